@@ -1,0 +1,1 @@
+"""Arithmetic on arrays: summaries, solvers and inference. Nothing here reads or writes."""

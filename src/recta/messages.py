@@ -1,0 +1,135 @@
+"""Sentences that wait for a language: an English template and the values that go in it."""
+
+from __future__ import annotations
+
+import os
+import re
+import string
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+LANGUAGES = ("en", "es")
+LONGEST_LIST = 8
+
+_chosen: ContextVar[str | None] = ContextVar("language", default=None)
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SPANISH_MARKS = str.maketrans({".": ",", ",": "\u00a0"})
+
+
+class Message:
+    """A template in `str.format` syntax, phrased by `str()` in the language then in force.
+
+    Numbers follow the language (`{n:,}`, `{share:.0%}`), a list is joined and cut short, `{name!r}`
+    puts a name in backticks, and a field may be another Message.
+    """
+
+    def __init__(self, template: str, /, **fields: Any) -> None:
+        self.template = template
+        self.fields = fields
+
+    def __str__(self) -> str:
+        return _Phraser().vformat(self._translated(), (), self.fields)
+
+    def __repr__(self) -> str:
+        return f"Message({str(self)!r})"
+
+    def _translated(self) -> str:
+        return _catalogue(language()).get(self.template, (self.template,))[0]
+
+
+class Plural(Message):
+    """A Message whose wording depends on the count `n`."""
+
+    def __init__(self, one: str, many: str, n: float, /, **fields: Any) -> None:
+        super().__init__(one, n=n, **fields)
+        self.many = many
+
+    def _translated(self) -> str:
+        forms = _catalogue(language()).get(self.template, ())
+        return (forms if len(forms) == 2 else (self.template, self.many))[self.fields["n"] != 1]
+
+
+def say(template: str, /, **fields: Any) -> str:
+    """Phrase a template now."""
+    return str(Message(template, **fields))
+
+
+def language() -> str:
+    """The language chosen by `speaking`, or else the locale's."""
+    if chosen := _chosen.get():
+        return chosen
+    settings = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
+    return "es" if next(filter(None, settings), "").startswith("es") else "en"
+
+
+@contextmanager
+def speaking(lang: str | None) -> Iterator[None]:
+    """Phrase messages in `lang` inside the block; None keeps the present language."""
+    if lang not in (None, *LANGUAGES):
+        raise ValueError(f"lang must be one of {', '.join(LANGUAGES)}, not {lang!r}")
+    token = _chosen.set(lang or _chosen.get())
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def number(value: float, spec: str = "") -> str:
+    """A number as prose writes it in the present language."""
+    if not isinstance(value, Integral) and spec in ("", ","):
+        whole = abs(value) < 1e15 and (abs(value) >= 1e5 or value == int(value))
+        spec += ".0f" if whole else ".6g"
+    text = format(value, spec)
+    if language() == "es":
+        return text.translate(_SPANISH_MARKS).replace("%", "\u00a0%")
+    return text
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelled out, so that it cannot drive a terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+class _Phraser(string.Formatter):
+    def convert_field(self, value: Any, conversion: str | None) -> Any:
+        if conversion != "r":
+            return value
+        if isinstance(value, list | tuple):
+            return [f"`{item}`" for item in value]
+        return f"`{value}`"
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, Message):
+            return str(value)
+        if isinstance(value, list | tuple):
+            return self._joined(value, format_spec)
+        if isinstance(value, Real) and not isinstance(value, bool):
+            return number(value, format_spec)  # type: ignore[arg-type]
+        return printable(str(value))
+
+    def _joined(self, items: list[Any] | tuple[Any, ...], format_spec: str) -> str:
+        shown = [self.format_field(item, format_spec) for item in items[:LONGEST_LIST]]
+        if len(items) > LONGEST_LIST:
+            shown.append(say("{n:,} more", n=len(items) - LONGEST_LIST))
+        if len(shown) < 2:
+            return "".join(shown)
+        return say("{first} and {last}", first=", ".join(shown[:-1]), last=shown[-1])
+
+
+@cache
+def _catalogue(lang: str) -> Mapping[str, tuple[str, ...]]:
+    """Each English template's translation: one form, or the singular and the plural."""
+    if lang == "en":
+        return {}
+    from babel.messages.pofile import read_po
+
+    def forms(text: Any) -> tuple[str, ...]:
+        return (text,) if isinstance(text, str) else tuple(text)
+
+    with (Path(__file__).parent / "locales" / f"{lang}.po").open("rb") as file:
+        return {forms(m.id)[0]: forms(m.string) for m in read_po(file) if all(forms(m.string))}

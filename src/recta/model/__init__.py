@@ -1,0 +1,1 @@
+"""The fitted model: fitting, validation, checks, prediction and the model file."""

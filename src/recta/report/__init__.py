@@ -1,0 +1,1 @@
+"""Results for people: sentences, terminal output, charts and pages."""
