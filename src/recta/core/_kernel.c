@@ -1,0 +1,206 @@
+/* Cross-products of columns in about 100 bits. kernel.py is the only caller and documents it.
+ *
+ * This file reads the arguments and picks a build; _kernel_body.h holds the arithmetic, and is
+ * compiled once for each instruction set. Build with -ffp-contract=off and never with fast-math.
+ */
+#define Py_LIMITED_API 0x030B0000
+#include <Python.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BLOCK 256           /* rows at a time: a dozen columns of them stay in the first cache */
+#define PITCH (BLOCK + 8)   /* so that columns do not fall on the same cache sets */
+
+typedef struct {
+    int64_t address, stride;
+    int64_t size;           /* 8 for float64, 4 for float32 */
+    int64_t rank;           /* its place in the row of a row-major array, and otherwise 0 */
+} Column;
+
+typedef struct {
+    Column *columns;
+    Py_ssize_t width;
+    const int64_t *order;   /* the rows to take, or NULL for all in turn */
+    const double *weights;
+    const double *shift, *scale;
+    double *minimum, *maximum;
+} Table;
+
+/* Three doubles: running sums of many blocks would lose bits in two. */
+typedef struct { double high, middle, low; } Sum;
+
+/* One block, shifted and scaled, under a column of ones; and the same times the weights. */
+typedef struct {
+    double *values, *weighted, *weighted_low, *largest;
+    double heaviest;
+} Panel;
+
+static inline double add_exactly(double *sum, double term) {
+    double total = *sum + term, part = total - *sum;
+    double error = (*sum - (total - part)) + (term - part);
+    *sum = total;
+    return error;
+}
+
+#if defined(__GNUC__)
+#define INLINE static inline __attribute__((always_inline))
+#define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 2)
+#else
+#define INLINE static inline
+#define PREFETCH(address) ((void)(address))
+#endif
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define X86 1
+#include <immintrin.h>
+
+#define NAME(name) name##_avx512
+#define TARGET __attribute__((target("avx512f")))
+#define VECTOR __m512d
+#define OP(name) _mm512_##name##_pd
+#include "_kernel_body.h"
+
+#define NAME(name) name##_avx2
+#define TARGET __attribute__((target("avx2,fma")))
+#define VECTOR __m256d
+#define OP(name) _mm256_##name##_pd
+#include "_kernel_body.h"
+#endif
+
+#if defined(__GNUC__) && defined(__aarch64__)
+#include <arm_neon.h>
+#define VECTOR float64x2_t
+#define portable_set1 vdupq_n_f64
+#define portable_loadu vld1q_f64
+#define portable_storeu vst1q_f64
+#define portable_fmadd(a, b, c) vfmaq_f64(c, a, b)
+#define portable_min vminq_f64
+#define portable_max vmaxq_f64
+#else
+#define VECTOR double
+#define portable_set1(x) (x)
+#define portable_loadu(address) (*(address))
+#define portable_storeu(address, x) (*(address) = (x))
+#define portable_fmadd fma
+#define portable_min(a, b) ((a) < (b) ? (a) : (b))
+#define portable_max(a, b) ((a) > (b) ? (a) : (b))
+#endif
+#define NAME(name) name##_portable
+#define TARGET
+#define OP(name) portable_##name
+#include "_kernel_body.h"
+
+typedef struct {
+    const char *name;
+    void (*pack)(const Table *, Py_ssize_t, Py_ssize_t, double *, Py_ssize_t);
+    void (*accumulate)(const Table *, Py_ssize_t, Py_ssize_t, Panel *, Sum *, int);
+} Build;
+
+static Build builds[3];     /* those that this processor can run, fastest first */
+static int build_count;
+
+static void find_builds(void) {
+    build_count = 0;
+#ifdef X86
+    if (__builtin_cpu_supports("avx512f"))
+        builds[build_count++] = (Build){"AVX-512", pack_avx512, accumulate_avx512};
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        builds[build_count++] = (Build){"AVX2", pack_avx2, accumulate_avx2};
+#endif
+    builds[build_count++] = (Build){"portable", pack_portable, accumulate_portable};
+}
+
+/* Arrays arrive as addresses; kernel.py checks their types and keeps them alive. */
+static int read_table(PyObject *description, void *result) {
+    unsigned long long at[7];
+    Table *table = result;
+    if (!PyArg_ParseTuple(description, "KnKKKKKK", &at[0], &table->width, &at[1], &at[2], &at[3],
+                          &at[4], &at[5], &at[6]))
+        return 0;
+    table->columns = (Column *)(uintptr_t)at[0];
+    table->order = (const int64_t *)(uintptr_t)at[1];
+    table->weights = (const double *)(uintptr_t)at[2];
+    table->shift = (const double *)(uintptr_t)at[3];
+    table->scale = (const double *)(uintptr_t)at[4];
+    table->minimum = (double *)(uintptr_t)at[5];
+    table->maximum = (double *)(uintptr_t)at[6];
+    return 1;
+}
+
+static PyObject *pack(PyObject *module, PyObject *arguments) {
+    Table table;
+    int build;
+    Py_ssize_t start, stop, pitch;
+    unsigned long long out;
+    if (!PyArg_ParseTuple(arguments, "iO&nnKn", &build, read_table, &table, &start, &stop, &out,
+                          &pitch))
+        return NULL;
+    Py_BEGIN_ALLOW_THREADS
+    builds[build].pack(&table, start, stop, (double *)(uintptr_t)out, pitch);
+    Py_END_ALLOW_THREADS
+    Py_RETURN_NONE;
+}
+
+static void write_pairs(Sum *sums, Py_ssize_t side, double *high, double *low) {
+    for (Py_ssize_t i = 0; i < side; i++)
+        for (Py_ssize_t j = i; j < side; j++) {
+            Sum *sum = &sums[i * side + j];
+            double rest = add_exactly(&sum->high, sum->middle) + sum->low;
+            low[i * side + j] = low[j * side + i] = add_exactly(&sum->high, rest);
+            high[i * side + j] = high[j * side + i] = sum->high;
+            *sum = (Sum){0, 0, 0};
+        }
+}
+
+static PyObject *accumulate(PyObject *module, PyObject *arguments) {
+    Table table;
+    int build, careful;
+    Py_ssize_t groups;
+    unsigned long long bounds_at, high_at, low_at;
+    if (!PyArg_ParseTuple(arguments, "iO&KnpKK", &build, read_table, &table, &bounds_at, &groups,
+                          &careful, &high_at, &low_at))
+        return NULL;
+    const int64_t *bounds = (const int64_t *)(uintptr_t)bounds_at;
+    double *high = (double *)(uintptr_t)high_at, *low = (double *)(uintptr_t)low_at;
+    Py_ssize_t side = table.width + 1, area = side * PITCH;
+    Sum *sums = calloc(side * side, sizeof(Sum));
+    double *scratch = malloc((3 * area + side + 8) * sizeof(double));
+    if (sums && scratch) {
+        double *aligned = scratch + (-(uintptr_t)scratch % 64) / sizeof(double);
+        Panel panel = {aligned, aligned + area, aligned + 2 * area, aligned + 3 * area, 1};
+        Py_BEGIN_ALLOW_THREADS
+        for (Py_ssize_t g = 0; g < groups; g++) {
+            builds[build].accumulate(&table, bounds[g], bounds[g + 1], &panel, sums, careful);
+            write_pairs(sums, side, high + g * side * side, low + g * side * side);
+        }
+        Py_END_ALLOW_THREADS
+    }
+    int failed = !sums || !scratch;
+    free(sums);
+    free(scratch);
+    if (failed) return PyErr_NoMemory();
+    Py_RETURN_NONE;
+}
+
+static PyObject *build_names(PyObject *module, PyObject *unused) {
+    PyObject *names = PyTuple_New(build_count);
+    for (int i = 0; names && i < build_count; i++)
+        PyTuple_SetItem(names, i, PyUnicode_FromString(builds[i].name));
+    return names;
+}
+
+static PyMethodDef methods[] = {
+    {"accumulate", accumulate, METH_VARARGS, NULL},
+    {"pack", pack, METH_VARARGS, NULL},
+    {"builds", build_names, METH_NOARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_kernel", NULL, -1, methods};
+
+PyMODINIT_FUNC PyInit__kernel(void) {
+    find_builds();
+    return PyModule_Create(&definition);
+}

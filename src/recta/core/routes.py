@@ -1,0 +1,116 @@
+"""The ways to take cross-products, fastest first, and the conditioning that each can bear."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from recta.core.kernel import Rows, build
+from recta.core.pairs import Pair, Sliced, two_product
+
+#: From this many columns BLAS is faster than the kernel.
+WIDE = 24
+#: Below this many products any route takes milliseconds, so the most exact one is used.
+SMALL = 3_000_000
+
+
+@dataclass(frozen=True)
+class Route:
+    products: Callable[[Rows], Pair]
+    #: The least eigenvalue of the products, scaled to a unit diagonal, that leaves 12 digits.
+    bears: float
+    exact_shift: bool = True
+    uses_blas: bool = False
+
+
+def routes(rows: int, width: int, exact: bool) -> list[Route]:
+    """The routes to try in turn. The last bears anything."""
+    compiled = build() is not None
+    last = CAREFUL if compiled else SLICED
+    if exact or rows * (width + 1) ** 2 < SMALL:
+        return [last]
+    blas = [BLAS] if (width >= WIDE or not compiled) and rows > 4 * width else []
+    return [*blas, FAST, last] if compiled else [*blas, last]
+
+
+def is_conditioned(products: np.ndarray, least: float) -> bool:
+    """Whether each matrix of a stack, scaled to a unit diagonal, has no eigenvalue below `least`."""
+    if least == 0:
+        return True
+    diagonal = np.diagonal(products, axis1=1, axis2=2)
+    lowered = products.copy()
+    # A column of zeros is exact on any route, so it passes. Cholesky is blind to the scaling.
+    np.einsum("gii->gi", lowered)[:] = np.where(diagonal > 0, diagonal * (1 - least), 1.0)
+    try:
+        np.linalg.cholesky(lowered)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+def _by_group(products: Callable[[Rows, int], Pair], rows: Rows) -> Pair:
+    return Pair.join([products(rows, group)[None] for group in range(len(rows.bounds) - 1)])
+
+
+def _weighted_panels(rows: Rows, group: int) -> Iterator[np.ndarray]:
+    # Narrow panels fit the second cache; wide ones are long enough to keep BLAS at its peak.
+    size = max(65_536 // (rows.width + 1), 2 * min(rows.width, 1024)) // 256 * 256
+    for panel, weights in rows.panels(group, max(size, 512)):
+        if weights is not None:
+            panel *= np.sqrt(weights)
+        yield panel
+
+
+def _added(terms: Iterator[np.ndarray], shape: tuple[int, int]) -> Pair:
+    """A sum whose rounding does not grow with the number of terms."""
+    total, run = None, np.zeros(shape)
+    for count, term in enumerate(terms, 1):
+        run += term
+        if count % 32 == 0:
+            total, run = Pair(run) if total is None else total + run, np.zeros(shape)
+    return Pair(run) if total is None else total + run
+
+
+def _blas(rows: Rows, group: int) -> Pair:
+    side = rows.width + 1
+    return _added((panel @ panel.T for panel in _weighted_panels(rows, group)), (side, side))
+
+
+def residual_products(rows: Rows, coefficients: np.ndarray) -> Pair:
+    """For each group, the products of the predictors and residuals with the residuals."""
+
+    def products(rows: Rows, group: int) -> Pair:
+        predictors, targets = coefficients[group].shape
+
+        def terms() -> Iterator[np.ndarray]:
+            for panel in _weighted_panels(rows, group):
+                panel[predictors:] -= coefficients[group].T @ panel[:predictors]
+                yield panel @ panel[predictors:].T
+
+        return _added(terms(), (predictors + targets, targets))
+
+    return _by_group(products, rows)
+
+
+def _sliced(rows: Rows, group: int) -> Pair:
+    side = rows.width + 1
+    # Partial sums of 1, 2, 4... panels: a running sum would round once for each panel.
+    partial_sums: list[Pair] = []
+    for count, (panel, weights) in enumerate(rows.panels(group, 2047), 1):
+        if weights is None:
+            term = Sliced(panel).gram()
+        else:
+            term = Sliced(two_product(panel, weights)) @ panel.T
+        for _ in range((count & -count).bit_length() - 1):
+            term = partial_sums.pop() + term
+        partial_sums.append(term)
+    return sum(reversed(partial_sums), Pair(np.zeros((side, side))))
+
+
+BLAS = Route(partial(_by_group, _blas), bears=1e-3, exact_shift=False, uses_blas=True)
+FAST = Route(lambda rows: rows.accumulate(careful=False), bears=1e-12)
+CAREFUL = Route(lambda rows: rows.accumulate(careful=True), bears=0.0)
+SLICED = Route(partial(_by_group, _sliced), bears=0.0, uses_blas=True)

@@ -1,0 +1,44 @@
+"""What every method finds: a line, and the error that it makes on a summary's rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recta.core.pairs import Pair, Sliced, two_sum
+from recta.core.summary import Summary
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The line `intercept + x @ slopes`, which is also `at_origin + (x - origin) @ slopes`.
+
+    The second form, with an origin near the data, keeps its digits when x is a timestamp.
+    """
+
+    intercept: float
+    slopes: np.ndarray
+    origin: np.ndarray
+    at_origin: float
+    df: float  #: the parameters spent, the intercept among them; a penalty spends fewer
+
+    @staticmethod
+    def through(origin: np.ndarray, at_origin: float, slopes: np.ndarray, df: float) -> Solution:
+        return Solution(float(at_origin - origin @ slopes), slopes, origin, float(at_origin), df)
+
+    def residual_length(self, summary: Summary) -> float:
+        """√Σ w (y − ŷ)² over the rows of a summary whose last column is y."""
+        exponent = summary.exponent[-1]
+        slopes = np.ldexp(self.slopes, summary.exponent[:-1] - exponent)
+        step = two_sum(summary.shift[:-1], -self.origin).ldexp(-summary.exponent[:-1])
+        offset = two_sum(summary.shift[-1], -self.at_origin).ldexp(-exponent)
+        if step.high.any():
+            offset = offset - (step * slopes).sum()
+        # The residual is a combination of the columns, so its square is a quadratic form.
+        weights = Pair.join([offset[None], Pair(-slopes), Pair(np.ones(1))])
+        scale = np.ldexp(1.0, np.frexp(summary.products.high.diagonal())[1] // 2)
+        weights = weights.scaled(scale)[:, None]
+        gram = summary.products.scaled(1 / scale / scale[:, None])
+        squares = (weights.T @ (Sliced(gram) @ weights)).high.item()
+        return float(np.ldexp(np.sqrt(max(squares, 0.0)), exponent))
