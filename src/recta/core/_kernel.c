@@ -12,6 +12,9 @@
 
 #define BLOCK 256           /* rows at a time: a dozen columns of them stay in the first cache */
 #define PITCH (BLOCK + 8)   /* so that columns do not fall on the same cache sets */
+#define SPARE 6             /* columns of zeros after a panel, and the longest side of a tile */
+
+enum { PLAIN, FAST, CAREFUL };   /* about 53, 97 and 106 bits */
 
 typedef struct {
     int64_t address, stride;
@@ -33,7 +36,7 @@ typedef struct { double high, middle, low; } Sum;
 
 /* One block, shifted and scaled, under a column of ones; and the same times the weights. */
 typedef struct {
-    double *values, *weighted, *weighted_low, *largest;
+    double *values, *weighted, *weighted_low, *largest, *lanes;
     double heaviest;
 } Panel;
 
@@ -44,12 +47,32 @@ static inline double add_exactly(double *sum, double term) {
     return error;
 }
 
+/* While one block is multiplied, its tiles share out the fetching of the next. */
+typedef struct { const Table *table; Py_ssize_t row, column; int share, shares; } Fetcher;
+typedef struct { uintptr_t address; int step; } Fetch;
+
+static inline Fetcher fetcher_for(const Table *table, Py_ssize_t row, Py_ssize_t tiles) {
+    int shares = tiles >= 4 * table->width ? 4 : tiles >= 2 * table->width ? 2 : 1;
+    return (Fetcher){table, row, table->order ? table->width : 0, 0, shares};
+}
+
+static inline Fetch next_fetch(Fetcher *from, int lanes) {
+    if (from->column == from->table->width) return (Fetch){(uintptr_t)from, 0};
+    const Column *column = &from->table->columns[from->column];
+    int64_t values = column->rank * (BLOCK - 1) + from->share * BLOCK / from->shares;
+    if (++from->share == from->shares) from->share = 0, from->column++;
+    return (Fetch){(uintptr_t)(column->address + from->row * column->stride + values * column->size),
+                   (int)(lanes * column->size / from->shares)};
+}
+
 #if defined(__GNUC__)
 #define INLINE static inline __attribute__((always_inline))
 #define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 2)
+#define UNROLLED _Pragma("GCC unroll 8")
 #else
 #define INLINE static inline
 #define PREFETCH(address) ((void)(address))
+#define UNROLLED
 #endif
 
 #if defined(__GNUC__) && defined(__x86_64__)
@@ -60,12 +83,16 @@ static inline double add_exactly(double *sum, double term) {
 #define TARGET __attribute__((target("avx512f")))
 #define VECTOR __m512d
 #define OP(name) _mm512_##name##_pd
+#define TALL 6
+#define WIDE 4
 #include "_kernel_body.h"
 
 #define NAME(name) name##_avx2
 #define TARGET __attribute__((target("avx2,fma")))
 #define VECTOR __m256d
 #define OP(name) _mm256_##name##_pd
+#define TALL 3
+#define WIDE 4
 #include "_kernel_body.h"
 #endif
 
@@ -90,6 +117,8 @@ static inline double add_exactly(double *sum, double term) {
 #define NAME(name) name##_portable
 #define TARGET
 #define OP(name) portable_##name
+#define TALL 4
+#define WIDE 4
 #include "_kernel_body.h"
 
 typedef struct {
@@ -156,23 +185,25 @@ static void write_pairs(Sum *sums, Py_ssize_t side, double *high, double *low) {
 
 static PyObject *accumulate(PyObject *module, PyObject *arguments) {
     Table table;
-    int build, careful;
+    int build, precision;
     Py_ssize_t groups;
     unsigned long long bounds_at, high_at, low_at;
-    if (!PyArg_ParseTuple(arguments, "iO&KnpKK", &build, read_table, &table, &bounds_at, &groups,
-                          &careful, &high_at, &low_at))
+    if (!PyArg_ParseTuple(arguments, "iO&KniKK", &build, read_table, &table, &bounds_at, &groups,
+                          &precision, &high_at, &low_at))
         return NULL;
     const int64_t *bounds = (const int64_t *)(uintptr_t)bounds_at;
     double *high = (double *)(uintptr_t)high_at, *low = (double *)(uintptr_t)low_at;
-    Py_ssize_t side = table.width + 1, area = side * PITCH;
+    Py_ssize_t side = table.width + 1, area = (side + SPARE) * PITCH;
+    Py_ssize_t lanes = precision == PLAIN ? 4 * (side + 2 * SPARE) * (side + 2 * SPARE) : 0;
     Sum *sums = calloc(side * side, sizeof(Sum));
-    double *scratch = malloc((3 * area + side + 8) * sizeof(double));
+    double *scratch = calloc(3 * area + lanes + side + 8, sizeof(double));
     if (sums && scratch) {
         double *aligned = scratch + (-(uintptr_t)scratch % 64) / sizeof(double);
-        Panel panel = {aligned, aligned + area, aligned + 2 * area, aligned + 3 * area, 1};
+        double *last = aligned + 3 * area;
+        Panel panel = {aligned, aligned + area, aligned + 2 * area, last + lanes, last, 1};
         Py_BEGIN_ALLOW_THREADS
         for (Py_ssize_t g = 0; g < groups; g++) {
-            builds[build].accumulate(&table, bounds[g], bounds[g + 1], &panel, sums, careful);
+            builds[build].accumulate(&table, bounds[g], bounds[g + 1], &panel, sums, precision);
             write_pairs(sums, side, high + g * side * side, low + g * side * side);
         }
         Py_END_ALLOW_THREADS

@@ -1,4 +1,5 @@
-/* The arithmetic of _kernel.c, for the instruction set that NAME, TARGET, VECTOR and OP name. */
+/* The arithmetic of _kernel.c, for the instruction set that NAME, TARGET, VECTOR and OP name.
+ * TALL by WIDE is the largest tile of sums that fits its registers. */
 
 #define LANES ((int)(sizeof(VECTOR) / sizeof(double)))
 
@@ -24,25 +25,27 @@ TARGET INLINE double NAME(pack_column)(const Table *table, Py_ssize_t c, Py_ssiz
     const char *base = (const char *)(uintptr_t)column.address;
     const double *from = out;
 #define GATHER(type, row) \
-    for (int i = 0; i < rows; i++) out[i] = *(const type *)(base + (row) * column.stride)
+    UNROLLED for (int i = 0; i < rows; i++) out[i] = *(const type *)(base + (row) * column.stride)
     if (table->order) {
         const int64_t *order = table->order + start;
-        if (column.size == 4) GATHER(float, order[i]);
-        else GATHER(double, order[i]);
-    } else if (column.size == 4) GATHER(float, start + i);
-    else if (column.stride == 8) from = (const double *)base + start;
-    else GATHER(double, start + i);
+        if (column.size == 4) { GATHER(float, order[i]); }
+        else { GATHER(double, order[i]); }
+    }
+    else if (column.size == 4) { GATHER(float, start + i); }
+    else if (column.stride != 8) { GATHER(double, start + i); }
+    else from = (const double *)base + start;
 #undef GATHER
 
     double shift = table->shift[c], scale = table->scale[c];
     VECTOR shifts = OP(set1)(shift), scales = OP(set1)(scale);
     VECTOR lows = OP(set1)(from[0]), highs = lows;
     int i = 0;
-    for (; i + LANES <= rows; i += LANES) {
-        VECTOR values = OP(loadu)(from + i);
-        lows = OP(min)(lows, values);
-        highs = OP(max)(highs, values);
-        OP(storeu)(out + i, (values - shifts) * scales);
+    for (; i + 2 * LANES <= rows; i += 2 * LANES) {
+        VECTOR first = OP(loadu)(from + i), second = OP(loadu)(from + i + LANES);
+        lows = OP(min)(lows, OP(min)(first, second));
+        highs = OP(max)(highs, OP(max)(first, second));
+        OP(storeu)(out + i, (first - shifts) * scales);
+        OP(storeu)(out + i + LANES, (second - shifts) * scales);
     }
     double low = NAME(least)(lows), high = NAME(most)(highs);
     for (; i < rows; i++) {
@@ -88,7 +91,7 @@ TARGET INLINE void NAME(weigh)(const Table *table, Py_ssize_t start, int rows, i
  * The careful form catches the rounding of that remainder too, in a second biased sum.
  */
 TARGET INLINE void NAME(tile)(const Panel *panel, int rows, Py_ssize_t side, Sum *sums,
-                              Py_ssize_t i, Py_ssize_t j, uintptr_t ahead, int step,
+                              Py_ssize_t i, Py_ssize_t j, Fetch fetch,
                               const int tall, const int wide, const int diagonal,
                               const int weighted, const int careful) {
 #define EACH_PRODUCT \
@@ -103,8 +106,8 @@ TARGET INLINE void NAME(tile)(const Panel *panel, int rows, Py_ssize_t side, Sum
         middle[p][q] = OP(set1)(bias[p][q] * 0x1p-43);
         low[p][q] = OP(set1)(0.0);
     }
-    for (int r = 0; r < rows; r += LANES, ahead += step) {
-        PREFETCH(ahead);
+    for (int r = 0; r < rows; r += LANES, fetch.address += fetch.step) {
+        PREFETCH(fetch.address);
         EACH_PRODUCT {
             VECTOR a = OP(loadu)(left + p * PITCH + r), b = OP(loadu)(right + q * PITCH + r);
             VECTOR before = high[p][q], dropped;
@@ -135,26 +138,16 @@ TARGET INLINE void NAME(tile)(const Panel *panel, int rows, Py_ssize_t side, Sum
 #undef EACH_PRODUCT
 }
 
-/* All products of one block. Meanwhile the tiles share out the fetching of the block at `next`. */
+/* All products of one block, each with its rounding error. */
 TARGET INLINE void NAME(multiply)(const Table *table, const Panel *panel, int rows, Py_ssize_t next,
                                   Sum *sums, const int weighted, const int careful) {
-    Py_ssize_t side = table->width + 1, pairs = (side + 1) / 2, c = 0, share = 0;
-    Py_ssize_t shares = table->width ? pairs * (pairs + 1) / 2 / table->width : 1;
-    shares = shares >= 4 ? 4 : shares >= 2 ? 2 : 1;
+    Py_ssize_t side = table->width + 1, pairs = (side + 1) / 2;
+    Fetcher fetcher = fetcher_for(table, next, pairs * (pairs + 1) / 2);
     for (Py_ssize_t i = 0; i < side; i += 2)
         for (Py_ssize_t j = i; j < side; j += 2) {
-            uintptr_t ahead = (uintptr_t)panel->values;
-            int step = 0;
-            if (c < table->width && !table->order) {
-                const Column *column = &table->columns[c];
-                step = (int)(LANES * column->size / shares);
-                ahead = (uintptr_t)(column->address + next * column->stride +
-                                    column->size * (column->rank * (BLOCK - 1) +
-                                                    share * BLOCK / shares));
-                if (++share == shares) share = 0, c++;
-            }
+            Fetch fetch = next_fetch(&fetcher, LANES);
 #define TILE(tall, wide, diagonal) \
-    NAME(tile)(panel, rows, side, sums, i, j, ahead, step, tall, wide, diagonal, weighted, careful)
+    NAME(tile)(panel, rows, side, sums, i, j, fetch, tall, wide, diagonal, weighted, careful)
             if (i + 1 == side) TILE(1, 1, 1);
             else if (i == j) TILE(2, 2, 1);
             else if (j + 1 == side) TILE(2, 1, 0);
@@ -163,11 +156,49 @@ TARGET INLINE void NAME(multiply)(const Table *table, const Panel *panel, int ro
         }
 }
 
+/* All products of one block in plain float64, added to one running sum for each lane.
+ * The panel ends in columns of zeros, so that every tile is whole. */
+TARGET INLINE void NAME(multiply_plainly)(const Table *table, const Panel *panel, int rows,
+                                          Py_ssize_t next, Sum *sums, int flush) {
+    Py_ssize_t side = table->width + 1;
+    Fetcher fetcher = fetcher_for(table, next, side * (side + TALL) / (2 * TALL * WIDE));
+    double *lanes = panel->lanes;
+#define EACH_PRODUCT \
+    UNROLLED for (int q = 0; q < WIDE; q++) UNROLLED for (int p = 0; p < TALL; p++)
+    for (Py_ssize_t i = 0; i < side; i += TALL)
+        for (Py_ssize_t j = i; j < side; j += WIDE, lanes += TALL * WIDE * LANES) {
+            const double *left = (table->weights ? panel->weighted : panel->values) + i * PITCH;
+            const double *right = panel->values + j * PITCH;
+            Fetch fetch = next_fetch(&fetcher, LANES);
+            VECTOR sum[TALL * WIDE];
+            EACH_PRODUCT sum[p * WIDE + q] = OP(set1)(0.0);
+            for (int r = 0; r < rows; r += LANES, fetch.address += fetch.step) {
+                PREFETCH(fetch.address);
+                EACH_PRODUCT sum[p * WIDE + q] =
+                    OP(fmadd)(OP(loadu)(left + p * PITCH + r), OP(loadu)(right + q * PITCH + r),
+                              sum[p * WIDE + q]);
+            }
+            EACH_PRODUCT {
+                double *at = lanes + (p * WIDE + q) * LANES;
+                OP(storeu)(at, OP(loadu)(at) + sum[p * WIDE + q]);
+            }
+            for (int at = 0; flush && at < TALL * WIDE; at++) {
+                Py_ssize_t row = i + at / WIDE, column = j + at % WIDE;
+                if (row <= column && column < side) {
+                    Sum *to = &sums[row * side + column];
+                    to->middle += add_exactly(&to->high, NAME(total)(OP(loadu)(lanes + at * LANES)));
+                }
+                OP(storeu)(lanes + at * LANES, OP(set1)(0.0));
+            }
+        }
+#undef EACH_PRODUCT
+}
+
 TARGET static void NAME(accumulate)(const Table *table, Py_ssize_t start, Py_ssize_t stop,
-                                    Panel *panel, Sum *sums, int careful) {
+                                    Panel *panel, Sum *sums, int precision) {
     for (int i = 0; i < BLOCK; i++) panel->values[i] = 1;
     panel->largest[0] = 1;
-    for (Py_ssize_t row = start; row < stop; row += BLOCK) {
+    for (Py_ssize_t row = start, blocks = 1; row < stop; row += BLOCK, blocks++) {
         int rows = stop - row < BLOCK ? (int)(stop - row) : BLOCK;
         int padded = (rows + LANES - 1) / LANES * LANES;
         for (Py_ssize_t c = 1; c <= table->width; c++)
@@ -177,9 +208,12 @@ TARGET static void NAME(accumulate)(const Table *table, Py_ssize_t start, Py_ssi
         if (table->weights) NAME(weigh)(table, row, rows, padded, panel);
 #define MULTIPLY(weighted, careful) \
     NAME(multiply)(table, panel, padded, row + BLOCK, sums, weighted, careful)
-        if (table->weights && careful) MULTIPLY(1, 1);
+        if (precision == PLAIN)
+            NAME(multiply_plainly)(table, panel, padded, row + BLOCK, sums,
+                                   blocks % 16 == 0 || row + BLOCK >= stop);
+        else if (table->weights && precision == CAREFUL) MULTIPLY(1, 1);
         else if (table->weights) MULTIPLY(1, 0);
-        else if (careful) MULTIPLY(0, 1);
+        else if (precision == CAREFUL) MULTIPLY(0, 1);
         else MULTIPLY(0, 0);
 #undef MULTIPLY
     }
@@ -191,3 +225,5 @@ TARGET static void NAME(accumulate)(const Table *table, Py_ssize_t start, Py_ssi
 #undef TARGET
 #undef VECTOR
 #undef OP
+#undef TALL
+#undef WIDE

@@ -32,7 +32,9 @@ class _Stage:
         if len(self.root) > 150 and condition < 3e3:
             return self.root
         # One Newton step squares the distance of rootᵀ·gram·root from the identity.
-        error = (Sliced(self.root.T) @ (Sliced(self.gram) @ self.root) - np.eye(len(self.root))).high
+        error = (
+            Sliced(self.root.T) @ (Sliced(self.gram) @ self.root) - np.eye(len(self.root))
+        ).high
         return self.root - self.root @ error / 2
 
 
@@ -117,6 +119,9 @@ class Elimination:
             gram = schur.map(partial(_square, places=taken))
             if solution is not None:  # in the first stage the diagonal is already near 1
                 gram = gram.scaled(scale[:, None] * scale)
+            if not barred[rest[others]].all():
+                # Rounding leaves the two triangles a hair apart, which a later stage would magnify.
+                gram = gram.map(lambda half: np.triu(half) + np.triu(half, 1).T)
             cross = schur[taken[:, None], others].scaled(scale[:, None])
             refined = _Refined(gram, root, cross)
             step = refined.solution
@@ -233,18 +238,15 @@ class _Refined:
         self._first = root @ (root.T @ cross.high)
         self._residual = residual = sliced.taken_from(cross, self._first)
         self.solution = Pair(self._first)
-        self._correction = np.zeros(cross.shape)
         size = np.abs(self._first).max(axis=0) + 1e-300
         for _ in range(6):
             step = root @ (root.T @ residual.high)
             self.solution = self.solution + step
-            self._correction += step
             if (np.abs(step) / size).max(initial=0.0) < 1e-14:
                 break  # what float64 lost of so small a step is beyond the pairs
             residual = sliced.taken_from(residual, step)
 
     def complement(self, corner: Pair) -> Pair:
         """`corner - cross.T @ x`, arranged so that the rounding of x does not reach it."""
-        first = Pair(self._first)
-        left, right = Pair.join([self._cross, first]), Pair.join([first, self._residual])
-        return Sliced(left.T).taken_from(corner, right) - self._correction.T @ self._residual.high
+        left = Pair.join([self._cross, self.solution])
+        return Sliced(left.T).taken_from(corner, Pair.join([Pair(self._first), self._residual]))

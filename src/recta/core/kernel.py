@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
 
 import numpy as np
 
@@ -15,6 +16,12 @@ except ImportError:
     BUILDS: tuple[str, ...] = ()
 else:
     BUILDS = _kernel.builds()
+
+
+class Precision(IntEnum):
+    PLAIN = 0  #: float64 products, summed in pairs
+    FAST = 1  #: about 97 bits, for four times the arithmetic
+    CAREFUL = 2  #: 106 bits, for ten times
 
 
 def build() -> int | None:
@@ -69,14 +76,14 @@ class Rows:
         arrays = self.order, self.weights, self.shift, self.scale, self.minimum, self.maximum
         return (_address(self._columns), self.width, *map(_address, arrays))  # type: ignore[return-value]
 
-    def accumulate(self, careful: bool) -> Pair:
-        """Each group's products by the C kernel: to about 97 bits, or to 106 if careful."""
+    def accumulate(self, precision: Precision) -> Pair:
+        """Each group's products by the C kernel."""
         assert self.build is not None
         groups, side = len(self.bounds) - 1, self.width + 1
         high, low = np.empty((2, groups, side, side))
         bounds = _address(self.bounds)
         _kernel.accumulate(
-            self.build, self._table(), bounds, groups, careful, _address(high), _address(low)
+            self.build, self._table(), bounds, groups, precision, _address(high), _address(low)
         )
         return Pair(high, low)
 

@@ -8,11 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from recta.core.kernel import Rows, build
+from recta.core.kernel import Precision, Rows, build
 from recta.core.pairs import Pair, Sliced, two_product
 
-#: From this many columns BLAS is faster than the kernel.
-WIDE = 24
+#: Up to this many columns, reading them costs more than extended precision does.
+SLIM = 3
+#: Above this many columns the kernel's sums outgrow the second cache, and BLAS is faster.
+WIDE = 256
 #: Below this many products any route takes milliseconds, so the most exact one is used.
 SMALL = 3_000_000
 
@@ -22,8 +24,12 @@ class Route:
     products: Callable[[Rows], Pair]
     #: The least eigenvalue of the products, scaled to a unit diagonal, that leaves 12 digits.
     bears: float
-    exact_shift: bool = True
     uses_blas: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it rounds each product to float64."""
+        return self.bears > 1e-6
 
 
 def routes(rows: int, width: int, exact: bool) -> list[Route]:
@@ -32,8 +38,9 @@ def routes(rows: int, width: int, exact: bool) -> list[Route]:
     last = CAREFUL if compiled else SLICED
     if exact or rows * (width + 1) ** 2 < SMALL:
         return [last]
-    blas = [BLAS] if (width >= WIDE or not compiled) and rows > 4 * width else []
-    return [*blas, FAST, last] if compiled else [*blas, last]
+    if not compiled:
+        return [BLAS, last]
+    return [FAST, last] if width <= SLIM else [PLAIN if width <= WIDE else BLAS, FAST, last]
 
 
 def is_conditioned(products: np.ndarray, least: float) -> bool:
@@ -57,7 +64,7 @@ def _by_group(products: Callable[[Rows, int], Pair], rows: Rows) -> Pair:
 
 def _weighted_panels(rows: Rows, group: int) -> Iterator[np.ndarray]:
     # Narrow panels fit the second cache; wide ones are long enough to keep BLAS at its peak.
-    size = max(65_536 // (rows.width + 1), 2 * min(rows.width, 1024)) // 256 * 256
+    size = max(65_536 // (rows.width + 1), 4 * min(rows.width, 1024)) // 256 * 256
     for panel, weights in rows.panels(group, max(size, 512)):
         if weights is not None:
             panel *= np.sqrt(weights)
@@ -110,7 +117,12 @@ def _sliced(rows: Rows, group: int) -> Pair:
     return sum(reversed(partial_sums), Pair(np.zeros((side, side))))
 
 
-BLAS = Route(partial(_by_group, _blas), bears=1e-3, exact_shift=False, uses_blas=True)
-FAST = Route(lambda rows: rows.accumulate(careful=False), bears=1e-12)
-CAREFUL = Route(lambda rows: rows.accumulate(careful=True), bears=0.0)
+def _kernel(precision: Precision) -> Callable[[Rows], Pair]:
+    return partial(Rows.accumulate, precision=precision)
+
+
+BLAS = Route(partial(_by_group, _blas), bears=1e-3, uses_blas=True)
+PLAIN = Route(_kernel(Precision.PLAIN), bears=1e-3)
+FAST = Route(_kernel(Precision.FAST), bears=1e-12)
+CAREFUL = Route(_kernel(Precision.CAREFUL), bears=0.0)
 SLICED = Route(partial(_by_group, _sliced), bears=0.0, uses_blas=True)

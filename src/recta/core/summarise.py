@@ -17,6 +17,8 @@ from recta.core.threads import core_count, in_threads
 
 SAMPLE_ROWS = 512
 CONVERTED_CELLS = 1_000_000
+#: A close fit costs digits in the residual sum alone. Down to this eigenvalue over 11 remain.
+CLOSE_FIT = 2e-5
 
 
 class NotFinite(ArithmeticError):
@@ -98,39 +100,42 @@ class _Table:
 
     def summary(self, targets: int, exact: bool) -> Summary:
         rows, width = len(self.blocks[0]), len(self.rounding)
-        every = rows // SAMPLE_ROWS + 1
-        sample = np.concatenate([block[::every] for block in self.blocks], 1, dtype=float)[:, :width]
+        every = max(rows // SAMPLE_ROWS, 1) | 1
+        sample = np.concatenate([block[::every] for block in self.blocks], 1, dtype=float)[
+            :, :width
+        ]
         low, high = sample.min(axis=0), sample.max(axis=0)
         per_group = rows // (self.groups[1] if self.groups else 1)
         found = None
         for route in routes(rows, width, exact or per_group <= width):
-            if route is BLAS and len(self.owners):
+            if route.is_plain and (len(self.owners) or _is_hopeless(sample, targets)):
                 continue
             if found is not None:
                 low, high = found.minimum, found.maximum
                 if not is_conditioned(found.products.high, route.bears):
                     continue
             found = self._by(route, sample, low, high)
-            if is_conditioned(found.products.high, route.bears):
-                break
-            if route is BLAS and (sharpened := self._sharpened(found, targets)):
-                return sharpened
+            if not route.is_plain:
+                if is_conditioned(found.products.high, route.bears):
+                    break
+            elif sound := self._made_sound(found, targets):
+                return sound
         assert found is not None
         return found
 
     def _by(self, route: Route, sample: np.ndarray, low: np.ndarray, high: np.ndarray) -> Summary:
         """One route's summary, for columns thought to lie between `low` and `high`."""
         exponent = exponent_for(low, high)
-        if route.exact_shift:
+        if route.is_plain:
+            shift = _centre(sample)
+        else:
             # A shift pays where the values huddle far from zero, and there it subtracts exactly.
             middle = low / 2 + high / 2
             shift = np.where(high - low <= np.abs(middle) / 4, middle, 0.0)
-        else:
-            shift = np.where(low == high, low, (sample / len(sample)).sum(axis=0))
         products, minimum, maximum = self._read(route.products, route, shift, exponent)
         if not (np.isfinite(minimum).all() and np.isfinite(maximum).all()):
             raise NotFinite
-        inexact = route.exact_shift and not _within_factor_two(shift, minimum, maximum)
+        inexact = not (route.is_plain or _within_factor_two(shift, minimum, maximum))
         if inexact or (exponent_for(minimum, maximum) != exponent).any():
             return self._by(route, sample, minimum, maximum)
         if not np.isfinite(products.high).all():
@@ -168,18 +173,18 @@ class _Table:
             reduce(np.maximum, (table.maximum for table in tables))[:width],
         )
 
-    def _sharpened(self, found: Summary, targets: int) -> Summary | None:
-        """Rescue a BLAS summary whose only trouble is that the predictors fit the targets closely.
+    def _made_sound(self, found: Summary, targets: int) -> Summary | None:
+        """A plain route's summary if it is conditioned well enough, or can be mended.
 
-        The residuals of a first solution are well conditioned, so their products are taken instead
-        of the targets', and the solution is added back in pairs.
+        It can be if its only trouble is a very close fit. The residuals of a first solution are
+        well conditioned, so their products are taken, and the solution is added back in pairs.
         """
-        products = found.products.copy()
+        products = found.products
         p = found.width + 1 - targets
-        if not targets or not is_conditioned(products.high[:, :p, :p], BLAS.bears):
+        if not is_conditioned(products.high[:, :p, :p], BLAS.bears):
             return None
-        if is_conditioned(products.high, 5e-5):
-            return found  # a close fit costs digits in the residual sum alone, and 11.5 remain
+        if is_conditioned(products.high, CLOSE_FIT):
+            return found
         if not is_conditioned(products.high, 1e-12):
             return None
         # The identity stands in for columns of zeros.
@@ -188,6 +193,7 @@ class _Table:
         residual = self._read(
             lambda rows: residual_products(rows, first), BLAS, found.shift, found.exponent
         )[0]
+        products = products.copy()
         for group, coefficients in enumerate(first):
             with_predictors, with_itself = residual[group, :p], residual[group, p:]
             cross = with_predictors + Sliced(products[group, :p, :p]) @ coefficients
@@ -213,6 +219,29 @@ class _Table:
             codes, count = self.groups
             return np.bincount(codes if counted is None else codes[counted], minlength=count)
         return np.array([len(self.blocks[0]) if counted is None else np.count_nonzero(counted)])
+
+
+def _centre(sample: np.ndarray) -> np.ndarray:
+    """Each column's mean, which for a constant is that very constant."""
+    return np.where(
+        (sample == sample[0]).all(axis=0), sample[0], (sample / len(sample)).sum(axis=0)
+    )
+
+
+def _is_hopeless(sample: np.ndarray, targets: int) -> bool:
+    """Whether a sample already shows that a plain route would be a wasted pass."""
+    rows, width = sample.shape
+    if rows < 4 * width:
+        return False
+    centred = sample - _centre(sample)
+    centred /= np.abs(centred).max(axis=0) + 1e-300
+    products = np.einsum("ri,rj->ij", centred, centred)[None]  # BLAS would leave threads spinning
+    predictors = products[:, : width - targets, : width - targets]
+    # With few columns the exact kernel is quicker than mending a close fit.
+    closest = CLOSE_FIT if width < 20 else 1e-12
+    return not (
+        is_conditioned(predictors, BLAS.bears / 4) and is_conditioned(products, closest / 4)
+    )
 
 
 def _rounding(block: np.ndarray | Pair) -> float:
