@@ -5,15 +5,22 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
+from recta.data.disk import fingerprint
+from recta.errors import RectaError, unknown_column
 from recta.messages import Message, Plural
 
 Kind = Literal["number", "text", "boolean", "date"]
+
+MOST_COLUMNS = 20_000
+_MOST_BATCH_ROWS = 250_000
+_BATCH_CELLS = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,8 @@ class Batch:
     lines: Callable[[np.ndarray], np.ndarray]
     #: The file that the rows came from, when the source has several.
     file: str | None = None
+    #: Every column of the same rows with no value altered, when `batches` is asked for it.
+    original: pl.DataFrame | None = None
 
     def place(self, indices: Sequence[int] | np.ndarray) -> Message:
         """Where some rows are, for a message: "rows 4 and 9", "row 7 of b.csv"."""
@@ -76,6 +85,8 @@ class Source(ABC):
     paths: tuple[Path, ...] = ()
     #: Columns that the file's layout shows to be row labels: an unnamed index, R's row names.
     labels: tuple[str, ...] = ()
+    #: What a bundled set holds, and who made it.
+    description: Message | None = None
 
     @property
     @abstractmethod
@@ -83,8 +94,20 @@ class Source(ABC):
         """Every column, in order. It never fails because one column is ambiguous."""
 
     @abstractmethod
-    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
-        """The named columns of every row, in memory that does not grow with the rows."""
+    def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
+        """The named columns of every row, in memory that does not grow with the rows.
+
+        With `original`, each batch also carries the whole table's columns for copying to an
+        output. Only the named columns can stop the read.
+        """
+
+    def unreadable(self) -> Mapping[str, RectaError]:
+        """Columns that `batches` is already known to refuse, each with the reason."""
+        return {}
+
+    def undecided(self) -> set[str]:
+        """Columns whose format is a guess, because they are empty or ambiguous."""
+        return set()
 
     def notes(self) -> list[Message]:
         """How the table was read, in one line, then what the last full read left out or nulled."""
@@ -97,3 +120,38 @@ class Source(ABC):
     def parts(self) -> Sequence[Source]:
         """Picklable sources that are this one end to end, for workers on other machines."""
         return [self]
+
+    def fingerprint(self) -> list[str]:
+        """An identity for the content of each file, which a renamed copy shares."""
+        return [fingerprint(path) for path in self.paths]
+
+    def _checked(self, columns: Sequence[str]) -> list[str]:
+        """The columns without repeats, once each is known to exist."""
+        for column in columns:
+            if column not in self.formats:
+                raise unknown_column(column, self.formats)
+        return list(dict.fromkeys(columns))
+
+
+def batch_rows(width: int) -> int:
+    return min(_MOST_BATCH_ROWS, max(256, _BATCH_CELLS // max(width, 1)))
+
+
+def check_width(width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise RectaError(
+            "The table has {width:,} columns, and the limit is {limit:,}. "
+            "Keep only the columns that you need.",
+            width=width,
+            limit=MOST_COLUMNS,
+        )
+
+
+def counted_from(first: int) -> Callable[[np.ndarray], np.ndarray]:
+    """`Batch.lines` for consecutive rows."""
+    return partial(np.add, first)
+
+
+def frame_of(columns: Sequence[pl.Series], height: int) -> pl.DataFrame:
+    """A frame that keeps its number of rows even when no column was asked for."""
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)

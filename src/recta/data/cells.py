@@ -1,0 +1,52 @@
+"""What any cell may be: padded, a marker for a missing value, true or false, a totals label."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+
+import polars as pl
+
+#: An invisible prefix that a reader puts on a cell whose meaning its file has already fixed: a
+#: spreadsheet's own number, or the quoted "NA" that R writes for a real level.
+LITERAL = "\u2063"
+
+PADDING = " \t\r\n\x00\x0b\x0c\x1a\u00a0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+
+#: Missing in any column.
+_ANY_MARKER = r"n/a|<na>|nan|null|\\n|\?+|\*{3,}|#n/[ad]|#[¡¿]?[a-zñ/0]+[!?]"
+#: Missing among numbers, dates and booleans. In text these may be real levels.
+MARKER = (
+    rf"(?i)^(?:{_ANY_MARKER}|n\.? ?[ad]\.?|n/d|s[./]d\.?|none|nil|nat|-nan|missing|unknown"
+    r"|sin datos?|[-–—−]+|\.+|…|\*+|:)$"
+)
+TEXT_MARKER = rf"(?i)^(?:{_ANY_MARKER})$"
+
+BOOLEANS = {"true": True, "false": False, "verdadero": True, "falso": False}
+
+SUM_LABEL = r"(?i)^(?:(?:sub-?)?(?:totale?s?|totais)|sumas?|sum)\b|\btotale?s?\W*$"
+MEAN_LABEL = r"(?i)^(?:average|mean|promedio|media)\W*$"
+SUMMARY_LABEL = f"(?:{SUM_LABEL})|(?:{MEAN_LABEL})"
+
+
+def cleaned(cells: pl.Expr) -> pl.Expr:
+    """Cells without padding, with accents composed, and null where nothing is left."""
+    stripped = cells.str.strip_chars(PADDING).str.normalize("NFC")
+    return pl.when(stripped != "").then(stripped)
+
+
+def clean(cell: str | None) -> str:
+    return unicodedata.normalize("NFC", (cell or "").strip(PADDING).removeprefix(LITERAL))
+
+
+def plain(cells: pl.Expr) -> pl.Expr:
+    return cells.str.strip_prefix(LITERAL)
+
+
+def is_marker(cells: pl.Expr, na: Sequence[str]) -> pl.Expr:
+    """Whether cleaned cells stand for a missing number, date or boolean."""
+    return plain(cells).str.contains(MARKER) | plain(cells).is_in(list(na))
+
+
+def to_boolean(cells: pl.Expr) -> pl.Expr:
+    return cells.str.to_lowercase().replace_strict(BOOLEANS, default=None, return_dtype=pl.Boolean)

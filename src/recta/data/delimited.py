@@ -1,0 +1,291 @@
+"""Text files.
+
+Each chunk is first given to the native parser with only the wanted columns. A chunk that shows
+anything unusual, and the first and last always, is read again as text and tidied.
+"""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property, partial
+from itertools import islice, pairwise
+
+import numpy as np
+import polars as pl
+
+from recta.data import chunks
+from recta.data.ahead import map_ahead, read_ahead
+from recta.data.cells import LITERAL, cleaned
+from recta.data.chunks import Chunk
+from recta.data.dialect import (
+    Dialect,
+    OpenQuoteError,
+    detect_encoding,
+    detect_separator,
+    records,
+    separator_hint,
+)
+from recta.data.disk import File
+from recta.data.frames import Request
+from recta.data.grid import Grid, blank
+from recta.data.layout import SAMPLE_ROWS, find_layout, looks_like_value, looks_missing
+from recta.data.source import Batch, Source
+from recta.data.spelled import Reading, SpelledSource
+from recta.errors import RectaError
+from recta.messages import Message
+
+PART_BYTES = 128 << 20
+
+_PARSERS = 2
+_USUAL_COMPRESSION = 3
+
+
+class TextSource(SpelledSource):
+    def __init__(self, file: File, request: Request) -> None:
+        options = request.options
+        self._file = file
+        #: The bytes that this source covers, if it is a part; the last part has no stop.
+        self._start = 0
+        self._stop: int | None = None
+        with file.open() as stream:
+            head = stream.read(chunks.HEAD_BYTES)
+        encoding = options.encoding or detect_encoding(head, file.name)
+        self._dialect = Dialect(encoding, None)
+        self._bare_returns = re.search(b"\r[^\r\n]", head) is not None
+        with closing(self._raw_chunks(0, None)) as raw:
+            first = next(raw)
+
+        text = self._decoded(first.data, 1)
+        hint = separator_hint(text)
+        skipped = options.skip or int(hint is not None)
+        text = chunks.after_lines(first.data, skipped).decode()
+        self._dialect = Dialect(
+            encoding, options.sep or hint or detect_separator(text, request.known)
+        )
+        text = self._dialect.delimited(text.encode()).decode()
+        with self._explained(b"", skipped + 1):
+            found = list(islice(records(text, self._dialect.delimiter), SAMPLE_ROWS))
+        rows = [row for _, row in found]
+        layout = find_layout(rows, options.header, request.known, titles=options.skip is None)
+        if layout is None:
+            raise RectaError("{file} has no table in it.", file=file.name)
+        offsets = [skipped + line for line, _ in found] + [skipped + text.count("\n") + 1]
+
+        self._layout = layout
+        self._lines_above = offsets[layout.start]
+        self._multiline = any(b - a > 1 for a, b in pairwise(offsets[layout.start : -1]))
+        self._quotes_text = _quotes_only_text(chunks.after_lines(first.data, self._lines_above))
+        self._head_bytes = len(first.data)
+        super().__init__(
+            file,
+            request,
+            layout,
+            self._grid(self._prepared(first), self._lines_above + 1),
+            complete=first.last,
+            title_lines=[offsets[row] + 1 for row in layout.titles],
+            point_is_usual=self._dialect.separator not in (";", "\t"),
+        )
+        self._bytes_a_row = self._head_bytes / max(1, len(self._head.lines))
+
+    def estimated_rows(self) -> int:
+        if self._complete:
+            return len(self._head.lines)
+        size = (self._stop or self._file.size) - self._start
+        size *= _USUAL_COMPRESSION if self._file.compressed else 1
+        size //= 2 if self._dialect.encoding.startswith("utf-16") else 1
+        return round(size / self._bytes_a_row)
+
+    def parts(self) -> Sequence[Source]:
+        """Ranges of bytes, where a line end is sure to be the end of a row."""
+        seekable = not (self._file.compressed or self._multiline or self._bare_returns)
+        plain = self._dialect.encoding in ("utf-8", "utf-8-sig")
+        if self._complete or not (seekable and plain) or self._start or self._stop:
+            return [self]
+        starts = [0]
+        with self._file.open() as stream:
+            for offset in range(PART_BYTES, self._file.size - PART_BYTES // 2, PART_BYTES):
+                stream.seek(offset)
+                starts.append(offset + len(stream.readline()))
+        return [
+            self._part(start, stop) for start, stop in zip(starts, [*starts[1:], None], strict=True)
+        ]
+
+    def _part(self, start: int, stop: int | None) -> TextSource:
+        part = copy.copy(self)
+        part._start, part._stop = start, stop
+        part._evidence, part._surveyed = dict(self._evidence), set(self._surveyed)
+        part._head = Grid(self._head.cells.clear(), self._head.lines[:0], self._head.widths[:0])
+        return part
+
+    def _described(self) -> Message:
+        return self._dialect.described()
+
+    def _writes_na(self) -> bool:
+        return self._quotes_text or super()._writes_na()
+
+    # Bytes to cells
+
+    def _raw_chunks(self, start: int, stop: int | None) -> Generator[Chunk, None, None]:
+        with self._file.open() as stream:
+            stream.seek(start)
+            text = chunks.as_utf8(stream, self._dialect.encoding, bare_returns=self._bare_returns)
+            try:
+                yield from chunks.cut(text, starts=not start, length=stop and stop - start)
+            except UnicodeError as error:
+                raise RectaError(
+                    "{file} is not whole {encoding} text. Copy it again, or name its encoding "
+                    "with --encoding.",
+                    file=self._file.name,
+                    encoding=self._dialect.encoding,
+                ) from error
+
+    def _prepared(self, chunk: Chunk) -> bytes:
+        data = chunks.after_lines(chunk.data, self._lines_above) if chunk.first else chunk.data
+        data = self._dialect.delimited(data)
+        return data.replace(b'"NA"', f'"{LITERAL}NA"'.encode()) if self._quotes_text else data
+
+    def _grid(self, data: bytes, line: int) -> Grid:
+        with self._explained(data, line):
+            return chunks.to_grid(data, self._dialect.delimiter, self._layout.width, line)
+
+    def _decoded(self, data: bytes, line: int) -> str:
+        with self._explained(data, line):
+            return data.decode()
+
+    @contextmanager
+    def _explained(self, data: bytes, line: int) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeDecodeError as error:
+            raise RectaError(
+                "Row {line} of {file} is not {encoding} text. Name the file's encoding with "
+                "--encoding, such as cp1252 or utf-8.",
+                line=line + self._lines_before + data.count(b"\n", 0, error.start),
+                file=self._file.name,
+                encoding=self._dialect.encoding,
+            ) from error
+        except OpenQuoteError as error:
+            raise RectaError(
+                "Row {line} of {file} opens a quote that is not closed. Close or remove it; if the "
+                "row is the last, the file may have been cut short.",
+                line=line + self._lines_before + error.line,
+                file=self._file.name,
+            ) from error
+
+    def _grids(self) -> Iterator[tuple[Grid, bool]]:
+        if self._complete:
+            yield self._head, True
+            return
+        line = self._lines_above + 1
+        for chunk in self._raw_chunks(0, None):
+            data = self._prepared(chunk)
+            yield self._grid(data, line), chunk.last
+            line += chunks.line_count(data)
+
+    def _lines(self, lines: np.ndarray) -> np.ndarray:
+        return lines + self._lines_before if len(lines) else lines
+
+    @cached_property
+    def _lines_before(self) -> int:
+        """The lines before a part, counted only when a message needs them."""
+        if not self._start:
+            return 0
+        return sum(chunks.line_count(chunk.data) for chunk in self._raw_chunks(0, self._start))
+
+    # Cells to batches
+
+    def _batches(self, reading: Reading) -> Iterator[Batch]:
+        return super()._batches(reading) if self._complete else read_ahead(self._streamed(reading))
+
+    def _streamed(self, reading: Reading) -> Generator[Batch, None, None]:
+        line = 1 if self._start else self._lines_above + 1
+        attempt = partial(self._attempt, reading)
+        with (
+            closing(self._raw_chunks(self._start, self._stop)) as raw,
+            closing(map_ahead(attempt, raw, _PARSERS)) as attempts,
+        ):
+            for chunk, (data, frame) in attempts:
+                if frame is None:
+                    grid = self._grid(data, line)
+                    yield from self._from_grid(grid, reading, first=chunk.first, last=chunk.last)
+                    line += chunks.line_count(data)
+                else:
+                    positions = self._layout.positions
+                    columns = {name: frame[str(positions[name])] for name in reading.columns}
+                    lines = np.arange(line, line + frame.height)
+                    yield from self._from_columns(columns, lines, reading)
+                    line += frame.height
+
+    def _attempt(self, reading: Reading, chunk: Chunk) -> tuple[bytes, pl.DataFrame | None]:
+        """The chunk's text and, if every line of it is an ordinary row, its wanted columns."""
+        data = self._prepared(chunk)
+        if chunk.first or chunk.last or reading.original:
+            return data, None
+        width, delimiter = self._layout.width, self._dialect.delimiter
+        decimal, dtypes = self._native_dtypes(reading.columns, data)
+        witness = self._witness(dtypes)
+        # Without quotes, a full last column and the right number of delimiters prove the shape.
+        dtypes.setdefault(width - 1, pl.String())
+        frame = chunks.parse(data, delimiter, width, dtypes, decimal_comma=decimal == ",")
+        if frame is None or self._has_other_rows(frame, witness):
+            return data, None
+        if b'"' in data or frame[str(width - 1)].has_nulls():
+            regular = chunks.is_regular(data, delimiter, width)
+        else:
+            expected = frame.height * (width - 1)
+            regular = len(dtypes) == width or chunks.count(data, ord(delimiter)) == expected
+        return data, frame if regular else None
+
+    def _native_dtypes(
+        self, columns: Sequence[str], data: bytes
+    ) -> tuple[str, dict[int, pl.DataType]]:
+        """The decimal mark for the parser, and the dtype in which it can be trusted with each."""
+        marks = {self._formats[name].decimal for name in columns}
+        # With decimal commas the parser takes points too, and would read 1.250 as 1.25.
+        decimal = "," if "," in marks and b"." not in data else "."
+        dtypes: dict[int, pl.DataType] = {}
+        for name in columns:
+            evidence, form = self._evidence[name], self._formats[name]
+            dtype: pl.DataType = pl.String()
+            if form.kind == "number" and not self._options.na:
+                if evidence.integers == evidence.filled:
+                    dtype = pl.Int64()
+                elif evidence.undecorated == evidence.filled and form.decimal == decimal:
+                    dtype = pl.Float64()
+            dtypes[self._layout.positions[name]] = dtype
+        return decimal, dtypes
+
+    def _witness(self, dtypes: dict[int, pl.DataType]) -> int | None:
+        """The column in which to look for a repeated heading; None if the parser would object."""
+        for position, dtype in dtypes.items():
+            above = [row[position] if position < len(row) else "" for row in self._layout.preamble]
+            if dtype != pl.String and not any(
+                looks_like_value(c) or looks_missing(c) for c in above
+            ):
+                return None
+        dtypes[0] = pl.String()
+        return 0
+
+    def _has_other_rows(self, frame: pl.DataFrame, witness: int | None) -> bool:
+        """Whether some row may be blank or repeat the heading."""
+        if witness is not None:
+            starts = [row[0] for row in self._layout.preamble]
+            if frame.select(cleaned(pl.col(str(witness))).fill_null("").is_in(starts).any()).item():
+                return True
+        if any(column.dtype != pl.String and not column.has_nulls() for column in frame):
+            return False
+        empty = (
+            blank(pl.col(name)) if dtype == pl.String else pl.col(name).is_null()
+            for name, dtype in frame.schema.items()
+        )
+        return bool(frame.select(pl.all_horizontal(empty).any()).item())
+
+
+def _quotes_only_text(data: bytes) -> bool:
+    """Whether text is quoted and NA is not, which is how R tells a missing value from a level."""
+    unquoted = re.sub(rb'"[^"]*"', b"", data[:20_000].rpartition(b"\n")[0])
+    words = set(re.findall(rb"[A-Za-z]{2,}", unquoted)) - {b"NA", b"NaN", b"Inf", b"TRUE", b"FALSE"}
+    return not words and re.search(rb'"[^",;\t\r\n]*[A-Za-z]', data[:20_000]) is not None

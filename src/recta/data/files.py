@@ -1,0 +1,165 @@
+"""From names to files, and from a file's first bytes to its reader."""
+
+from __future__ import annotations
+
+import glob
+import io
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from recta.data import bundled
+from recta.data.columnar import ColumnarSource, Container
+from recta.data.delimited import TextSource
+from recta.data.disk import File, reading, spool
+from recta.data.frames import Request
+from recta.data.joined import JoinedSource, Piece
+from recta.data.sheets import SheetSource
+from recta.data.source import Source
+from recta.errors import RectaError, nearest
+from recta.messages import say
+
+_CONTAINERS: dict[bytes, Container] = {
+    b"PAR1": "Parquet",
+    b"ARROW1": "Arrow",
+    b"\xff\xff\xff\xff": "Arrow stream",
+}
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+#: A folder is read from its files of the first of these groups that it has any of.
+_SUFFIXES = (
+    {
+        ".parquet",
+        ".pq",
+        ".arrow",
+        ".feather",
+        ".ipc",
+        ".csv",
+        ".tsv",
+        ".gz",
+        ".xlsx",
+        ".xls",
+        ".ods",
+    },
+    {".txt", ".dat", ".data", ".tab", ""},
+)
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+Constants = Mapping[str, int | str | None]
+
+
+def open_paths(names: Sequence[str], request: Request) -> Source:
+    if list(names) == ["-"]:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise RectaError("`-` reads a table from standard input, but nothing is piped to it.")
+        return open_stream(sys.stdin, request, say("standard input"))
+    if len(names) == 1 and names[0] in bundled.NAMES and not Path(names[0]).is_file():
+        return bundled.open_bundled(names[0], request)
+    found = [item for name in names for item in _expand(name)]
+    if len(found) == 1:
+        return _open_file(*found[0], request)
+    pieces = [
+        Piece(partial(_open_file, file, fixed), file.name, file.size) for file, fixed in found
+    ]
+    source = JoinedSource(pieces, request, files=True)
+    source.name, source.paths = ", ".join(names), tuple(file.path for file, _ in found)
+    return source
+
+
+def open_stream(stream: Any, request: Request, name: str | None = None) -> Source:
+    stream = getattr(stream, "buffer", stream)
+    if isinstance(stream, io.TextIOBase):
+        stream = io.BytesIO(stream.read().encode())
+    return _open_file(spool(stream, name or say("the stream")), {}, request)
+
+
+def _open_file(file: File, constants: Constants, request: Request) -> Source:
+    with file.open() as stream:
+        start = stream.read(8)
+        if not start:
+            raise RectaError("{file} is empty.", file=file.name)
+        if file.compressed and start.startswith((*_CONTAINERS, *_WORKBOOKS)):
+            stream.seek(0)
+            source = _open_file(spool(stream, file.name), constants, request)
+            source.paths = (file.path,)
+            return source
+    for magic, container in _CONTAINERS.items():
+        if start.startswith(magic) and (container != "Parquet" or not start[4:].isalnum()):
+            return ColumnarSource(file, container, request, constants)
+    return SheetSource(file, request) if start.startswith(_WORKBOOKS) else TextSource(file, request)
+
+
+def _expand(name: str) -> list[tuple[File, Constants]]:
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for `~notes.csv`)
+    with reading(name):
+        if name and path.is_dir():
+            return _folder(path)
+        if path.is_file():
+            return [(File.at(path, name), {})]
+        if name and path.exists():
+            with path.open("rb") as pipe:
+                return [(spool(pipe, name), {})]
+        matches = sorted(glob.glob(str(path), recursive=True), key=_naturally)  # noqa: PTH207
+        files = [Path(match) for match in matches if _is_data(Path(Path(match).name))]
+        if name and (files := [file for file in files if file.is_file()]):
+            return _with_partitions(files, files)
+        raise _missing(name, path)
+
+
+def _folder(folder: Path) -> list[tuple[File, Constants]]:
+    inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    candidates = sorted(filter(_is_data, inside), key=_naturally)
+    for suffixes in _SUFFIXES:
+        if chosen := [path for path in candidates if path.suffix.lower() in suffixes]:
+            return _with_partitions([folder / path for path in chosen], chosen)
+    raise RectaError("The folder {folder} has no data files.", folder=str(folder))
+
+
+def _is_data(path: Path) -> bool:
+    """Not hidden, nor a marker such as _SUCCESS, nor Excel's lock file."""
+    return not any(part.startswith((".", "_", "~$")) and "=" not in part for part in path.parts)
+
+
+def _naturally(path: str | Path) -> list[Any]:
+    """A sort key that puts part 2 before part 10."""
+    return [int(p) if i % 2 else p for i, p in enumerate(re.split("([0-9]+)", str(path)))]
+
+
+def _with_partitions(paths: Sequence[Path], keyed: Sequence[Path]) -> list[tuple[File, Constants]]:
+    """Each file with the values that folders such as `year=2024` in `keyed` give its rows."""
+    values: list[dict[str, Any]] = [
+        {
+            unquote(key): None if value == _HIVE_NULL else unquote(value)
+            for key, _, value in (part.partition("=") for part in path.parent.parts if "=" in part)
+        }
+        for path in keyed
+    ]
+    for key in {key for found in values for key in found}:
+        holders = [found for found in values if found.get(key) is not None]
+        if all(re.fullmatch("-?[0-9]{1,18}", found[key]) for found in holders):
+            for found in holders:
+                found[key] = int(found[key])
+    return [(File.at(path, str(path)), found) for path, found in zip(paths, values, strict=True)]
+
+
+def _missing(name: str, path: Path) -> RectaError:
+    if re.match("[a-z0-9]+://", name):
+        return RectaError("recta reads local files. Download {file} first.", file=name)
+    if re.search(r"[*?]", name):
+        return RectaError("No file matches {file!r}.", file=name)
+    beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+    if close := nearest(path.name, [*bundled.NAMES, *beside]):
+        return RectaError(
+            "There is no file {file!r}. Did you mean {nearest!r}?",
+            file=name,
+            nearest=str(path.parent / close) if close in beside else close,
+        )
+    return RectaError(
+        "There is no file {file!r}. Check the path, or try a bundled set: {names!r}.",
+        file=name,
+        names=bundled.NAMES,
+    )

@@ -1,0 +1,212 @@
+"""Tables whose columns already have types: frames in memory, and the base of Parquet and Dask."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import polars as pl
+
+from recta.data.cells import cleaned
+from recta.data.converting import Converter
+from recta.data.disk import first_line
+from recta.data.evidence import gather
+from recta.data.judging import Judge
+from recta.data.source import (
+    Batch,
+    ColumnFormat,
+    Kind,
+    ReadOptions,
+    Source,
+    batch_rows,
+    check_width,
+    counted_from,
+    frame_of,
+)
+from recta.errors import RectaError
+from recta.messages import Message
+
+_MICROSECONDS_A_DAY = 86_400e6
+#: What pandas calls an index that has no name, in Parquet and after reading its own CSV.
+_INDEX_NAMES = ("__index_level_0__", "Unnamed: 0")
+
+
+@dataclass(frozen=True)
+class Request:
+    """How a table is to be read: the user's options, and the formats that a model learnt."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    known: Mapping[str, ColumnFormat] = field(default_factory=dict)
+
+
+class TypedSource(Source):
+    """Brings the dtypes of stored columns down to the few that a Batch allows."""
+
+    def __init__(self, schema: Mapping[str, pl.DataType], request: Request) -> None:
+        check_width(len(schema))
+        self.schema = dict(schema)
+        self.request = request
+        self.labels = tuple(name for name in _INDEX_NAMES if name in schema)
+        self.first_row = 1
+        self._nulled: list[Message] = []
+
+    @abstractmethod
+    def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """The named columns, of which there is at least one, as they are stored."""
+
+    @cached_property
+    def formats(self) -> Mapping[str, ColumnFormat]:
+        known = self.request.known
+        formats = {
+            name: ColumnFormat(known[name].kind if name in known else _kind(dtype) or "text")
+            for name, dtype in self.schema.items()
+        }
+        spelled = [
+            name
+            for name, dtype in self.schema.items()
+            if _kind(dtype) == "text" and formats[name].kind != "text"
+        ]
+        if spelled and (head := next(self.frames(spelled), None)) is not None:
+            evidence = gather(head.cast(pl.String), self.request.options)
+            judge = Judge(self.request.options, known, point_is_usual=True)
+            formats |= judge.formats(dict(zip(spelled, evidence, strict=True)))
+        return formats
+
+    def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
+        columns = self._checked(columns)
+        for name in columns:
+            if name in self.unreadable():
+                raise self.unreadable()[name]
+        converter = Converter(self.request.options.na)
+        row = self.first_row
+        for stored in self.frames(list(self.schema) if original else columns or [*self.schema][:1]):
+            if not stored.height:
+                continue
+            batch = Batch(stored, counted_from(row))
+            typed = [self._typed(stored.get_column(name), converter, batch) for name in columns]
+            yield Batch(
+                frame_of(typed, stored.height), batch.lines, None, stored if original else None
+            )
+            row += stored.height
+        self._nulled = converter.notes()
+
+    def unreadable(self) -> Mapping[str, RectaError]:
+        return self._unsupported
+
+    def undecided(self) -> set[str]:
+        return {name for name, dtype in self.schema.items() if dtype == pl.Null}
+
+    def notes(self) -> list[Message]:
+        return self._nulled
+
+    @cached_property
+    def _unsupported(self) -> dict[str, RectaError]:
+        return {
+            name: RectaError(
+                "Column {column!r} holds values of type {dtype}, and recta reads numbers, text, "
+                "booleans and dates. Convert it or leave it out.",
+                column=name,
+                dtype=str(dtype),
+            )
+            for name, dtype in self.schema.items()
+            if _kind(dtype) is None
+        }
+
+    def _typed(self, stored: pl.Series, converter: Converter, batch: Batch) -> pl.Series:
+        name, form = stored.name, self.formats[stored.name]
+        column = _simplified(stored)
+        kind = _kind(column.dtype)
+        if kind == form.kind == "text":
+            return _tidy_text(column, self.request.options.na)
+        if kind == form.kind == "number" and self.request.options.na:
+            return converter.without_codes(name, column).alias(name)
+        if kind == form.kind:
+            return column
+        if kind == "boolean" and form.kind == "number":
+            return column.cast(pl.Int8)
+        return converter.convert(name, _as_text(column), form, batch.place)
+
+
+class FrameSource(TypedSource):
+    """A polars DataFrame."""
+
+    def __init__(self, frame: pl.DataFrame, request: Request) -> None:
+        super().__init__(frame.schema, request)
+        self._frame = frame
+
+    def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        chosen = pl.DataFrame([self._frame.get_column(name) for name in columns])
+        return chosen.iter_slices(batch_rows(len(columns)))
+
+    def estimated_rows(self) -> int:
+        return self._frame.height
+
+
+class LazySource(TypedSource):
+    """A polars LazyFrame, whose query runs again for each read."""
+
+    def __init__(self, query: pl.LazyFrame, request: Request) -> None:
+        try:
+            super().__init__(query.collect_schema(), request)
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise _failed_query(error) from error
+        self._query = query
+
+    def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        try:
+            yield from stream(self._query, columns)
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise _failed_query(error) from error
+
+
+def stream(query: pl.LazyFrame, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+    # By position, because polars takes a name such as `*` or `^a$` for a pattern.
+    positions = {name: i for i, name in enumerate(query.collect_schema())}
+    chosen = query.select(pl.nth([positions[name] for name in columns]))
+    yield from chosen.collect_batches(chunk_size=batch_rows(len(columns)))
+
+
+def _failed_query(error: Exception) -> RectaError:
+    return RectaError("The LazyFrame's query failed: {cause}", cause=first_line(error))
+
+
+def _kind(dtype: pl.DataType) -> Kind | None:
+    if dtype.is_numeric() or dtype in (pl.Duration, pl.Null):
+        return "number"
+    if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time):
+        return "text"
+    if dtype in (pl.Date, pl.Datetime):
+        return "date"
+    return "boolean" if dtype == pl.Boolean else None
+
+
+def _simplified(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
+        return column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if dtype == pl.Duration:
+        return column.dt.total_microseconds() / _MICROSECONDS_A_DAY
+    if _kind(dtype) == "text":
+        return column.cast(pl.String)
+    ordinary = dtype in (pl.Float64, pl.Float32) or (dtype.is_integer() and "128" not in str(dtype))
+    return column.cast(pl.Float64) if _kind(dtype) == "number" and not ordinary else column
+
+
+def _tidy_text(column: pl.Series, na: Sequence[str]) -> pl.Series:
+    """Text as a file would give it. A frame has real nulls, so only `na` names more of them."""
+    levels = column.unique().to_frame("cell")
+    level = cleaned(pl.col("cell"))
+    changes = levels.with_columns(level=pl.when(~level.is_in(na)).then(level))
+    changes = changes.filter(pl.col("level").ne_missing(pl.col("cell")))
+    if changes.is_empty():
+        return column
+    return column.alias("cell").replace(changes["cell"], changes["level"]).alias(column.name)
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    """Values as a file would spell them, so that a level 3 that arrives as 3.0 is still `3`."""
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String)

@@ -1,0 +1,218 @@
+"""Rows of raw cells, and telling the data among them from blanks, repeats and footers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from recta.data.cells import PADDING, clean, cleaned, plain
+from recta.data.layout import BLANK, Layout, is_blank, looks_like_value, looks_missing, trimmed
+from recta.errors import RectaError
+from recta.messages import Message, Plural
+
+#: From a grid's line numbers to those of the whole file.
+Lines = Callable[[np.ndarray], np.ndarray]
+
+_MOST_FOOTER_ROWS = 200
+_NOTE = re.compile(
+    r"(?i)(?:sources?|fuentes?|notes?|notas?|fonte|generated|exported|copyright)\b.*:|[*#©†]\s|.*:$"
+)
+_PROSE = re.compile(r".*:|[*#©†(\[]|\S+\s+\S+\s+\S|(?i:end|fin|eof)$")
+
+
+@dataclass(frozen=True)
+class Grid:
+    #: String columns named by position, as many as the layout's width.
+    cells: pl.DataFrame
+    lines: np.ndarray
+    #: How many cells each row had, not counting empty ones beyond the width.
+    widths: np.ndarray
+
+    def without(self, rows: Sequence[int] | np.ndarray) -> Grid:
+        if not len(rows):
+            return self
+        keep = np.ones(len(self.lines), dtype=bool)
+        keep[np.asarray(rows)] = False
+        return Grid(self.cells.filter(keep), self.lines[keep], self.widths[keep])
+
+    def row(self, index: int) -> list[str]:
+        return [clean(cell) for cell in self.cells.row(int(index))]
+
+    def column(self, position: int) -> pl.Series:
+        return self.cells.to_series(position)
+
+
+@dataclass
+class LeftOut:
+    """The rows that one read did not take as data, by line."""
+
+    blank: int = 0
+    repeats: list[int] = field(default_factory=list)
+    footers: list[int] = field(default_factory=list)
+    totals: list[int] = field(default_factory=list)
+    doubtful_totals: list[int] = field(default_factory=list)
+
+    def notes(self) -> list[Message]:
+        kinds = (
+            Plural("Left out {n:,} blank row.", "Left out {n:,} blank rows.", self.blank),
+            Plural(
+                "Left out row {lines}, which is a comment or repeats the heading.",
+                "Left out rows {lines}, which are comments or repeat the heading.",
+                len(self.repeats),
+                lines=self.repeats,
+            ),
+            Plural(
+                "Left out row {lines}, a total of other rows.",
+                "Left out rows {lines}, totals of other rows.",
+                len(self.totals),
+                lines=self.totals,
+            ),
+            Plural(
+                "Kept row {lines}: it is labelled as a total, but is not the sum of the others.",
+                "Kept rows {lines}: they are labelled as totals, but are not sums of the others.",
+                len(self.doubtful_totals),
+                lines=self.doubtful_totals,
+            ),
+            Plural(
+                "Left out row {lines}, a note below the table.",
+                "Left out rows {lines}, notes below the table.",
+                len(self.footers),
+                lines=self.footers,
+            ),
+        )
+        return [note for note in kinds if note.fields["n"]]
+
+
+def grid_of(rows: Sequence[Sequence[str]], lines: Sequence[int], width: int) -> Grid:
+    widths = [max(width, len(trimmed(row))) if len(row) > width else len(row) for row in rows]
+    padding = [""] * width
+    padded = [row if len(row) == width else [*row, *padding][:width] for row in rows]
+    cells = pl.DataFrame(padded, schema=positional(width), orient="row")
+    return Grid(cells, np.array(lines, dtype=np.int64), np.array(widths, dtype=np.int64))
+
+
+def positional(width: int) -> dict[str, pl.DataType]:
+    return {str(position): pl.String() for position in range(width)}
+
+
+def blank(cells: pl.Expr) -> pl.Expr:
+    return cells.str.strip_chars(PADDING).str.contains(BLANK).fill_null(True)
+
+
+def data_rows(grid: Grid, layout: Layout, left_out: LeftOut, lines: Lines, *, last: bool) -> Grid:
+    """The grid without what is not data. `last` says that the file ends with it."""
+    if last:
+        grid = _without_footer(grid, layout, left_out, lines)
+    if len(layout.positions) > 1:
+        blanks = _blank_rows(grid, layout)
+        left_out.blank += len(blanks)
+        grid = grid.without(blanks)
+    else:
+        # In a single column, an empty line is the only way to write a missing value.
+        grid = Grid(grid.cells, grid.lines, np.maximum(grid.widths, layout.least_width))
+    repeats = _repeats(grid, layout)
+    left_out.repeats += lines(grid.lines[repeats]).tolist()
+    return grid.without(repeats)
+
+
+def check_widths(grid: Grid, layout: Layout, lines: Lines) -> None:
+    ragged = np.flatnonzero(_ragged(grid, layout))
+    if not len(ragged):
+        return
+    found = int(grid.widths[ragged[0]])
+    fields = {"line": int(lines(grid.lines[ragged[:1]])[0]), "width": layout.least_width}
+    if found > layout.width:
+        raise RectaError(
+            "Row {line} has {n} cells, but the table has {width} columns. Put quotes around any "
+            "value that contains the separator; or check --sep and --skip.",
+            n=found,
+            **fields,
+        )
+    raise RectaError(
+        Plural(
+            "Row {line} has {n} cell, but the table has {width} columns. Complete or remove the "
+            "row; if it is the last, the file may have been cut short.",
+            "Row {line} has {n} cells, but the table has {width} columns. Complete or remove the "
+            "row; if it is the last, the file may have been cut short.",
+            found,
+            **fields,
+        )
+    )
+
+
+def _ragged(grid: Grid, layout: Layout) -> np.ndarray:
+    return (grid.widths < layout.least_width) | (grid.widths > layout.width)
+
+
+def _blank_rows(grid: Grid, layout: Layout) -> np.ndarray:
+    columns = [str(position) for position in layout.positions.values()]
+    suspects = grid.cells.select(blank(pl.col(columns[0]))).to_series().to_numpy()
+    rows = np.flatnonzero(suspects & (grid.widths <= layout.width))
+    if not len(rows):
+        return rows
+    empty = grid.cells[rows].select(pl.all_horizontal(blank(pl.col(columns))))
+    return rows[empty.to_series().to_numpy()]
+
+
+def _repeats(grid: Grid, layout: Layout) -> list[int]:
+    """Rows that repeat one from above the data, and comment lines."""
+    first = plain(cleaned(pl.col("0"))).fill_null("")
+    starts = [row[0] for row in layout.preamble]
+    repeat, comment = grid.cells.select(a=first.is_in(starts), b=first.str.starts_with("#"))
+    comments = np.flatnonzero(comment.to_numpy() & _ragged(grid, layout)).tolist()
+    suspects = np.flatnonzero(repeat.to_numpy())
+    rows = (trimmed([clean(cell) for cell in row]) for row in grid.cells[suspects].iter_rows())
+    repeats = [int(i) for i, row in zip(suspects, rows, strict=True) if row in layout.preamble]
+    return sorted({*comments, *repeats})
+
+
+def _without_footer(grid: Grid, layout: Layout, left_out: LeftOut, lines: Lines) -> Grid:
+    """Drop from the first note onwards, among the last rows that hold no values."""
+    height = len(grid.lines)
+    ragged = _ragged(grid, layout)
+    rows: dict[int, list[str]] = {}
+    start = height
+    while start > max(0, height - _MOST_FOOTER_ROWS):
+        rows[start - 1] = row = grid.row(start - 1)
+        if _is_data(row, bool(ragged[start - 1]), layout):
+            break
+        start -= 1
+    while start < height and not _opens_footer(rows[start], layout):
+        start += 1
+    notes = [i for i in range(start, height) if not is_blank(rows[i])]
+    left_out.footers += lines(grid.lines[notes]).tolist()
+    return grid.without(range(start, height))
+
+
+def _is_data(row: list[str], ragged: bool, layout: Layout) -> bool:
+    filled = [cell for cell in row if cell]
+    if is_blank(row) or (_NOTE.match(filled[0]) and (ragged or _has_words_for_values(row, layout))):
+        return False
+    if not layout.valued or len(layout.positions) == 1:
+        return not ragged and (len(filled) > 1 or len(layout.positions) == 1)
+    cells = [row[position] for position in layout.valued if row[position]]
+    return any(looks_like_value(cell) or looks_missing(cell) for cell in cells)
+
+
+def _has_words_for_values(row: list[str], layout: Layout) -> bool:
+    return not all(looks_like_value(row[at]) or _is_marker(row[at]) for at in layout.valued)
+
+
+def _is_marker(cell: str) -> bool:
+    return bool(cell) and looks_missing(cell)
+
+
+def _opens_footer(row: list[str], layout: Layout) -> bool:
+    filled = {position: cell for position, cell in enumerate(row) if cell}
+    if is_blank(row):
+        return True
+    position, cell = next(iter(filled.items()))
+    if _NOTE.match(cell):
+        return True
+    if position in layout.valued:
+        return re.search(r"[^\W\d]{3}", cell) is not None
+    return len(filled) < len(layout.positions) and _PROSE.match(cell) is not None

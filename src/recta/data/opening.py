@@ -1,0 +1,84 @@
+"""The one way in: from whatever a user calls data to a Source."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from recta.data import dates
+from recta.data.cells import clean
+from recta.data.files import open_paths, open_stream
+from recta.data.frames import Request
+from recta.data.memory import open_object
+from recta.data.source import ColumnFormat, ReadOptions, Source
+from recta.errors import RectaError
+
+_SEPARATOR_NAMES = {
+    "\\t": "\t",
+    "tab": "\t",
+    "comma": ",",
+    "semicolon": ";",
+    "space": " ",
+    "whitespace": " ",
+    "\\s+": " ",
+}
+
+
+def open_source(
+    data: Any,
+    options: ReadOptions = ReadOptions(),  # noqa: B008 (it is immutable)
+    known: Mapping[str, ColumnFormat] | None = None,
+) -> Source:
+    """Open a path, a glob, `-`, a bundled name, a frame, a dict, or batches of frames.
+
+    `known` holds the formats that a model learnt, for new rows too few to speak for themselves.
+    """
+    if isinstance(data, Source):
+        return data
+    request = Request(_checked(options), dict(known or {}))
+    if isinstance(data, str | os.PathLike):
+        data = [data]
+    if (
+        isinstance(data, list | tuple)
+        and data
+        and all(isinstance(d, str | os.PathLike) for d in data)
+    ):
+        source = open_paths([os.fspath(path) for path in data], request)
+    elif isinstance(data, io.IOBase):
+        source = open_stream(data, request)
+    else:
+        source = open_object(data, request)
+    if not source.formats:
+        raise RectaError("The data has no columns.")
+    return source
+
+
+def _checked(options: ReadOptions) -> ReadOptions:
+    sep = options.sep and _SEPARATOR_NAMES.get(options.sep.lower(), options.sep)
+    if sep is not None and (len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0'):
+        raise RectaError(
+            "--sep cannot be {value!r}. Give one character, `tab` or `space`.", value=options.sep
+        )
+    if options.decimal not in (None, ".", ","):
+        raise RectaError("--decimal must be `.` or `,`, not {value!r}.", value=options.decimal)
+    if options.skip is not None and options.skip < 0:
+        raise RectaError("--skip counts rows, so it cannot be {value}.", value=options.skip)
+    if options.encoding is not None:
+        try:
+            "a".encode(codecs.lookup(options.encoding).name)
+        except (LookupError, ValueError) as error:
+            raise RectaError(
+                "--encoding cannot be {value!r}. Usual ones are utf-8, utf-16 and cp1252.",
+                value=options.encoding,
+            ) from error
+    na = (options.na,) if isinstance(options.na, str) else options.na
+    return replace(
+        options,
+        sep=sep,
+        na=tuple(clean(str(marker)) for marker in na),
+        date_format=dates.from_option(options.date_format) if options.date_format else None,
+    )

@@ -1,0 +1,320 @@
+"""Tables whose cells are spelled out as people wrote them: the base of text files and sheets."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+import polars as pl
+
+from recta.data import totals
+from recta.data.cells import MEAN_LABEL, PADDING, plain
+from recta.data.converting import AmbiguousError, Converter, Place
+from recta.data.disk import File
+from recta.data.evidence import Evidence, gather
+from recta.data.frames import Request
+from recta.data.grid import Grid, LeftOut, check_widths, data_rows
+from recta.data.judging import Judge, is_ambiguous
+from recta.data.layout import Layout
+from recta.data.source import Batch, ColumnFormat, Source, batch_rows, frame_of, place
+from recta.errors import RectaError
+from recta.messages import Message, Plural
+
+#: Formats are first judged from this many cells, unless the head is the whole of a small table.
+_SAMPLE_CELLS = 30_000
+_SMALL_CELLS = 600_000
+#: Cells that would not survive becoming numbers: 007, +34, and more digits than a float keeps.
+_CODE = r"^\s*(?:0[0-9]|\+)|[0-9]{16}"
+
+
+@dataclass
+class Reading:
+    """One pass over the table: what is wanted of it, and what it has set aside so far."""
+
+    columns: Sequence[str]
+    original: bool
+    converter: Converter
+    left_out: LeftOut = field(default_factory=LeftOut)
+
+
+class SpelledSource(Source):
+    """`head` is the first rows of data, untidied, and `complete` says that there are no more."""
+
+    def __init__(
+        self,
+        file: File,
+        request: Request,
+        layout: Layout,
+        head: Grid,
+        *,
+        complete: bool,
+        title_lines: Sequence[int],
+        point_is_usual: bool,
+    ) -> None:
+        self.name, self.paths, self.labels = file.name, (file.path,), layout.labels
+        self._file, self._options, self._layout = file, request.options, layout
+        self._head, self._complete, self._title_lines = head, complete, list(title_lines)
+        self._judge = Judge(request.options, request.known, point_is_usual)
+        self._last_notes: list[Message] = []
+        self._evidence: dict[str, Evidence] = dict.fromkeys(layout.positions, Evidence())
+        self._formats: dict[str, ColumnFormat] = {}
+        self._surveyed: set[str] = set()
+
+        sample = data_rows(head, layout, LeftOut(), np.asarray, last=complete)
+        whole = complete and sample.cells.height * layout.width <= _SMALL_CELLS
+        rows = sample.cells.height if whole else max(20, _SAMPLE_CELLS // layout.width)
+        self._weigh(sample.cells.head(rows), list(layout.positions))
+        if whole:
+            self._surveyed = set(layout.positions)
+        self._survey([name for name in self._formats if self._wants_more(name)])
+
+    @abstractmethod
+    def _grids(self) -> Iterator[tuple[Grid, bool]]:
+        """The whole table's rows in pieces, untidied, each with whether it is the last."""
+
+    @abstractmethod
+    def _described(self) -> Message:
+        """The kind of file, to follow "Read as"."""
+
+    def _lines(self, lines: np.ndarray) -> np.ndarray:
+        return lines
+
+    @property
+    def formats(self) -> Mapping[str, ColumnFormat]:
+        return self._formats
+
+    def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
+        reading = Reading(self._checked(columns), original, self._converter())
+        yield from self._batches(reading)
+        self._last_notes = [*reading.left_out.notes(), *reading.converter.notes()]
+
+    def unreadable(self) -> Mapping[str, RectaError]:
+        suspects = [
+            name
+            for name, evidence in self._evidence.items()
+            if is_ambiguous(evidence, self._formats[name])
+            or _has_strays(evidence, self._formats[name])
+        ]
+        errors = {}
+        if suspects:
+            grid = self._tidy(self._head, LeftOut(), first=True, last=self._complete)
+        for name in suspects:
+            try:
+                self._convert(name, self._cells(grid, name), grid.lines, self._converter())
+            except RectaError as error:
+                errors[name] = error
+        return errors
+
+    def undecided(self) -> set[str]:
+        return {
+            name
+            for name, evidence in self._evidence.items()
+            if evidence.empty or is_ambiguous(evidence, self._formats[name])
+        }
+
+    def notes(self) -> list[Message]:
+        layout = self._layout
+        percents = [
+            name
+            for name, evidence in self._evidence.items()
+            if evidence.percents and self._formats[name].kind == "number"
+        ]
+        counted = (
+            Plural(
+                "Left out row {lines}, above the data.",
+                "Left out rows {lines}, above the data.",
+                len(self._title_lines),
+                lines=self._title_lines,
+            ),
+            Plural(
+                "A name is repeated, so its second column is called {names!r}.",
+                "Some names are repeated, so their later columns are called {names!r}.",
+                len(layout.renamed),
+                names=layout.renamed,
+            ),
+            Plural(
+                "Left out {n} unnamed column of notes beside the table.",
+                "Left out {n} unnamed columns of notes beside the table.",
+                len(layout.margins),
+            ),
+            Plural(
+                "Column {names!r} has percentages, read as fractions: 12% is 0.12.",
+                "Columns {names!r} have percentages, read as fractions: 12% is 0.12.",
+                len(percents),
+                names=percents,
+            ),
+        )
+        return [self._how(), *(note for note in counted if note.fields["n"]), *self._last_notes]
+
+    def _how(self) -> Message:
+        how = self._described()
+        if any(
+            self._formats[name].kind == "number"
+            and (
+                evidence.comma or (evidence.doubtful_numbers and self._formats[name].decimal == ",")
+            )
+            for name, evidence in self._evidence.items()
+        ):
+            how = Message("{how}, with decimal commas", how=how)
+        if not self._layout.has_header:
+            how = Message("{how}, without a header (the columns are c1, c2 and so on)", how=how)
+        return Message("Read as {how}.", how=how)
+
+    # Formats
+
+    def _weigh(self, cells: pl.DataFrame, names: Sequence[str]) -> None:
+        chosen = cells[:, [self._layout.positions[name] for name in names]]
+        for name, evidence in zip(names, gather(chosen, self._options), strict=True):
+            self._evidence[name] += evidence
+        self._formats = self._judge.formats(self._evidence)
+
+    def _wants_more(self, name: str) -> bool:
+        return self._judge.wants_more(name, self._evidence[name], self._formats[name])
+
+    def _survey(self, names: Sequence[str]) -> None:
+        """Read on until the cells of these columns settle their formats, or the table ends."""
+        names = [name for name in names if name not in self._surveyed]
+        self._surveyed.update(names)
+        if not names:
+            return
+        for grid, last in self._grids():
+            rows = data_rows(grid, self._layout, LeftOut(), np.asarray, last=last)
+            self._weigh(rows.cells, names)
+            if not (names := [name for name in names if self._wants_more(name)]):
+                return
+
+    def _converter(self) -> Converter:
+        """NA in text is missing where the file writes NA for missing values, unless among codes."""
+        uses_na = self._writes_na()
+        markers = {
+            name: ("NA",)
+            for name, evidence in self._evidence.items()
+            if uses_na and not 0 < evidence.words == evidence.codes
+        }
+        return Converter(self._options.na, markers)
+
+    def _writes_na(self) -> bool:
+        return any(e.na and self._formats[n].kind != "text" for n, e in self._evidence.items())
+
+    # Rows
+
+    def _batches(self, reading: Reading) -> Iterator[Batch]:
+        self._file.check()
+        return self._from_grid(self._head, reading, first=True, last=True)
+
+    def _from_grid(
+        self, grid: Grid, reading: Reading, *, first: bool, last: bool
+    ) -> Iterator[Batch]:
+        grid = self._tidy(grid, reading.left_out, first=first, last=last)
+        check_widths(grid, self._layout, self._lines)
+        cells = {name: self._cells(grid, name) for name in reading.columns}
+        original = self._original(grid) if reading.original else None
+        return self._from_columns(cells, grid.lines, reading, original)
+
+    def _from_columns(
+        self,
+        columns: Mapping[str, pl.Series],
+        lines: np.ndarray,
+        reading: Reading,
+        original: pl.DataFrame | None = None,
+    ) -> Iterator[Batch]:
+        """Batches from columns of raw cells, or of numbers that the parser has already read."""
+        typed = [
+            self._convert(name, cells, lines, reading.converter)
+            if cells.dtype == pl.String
+            else cells.alias(name)
+            for name, cells in columns.items()
+        ]
+        rows = batch_rows(len(typed))
+        for start in range(0, len(lines), rows):
+            own_lines = lines[start : start + rows]
+            yield Batch(
+                frame_of([column.slice(start, rows) for column in typed], len(own_lines)),
+                partial(self._lines_at, own_lines),
+                original=None if original is None else original.slice(start, rows),
+            )
+
+    def _lines_at(self, lines: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        return self._lines(lines[indices])
+
+    def _cells(self, grid: Grid, name: str) -> pl.Series:
+        return grid.column(self._layout.positions[name])
+
+    def _convert(
+        self, name: str, cells: pl.Series, lines: np.ndarray, converter: Converter
+    ) -> pl.Series:
+        where: Place = lambda rows: place(self._lines_at(lines, rows).tolist())  # noqa: E731
+        try:
+            return converter.convert(name, cells, self._formats[name], where)
+        except AmbiguousError:
+            self._weigh_late(name, cells)
+            return converter.convert(name, cells, self._formats[name], where)
+
+    def _weigh_late(self, name: str, cells: pl.Series) -> None:
+        """Give the rest of the table its say on a doubt that the first rows did not raise."""
+        if name not in self._surveyed:
+            self._evidence[name] += gather(cells.to_frame(), self._options)[0]
+            self._survey([name])
+
+    def _tidy(self, grid: Grid, left_out: LeftOut, *, first: bool, last: bool) -> Grid:
+        grid = data_rows(grid, self._layout, left_out, self._lines, last=last)
+        if not (first or last) or not self._numbers():
+            return grid
+        found, doubtful = totals.find_totals(
+            grid, self._numbers(), lambda: self._unlabelled_sums, first=first, last=last
+        )
+        left_out.totals += self._lines(grid.lines[found]).tolist()
+        left_out.doubtful_totals += self._lines(grid.lines[doubtful]).tolist()
+        return grid.without(found)
+
+    def _numbers(self) -> dict[int, ColumnFormat]:
+        positions = self._layout.positions
+        return {positions[n]: form for n, form in self._formats.items() if form.kind == "number"}
+
+    @cached_property
+    def _unlabelled_sums(self) -> totals.Sums:
+        sums = totals.Sums.of(np.empty((0, len(self._numbers()))))
+        for raw, last in self._grids():
+            grid = data_rows(raw, self._layout, LeftOut(), np.asarray, last=last)
+            summary = totals.labelled(grid)
+            if last:
+                summary = summary | (
+                    totals.labelled(grid, MEAN_LABEL) & (grid.lines > grid.lines[-4:][0])
+                )
+            sums += totals.Sums.of(totals.values_of(grid.cells.filter(~summary), self._numbers()))
+        return sums
+
+    def _original(self, grid: Grid) -> pl.DataFrame:
+        return pl.DataFrame([self._carried(name, grid) for name in self._formats])
+
+    def _carried(self, name: str, grid: Grid) -> pl.Series:
+        """A column's own text or, if all of it has been seen and nothing is lost, its values."""
+        cells, evidence, form = self._cells(grid, name), self._evidence[name], self._formats[name]
+        text = pl.when(pl.first().str.strip_chars(PADDING) != "").then(plain(pl.first()))
+        as_text = cells.to_frame().select(text.alias(name)).to_series()
+        lossless = {
+            "number": evidence.undecorated == evidence.filled
+            and not cells.str.contains(_CODE).any(),
+            "date": evidence.dates == evidence.filled,
+            "boolean": evidence.booleans == evidence.filled,
+        }
+        if not self._complete or not lossless.get(form.kind):
+            return as_text
+        try:
+            values = self._convert(name, cells, grid.lines, Converter())
+        except RectaError:
+            return as_text
+        if form.kind == "date" and values.cast(pl.Date).cast(values.dtype).equals(values):
+            return values.cast(pl.Date)
+        return values
+
+
+def _has_strays(evidence: Evidence, form: ColumnFormat) -> bool:
+    """Whether some cell that was seen may not fit the column's format."""
+    if form.kind == "number":
+        against = evidence.comma if form.decimal == "." else evidence.point
+        return evidence.numbers + evidence.markers < evidence.filled or against > 0
+    return form.kind != "text"

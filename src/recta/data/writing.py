@@ -1,0 +1,222 @@
+"""Writing files whole or not at all, and never over an input."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+import polars as pl
+
+from recta.data.disk import first_line
+from recta.errors import RectaError
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".arrow", ".feather")
+
+EXCEL_ROWS = 1_048_576
+EXCEL_COLUMNS = 16_384
+_EXCEL_CHARACTERS = 32_767
+#: Excel keeps 15 digits, so a longer whole number, which is an identifier, is written as text.
+_EXCEL_INTEGERS = 10**15
+
+#: What a spreadsheet would run: anything that starts like a formula, except a bare sign or number.
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_HARMLESS = r"^[+-]*$|^[+-][0-9.,]+(?:[eE][+-]?[0-9]+)? ?[%€$]?$"
+
+
+@contextmanager
+def atomic(path: str | Path) -> Iterator[Path]:
+    """A temporary path with the same suffix, which becomes `path` if the block succeeds."""
+    target = Path(os.path.realpath(path))
+    temporary = target.parent / f".recta-{secrets.token_hex(6)}{Path(path).suffix}"
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            raise RectaError("Cannot write {file}: it is not a regular file.", file=str(path))
+        if not target.parent.is_dir():
+            raise RectaError(
+                "Cannot write {file}: there is no folder {folder}.",
+                file=str(path),
+                folder=str(Path(path).parent),
+            )
+        if target.exists() and not os.access(target, os.W_OK):
+            raise RectaError("Cannot write {file}: it is read-only.", file=str(path))
+        temporary.touch(exist_ok=False)
+        if target.exists():
+            shutil.copymode(target, temporary)
+        yield temporary
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        raise RectaError(
+            "Cannot write {file}: {cause}.",
+            file=str(path),
+            cause=error.strerror or first_line(error),
+        ) from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def refuse_overwrite(output: str | Path, inputs: Iterable[str | Path]) -> None:
+    for path in inputs:
+        with suppress(OSError):
+            if Path(output).samefile(path):
+                raise RectaError(
+                    "{file} is one of the inputs, and would be destroyed. Choose another name.",
+                    file=str(output),
+                )
+
+
+def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
+    """Stream frames with the same columns to the format that the suffix names; `-` is CSV."""
+    if str(path) == "-":
+        sys.stdout.flush()
+        _write_text(frames, sys.stdout.buffer, ",")
+        sys.stdout.buffer.flush()
+        return
+    suffix = Path(path).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise RectaError(
+            "Cannot tell the format of {file} from its name. The known endings are {endings}.",
+            file=str(path),
+            endings=SUFFIXES,
+        )
+    with atomic(path) as temporary:
+        if suffix in (".csv", ".tsv"):
+            with temporary.open("wb") as stream:
+                _write_text(frames, stream, "," if suffix == ".csv" else "\t")
+        elif suffix == ".xlsx":
+            _write_workbook(frames, temporary)
+        else:
+            sink = pl.LazyFrame.sink_parquet if suffix == ".parquet" else pl.LazyFrame.sink_ipc
+            _write_columnar(frames, temporary, sink)
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    """A column in a dtype that a cell can hold."""
+    dtype = column.dtype
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+        texts = [None if value is None else str(value) for value in column.to_list()]
+        return pl.Series(column.name, texts, dtype=pl.String)
+    return column.cast(pl.String) if dtype in (pl.Categorical, pl.Enum) else column
+
+
+def _defused(column: pl.Series) -> pl.Series:
+    """Text with an apostrophe before whatever a spreadsheet would run as a formula."""
+    if column.dtype != pl.String:
+        return column
+    cell = pl.col("cell")
+    risky = cell.str.contains(_FORMULA) & ~cell.str.contains(_HARMLESS)
+    defused = pl.when(risky).then("'" + cell).otherwise(cell).alias(column.name)
+    return column.to_frame("cell").select(defused).to_series()
+
+
+def _write_text(frames: Iterable[pl.DataFrame], stream: IO[bytes], separator: str) -> None:
+    for number, frame in enumerate(frames):
+        if number == 0:
+            names = pl.DataFrame([frame.columns], orient="row")
+            stream.write(_csv(names, separator))
+        stream.write(_csv(frame, separator))
+
+
+def _csv(frame: pl.DataFrame, separator: str) -> bytes:
+    safe = pl.DataFrame([_defused(_flat(column)) for column in frame])
+    return safe.write_csv(separator=separator, include_header=False).encode()
+
+
+def _write_columnar(frames: Iterable[pl.DataFrame], path: Path, sink: Callable[..., Any]) -> None:
+    """Each frame goes to disk first, since a later one may widen the dtype of a column."""
+    with TemporaryDirectory(dir=path.parent, prefix=".recta-") as folder:
+        scans = []
+        try:
+            for number, frame in enumerate(frames):
+                piece = Path(folder) / f"{number}.arrow"
+                storable = [_flat(c) if c.dtype == pl.Object else c for c in frame]
+                pl.DataFrame(storable).write_ipc(piece, compression="lz4")
+                scans.append(pl.scan_ipc(piece, glob=False, hive_partitioning=False))
+            with path.open("wb") as stream:
+                sink(pl.concat(scans or [pl.LazyFrame()], how="vertical_relaxed"), stream)
+        except pl.exceptions.PolarsError as error:
+            raise OSError(first_line(error)) from error
+
+
+def _write_workbook(frames: Iterable[pl.DataFrame], path: Path) -> None:
+    import xlsxwriter
+
+    with TemporaryDirectory(dir=path.parent, prefix=".recta-") as folder:
+        book = xlsxwriter.Workbook(
+            path,
+            {
+                "constant_memory": True,
+                "tmpdir": folder,
+                "remove_timezone": True,
+                "use_zip64": True,
+            },
+        )
+        sheet = book.add_worksheet()
+        try:
+            _fill_sheet(frames, book, sheet)
+        except BaseException:
+            sheet._opt_close()
+            raise
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from error
+
+
+def _fill_sheet(frames: Iterable[pl.DataFrame], book: Any, sheet: Any) -> None:
+    styles: dict[Any, Any] = {
+        dtype: book.add_format({"num_format": pattern})
+        for dtype, pattern in (
+            (pl.Date, "yyyy-mm-dd"),
+            (pl.Datetime, "yyyy-mm-dd hh:mm:ss"),
+            (pl.Time, "hh:mm:ss"),
+        )
+    }
+    row = 0
+    for frame in frames:
+        if max(row, 1) + frame.height > EXCEL_ROWS or frame.width > EXCEL_COLUMNS:
+            raise RectaError(
+                "An Excel sheet holds {rows:,} rows and {columns:,} columns, and this table has "
+                "more. Write it to .csv or .parquet instead.",
+                rows=EXCEL_ROWS,
+                columns=EXCEL_COLUMNS,
+            )
+        if row == 0:
+            bold = book.add_format({"bold": True})
+            for column, name in enumerate(frame.columns):
+                sheet.write_string(0, column, name, bold)
+                sheet.set_column(column, column, min(40, max(19, len(name) + 2)))
+            sheet.freeze_panes(1, 0)
+            row = 1
+        flat = pl.DataFrame([_flat(column) for column in frame])
+        column_styles = [styles.get(dtype.base_type()) for dtype in flat.dtypes]
+        for values in flat.iter_rows():
+            for column, value in enumerate(values):
+                _write_cell(sheet, row, column, value, column_styles[column])
+            row += 1
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: Any, date_style: Any) -> None:
+    if value is None or value != value:
+        return
+    if isinstance(value, bool):
+        sheet.write_boolean(row, column, value)
+    elif date_style and getattr(value, "year", 1900) >= 1900:
+        sheet.write_datetime(row, column, value, date_style)
+    elif date_style or isinstance(value, str) or _too_large(value):
+        sheet.write_string(row, column, str(value)[:_EXCEL_CHARACTERS])
+    else:
+        sheet.write_number(row, column, value)
+
+
+def _too_large(value: Any) -> bool:
+    return abs(value) >= (_EXCEL_INTEGERS if isinstance(value, int) else float("inf"))
