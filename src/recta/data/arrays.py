@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from recta.data.columns import ColumnsSource, from_numpy, is_pandas, named, unequal_lengths
-from recta.data.frames import Request, TypedSource
+from recta.data.frames import TypedSource
 from recta.data.memory import is_dask, open_frame
-from recta.data.source import Source, batch_rows, check_width
+from recta.data.source import Request, Source, batch_rows, check_width
 from recta.errors import RectaError
 
 

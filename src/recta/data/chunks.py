@@ -37,14 +37,16 @@ class _Recoded(io.RawIOBase):
     def __init__(self, stream: IO[bytes], encoding: str) -> None:
         # An undecodable byte becomes one that is not UTF-8 either, to be reported with its line.
         self._text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+        self._pending = b""
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        data = self._text.read(len(buffer) // 4).encode(errors="surrogatepass")
-        buffer[: len(data)] = data
-        return len(data)
+        data = self._pending or self._text.read(len(buffer)).encode(errors="surrogatepass")
+        size = min(len(data), len(buffer))
+        buffer[:size], self._pending = data[:size], data[size:]
+        return size
 
 
 def as_utf8(stream: IO[bytes], encoding: str, *, bare_returns: bool) -> IO[bytes]:

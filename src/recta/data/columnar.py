@@ -10,13 +10,12 @@ from typing import Literal
 import polars as pl
 
 from recta.data.disk import File
-from recta.data.frames import Request, TypedSource, stream
-from recta.data.source import Source
+from recta.data.frames import TypedSource, stream
+from recta.data.source import PART_BYTES, Request, Source
 from recta.messages import Message
 
 Container = Literal["Parquet", "Arrow", "Arrow stream"]
 
-_PART_BYTES = 128 << 20
 #: Parts start at multiples of this, as the row groups of pyarrow and of Dask do.
 _PART_ROWS = 1 << 20
 
@@ -51,9 +50,9 @@ class ColumnarSource(TypedSource):
         return self._rows if self._length is None else self._length
 
     def parts(self) -> Sequence[Source]:
-        if self._length is not None or self._file.size <= _PART_BYTES:
+        if self._length is not None or self._file.size <= PART_BYTES:
             return [self]
-        step = max(1, self._rows * _PART_BYTES // self._file.size // _PART_ROWS) * _PART_ROWS
+        step = max(1, self._rows * PART_BYTES // self._file.size // _PART_ROWS) * _PART_ROWS
         return [self._part(start, step) for start in range(0, self._rows, step)] or [self]
 
     @cached_property

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recta.data.frames import Request, TypedSource
-from recta.data.source import ColumnFormat, batch_rows, check_width
+from recta.data.frames import TypedSource
+from recta.data.source import ColumnFormat, Request, batch_rows, check_width
 from recta.errors import RectaError
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,8 +31,8 @@ class Converter:
     """Converts the columns of one read, and counts the markers that it takes as missing."""
 
     na: tuple[str, ...] = ()
-    #: For a text column, the markers that its table uses beyond the universal ones.
-    text_markers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: The text columns in which NA is not a level.
+    na_is_missing: frozenset[str] = frozenset()
     nulled: dict[str, Counter[str]] = field(default_factory=dict)
 
     def convert(self, name: str, cells: pl.Series, form: ColumnFormat, place: Place) -> pl.Series:
@@ -85,7 +85,7 @@ class Converter:
 
     def _text(self, name: str, cells: pl.Series) -> pl.Series:
         levels = cells.unique().drop_nulls().to_frame()
-        level, markers = pl.col("level"), self.text_markers.get(name, ())
+        level, markers = pl.col("level"), ["NA"] if name in self.na_is_missing else []
         marker = (
             level.str.contains(TEXT_MARKER) | level.is_in(markers) | plain(level).is_in(self.na)
         )

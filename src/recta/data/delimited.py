@@ -18,28 +18,29 @@ import polars as pl
 
 from recta.data import chunks
 from recta.data.ahead import map_ahead, read_ahead
-from recta.data.cells import LITERAL, cleaned
+from recta.data.cells import LITERAL, MARKER, cleaned
 from recta.data.chunks import Chunk
 from recta.data.dialect import (
     Dialect,
     OpenQuoteError,
     detect_encoding,
     detect_separator,
+    not_a_table,
     records,
     separator_hint,
 )
 from recta.data.disk import File
-from recta.data.frames import Request
-from recta.data.grid import Grid, blank
+from recta.data.grid import Grid, LeftOut, blank, data_rows
 from recta.data.layout import SAMPLE_ROWS, find_layout, looks_like_value, looks_missing
-from recta.data.source import Batch, Source
+from recta.data.source import PART_BYTES, Batch, Request, Source
 from recta.data.spelled import Reading, SpelledSource
 from recta.errors import RectaError
 from recta.messages import Message
 
-PART_BYTES = 128 << 20
-
 _PARSERS = 2
+#: Numbers that say nothing about the decimal mark.
+_MUTE_NUMBER = r"^-?(?:[0-9]+|[1-9][0-9]{0,2}[.,][0-9]{3})$"
+_MARKUP = re.compile(r'(?i)\s*(?:<(?:\?xml|!doctype|html|table)|\[?\s*\{\s*"|%PDF-)')
 _USUAL_COMPRESSION = 3
 
 
@@ -59,6 +60,8 @@ class TextSource(SpelledSource):
             first = next(raw)
 
         text = self._decoded(first.data, 1)
+        if _MARKUP.match(text):
+            raise not_a_table(file.name)
         hint = separator_hint(text)
         skipped = options.skip or int(hint is not None)
         text = chunks.after_lines(first.data, skipped).decode()
@@ -69,7 +72,8 @@ class TextSource(SpelledSource):
         with self._explained(b"", skipped + 1):
             found = list(islice(records(text, self._dialect.delimiter), SAMPLE_ROWS))
         rows = [row for _, row in found]
-        layout = find_layout(rows, options.header, request.known, titles=options.skip is None)
+        unquoted_commas = self._dialect.separator == "," and not text.startswith('"')
+        layout = find_layout(rows, request, commas_may_split=unquoted_commas)
         if layout is None:
             raise RectaError("{file} has no table in it.", file=file.name)
         offsets = [skipped + line for line, _ in found] + [skipped + text.count("\n") + 1]
@@ -116,6 +120,7 @@ class TextSource(SpelledSource):
     def _part(self, start: int, stop: int | None) -> TextSource:
         part = copy.copy(self)
         part._start, part._stop = start, stop
+        vars(part).pop("_lines_before", None)
         part._evidence, part._surveyed = dict(self._evidence), set(self._surveyed)
         part._head = Grid(self._head.cells.clear(), self._head.lines[:0], self._head.widths[:0])
         return part
@@ -123,10 +128,8 @@ class TextSource(SpelledSource):
     def _described(self) -> Message:
         return self._dialect.described()
 
-    def _writes_na(self) -> bool:
-        return self._quotes_text or super()._writes_na()
-
-    # Bytes to cells
+    def _na_is_missing(self) -> list[str]:
+        return list(self._formats) if self._quotes_text else super()._na_is_missing()
 
     def _raw_chunks(self, start: int, stop: int | None) -> Generator[Chunk, None, None]:
         with self._file.open() as stream:
@@ -185,6 +188,25 @@ class TextSource(SpelledSource):
             yield self._grid(data, line), chunk.last
             line += chunks.line_count(data)
 
+    def _telling_cells(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        positions = {self._layout.positions[name]: pl.String() for name in names}
+        line = self._lines_above + 1
+        for chunk in self._raw_chunks(0, None):
+            data = self._prepared(chunk)
+            cells = chunks.parse(data, self._dialect.delimiter, self._layout.width, positions)
+            if cells is None or self._may_tell(cells, names):
+                grid = self._grid(data, line)
+                yield data_rows(grid, self._layout, LeftOut(), np.asarray, last=chunk.last).cells
+            line += chunks.line_count(data)
+
+    def _may_tell(self, cells: pl.DataFrame, names: Sequence[str]) -> bool:
+        for name in names:
+            column = cells[str(self._layout.positions[name])].drop_nulls()
+            mute = MARKER if self._evidence[name].empty else f"{_MUTE_NUMBER}|{MARKER}"
+            if not column.str.contains(mute).all():
+                return True
+        return False
+
     def _lines(self, lines: np.ndarray) -> np.ndarray:
         return lines + self._lines_before if len(lines) else lines
 
@@ -195,14 +217,13 @@ class TextSource(SpelledSource):
             return 0
         return sum(chunks.line_count(chunk.data) for chunk in self._raw_chunks(0, self._start))
 
-    # Cells to batches
-
     def _batches(self, reading: Reading) -> Iterator[Batch]:
         return super()._batches(reading) if self._complete else read_ahead(self._streamed(reading))
 
     def _streamed(self, reading: Reading) -> Generator[Batch, None, None]:
         line = 1 if self._start else self._lines_above + 1
-        attempt = partial(self._attempt, reading)
+        untidy: set[str] = set()
+        attempt = partial(self._attempt, reading, untidy)
         with (
             closing(self._raw_chunks(self._start, self._stop)) as raw,
             closing(map_ahead(attempt, raw, _PARSERS)) as attempts,
@@ -210,6 +231,8 @@ class TextSource(SpelledSource):
             for chunk, (data, frame) in attempts:
                 if frame is None:
                     grid = self._grid(data, line)
+                    if not chunk.last:
+                        untidy.update(n for n in reading.columns if self._is_untidy(n, grid))
                     yield from self._from_grid(grid, reading, first=chunk.first, last=chunk.last)
                     line += chunks.line_count(data)
                 else:
@@ -219,13 +242,16 @@ class TextSource(SpelledSource):
                     yield from self._from_columns(columns, lines, reading)
                     line += frame.height
 
-    def _attempt(self, reading: Reading, chunk: Chunk) -> tuple[bytes, pl.DataFrame | None]:
+    def _attempt(
+        self, reading: Reading, untidy: set[str], chunk: Chunk
+    ) -> tuple[bytes, pl.DataFrame | None]:
         """The chunk's text and, if every line of it is an ordinary row, its wanted columns."""
         data = self._prepared(chunk)
         if chunk.first or chunk.last or reading.original:
             return data, None
         width, delimiter = self._layout.width, self._dialect.delimiter
         decimal, dtypes = self._native_dtypes(reading.columns, data)
+        dtypes |= {self._layout.positions[name]: pl.String() for name in untidy.copy()}
         witness = self._witness(dtypes)
         # Without quotes, a full last column and the right number of delimiters prove the shape.
         dtypes.setdefault(width - 1, pl.String())
@@ -238,6 +264,17 @@ class TextSource(SpelledSource):
             expected = frame.height * (width - 1)
             regular = len(dtypes) == width or chunks.count(data, ord(delimiter)) == expected
         return data, frame if regular else None
+
+    def _is_untidy(self, name: str, grid: Grid) -> bool:
+        """Whether the parser would object to the column, which is then best taken as text."""
+        cells, evidence = self._cells(grid, name), self._evidence[name]
+        dtype = pl.Int64 if evidence.integers == evidence.filled else pl.Float64
+        if self._formats[name].decimal == ",":
+            cells = cells.str.replace(",", ".", literal=True)
+        return (
+            cells.str.strip_chars_start().cast(dtype, strict=False).null_count()
+            > cells.null_count()
+        )
 
     def _native_dtypes(
         self, columns: Sequence[str], data: bytes

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from recta.data.layout import looks_like_value
+from recta.data.layout import looks_like_value, looks_missing
 from recta.errors import RectaError
 from recta.messages import Message
 
@@ -69,12 +69,16 @@ def detect_encoding(head: bytes, name: str) -> str:
 
     found = chardet.detect(head, max_bytes=len(head), include_encodings=_ENCODINGS)["encoding"]
     if found is None:
-        raise RectaError(
-            "{file} is not a table that recta can read. It reads text (CSV, TSV, also gzipped), "
-            "Excel, ODS, Parquet and Arrow.",
-            file=name,
-        )
+        raise not_a_table(name)
     return "utf-8" if found == "ascii" else codecs.lookup(found).name
+
+
+def not_a_table(name: str) -> RectaError:
+    return RectaError(
+        "{file} is not a table that recta can read. It reads text (CSV, TSV, also gzipped), "
+        "Excel, ODS, Parquet and Arrow.",
+        file=name,
+    )
 
 
 def separator_hint(text: str) -> str | None:
@@ -109,7 +113,10 @@ def detect_separator(text: str, known: Collection[str]) -> str | None:
 def _is_one_column(lines: list[str]) -> bool:
     """A plain name over single values, whose commas and spaces are then part of the numbers."""
     named = not re.search("[\t;|,]", lines[0]) and not looks_like_value(lines[0])
-    return named and all(map(looks_like_value, lines[1:]))
+    spaced = len(lines) > 1 and _regularity([line.split() for line in lines]) == 1
+    spaced = spaced and not re.search("[:%€$]", lines[-1])
+    values = (looks_like_value(line) or looks_missing(line) for line in lines[1:])
+    return named and not spaced and all(values)
 
 
 def _regularity(rows: list[list[str]]) -> float:

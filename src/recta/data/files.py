@@ -17,16 +17,15 @@ from recta.data import bundled
 from recta.data.columnar import ColumnarSource, Container
 from recta.data.delimited import TextSource
 from recta.data.disk import File, reading, spool
-from recta.data.frames import Request
 from recta.data.joined import JoinedSource, Piece
 from recta.data.sheets import SheetSource
-from recta.data.source import Source
+from recta.data.source import Request, Source
 from recta.errors import RectaError, nearest
 from recta.messages import say
 
 _CONTAINERS: dict[bytes, Container] = {
-    b"PAR1": "Parquet",
-    b"ARROW1": "Arrow",
+    b"PAR1\x15": "Parquet",
+    b"ARROW1\x00": "Arrow",
     b"\xff\xff\xff\xff": "Arrow stream",
 }
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -88,7 +87,7 @@ def _open_file(file: File, constants: Constants, request: Request) -> Source:
             source.paths = (file.path,)
             return source
     for magic, container in _CONTAINERS.items():
-        if start.startswith(magic) and (container != "Parquet" or not start[4:].isalnum()):
+        if start.startswith(magic):
             return ColumnarSource(file, container, request, constants)
     return SheetSource(file, request) if start.startswith(_WORKBOOKS) else TextSource(file, request)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
@@ -18,7 +17,7 @@ from recta.data.source import (
     Batch,
     ColumnFormat,
     Kind,
-    ReadOptions,
+    Request,
     Source,
     batch_rows,
     check_width,
@@ -31,14 +30,6 @@ from recta.messages import Message
 _MICROSECONDS_A_DAY = 86_400e6
 #: What pandas calls an index that has no name, in Parquet and after reading its own CSV.
 _INDEX_NAMES = ("__index_level_0__", "Unnamed: 0")
-
-
-@dataclass(frozen=True)
-class Request:
-    """How a table is to be read: the user's options, and the formats that a model learnt."""
-
-    options: ReadOptions = field(default_factory=ReadOptions)
-    known: Mapping[str, ColumnFormat] = field(default_factory=dict)
 
 
 class TypedSource(Source):

@@ -21,7 +21,7 @@ _MOST_FOOTER_ROWS = 200
 _NOTE = re.compile(
     r"(?i)(?:sources?|fuentes?|notes?|notas?|fonte|generated|exported|copyright)\b.*:|[*#©†]\s|.*:$"
 )
-_PROSE = re.compile(r".*:|[*#©†(\[]|\S+\s+\S+\s+\S|(?i:end|fin|eof)$")
+_PROSE = r".*:|[*#©†(\[]|\S+\s+\S+\s+\S|(?i:end|fin|eof)$"
 
 
 @dataclass(frozen=True)
@@ -109,6 +109,8 @@ def data_rows(grid: Grid, layout: Layout, left_out: LeftOut, lines: Lines, *, la
         grid = _without_footer(grid, layout, left_out, lines)
     if len(layout.positions) > 1:
         blanks = _blank_rows(grid, layout)
+        if layout.keep_blanks:
+            blanks = blanks[_ragged(grid, layout)[blanks]]
         left_out.blank += len(blanks)
         grid = grid.without(blanks)
     else:
@@ -181,7 +183,8 @@ def _without_footer(grid: Grid, layout: Layout, left_out: LeftOut, lines: Lines)
         if _is_data(row, bool(ragged[start - 1]), layout):
             break
         start -= 1
-    while start < height and not _opens_footer(rows[start], layout):
+    data = grid.cells[max(0, start - _MOST_FOOTER_ROWS) : start]
+    while start < height and not _opens_footer(rows[start], layout, data):
         start += 1
     notes = [i for i in range(start, height) if not is_blank(rows[i])]
     left_out.footers += lines(grid.lines[notes]).tolist()
@@ -206,7 +209,7 @@ def _is_marker(cell: str) -> bool:
     return bool(cell) and looks_missing(cell)
 
 
-def _opens_footer(row: list[str], layout: Layout) -> bool:
+def _opens_footer(row: list[str], layout: Layout, data: pl.DataFrame) -> bool:
     filled = {position: cell for position, cell in enumerate(row) if cell}
     if is_blank(row):
         return True
@@ -215,4 +218,6 @@ def _opens_footer(row: list[str], layout: Layout) -> bool:
         return True
     if position in layout.valued:
         return re.search(r"[^\W\d]{3}", cell) is not None
-    return len(filled) < len(layout.positions) and _PROSE.match(cell) is not None
+    if len(filled) >= len(layout.positions) or not re.match(_PROSE, cell):
+        return False
+    return not data.to_series(position).str.contains(f"^(?:{_PROSE})").any()

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 
 import polars as pl
 
-from recta.data.frames import Request
-from recta.data.source import Batch, ColumnFormat, Source, counted_from
+from recta.data.source import PART_BYTES, Batch, ColumnFormat, Request, Source, counted_from
 from recta.errors import RectaError
 from recta.messages import Message, Plural
 
@@ -30,28 +30,31 @@ class JoinedSource(Source):
 
     def __init__(self, pieces: Sequence[Piece], request: Request, *, files: bool) -> None:
         self._pieces, self._request, self._files = pieces, request, files
-        self._first = pieces[0].open(request)
-        self.labels = self._first.labels
         self._notes: list[Message] = []
-
-    @cached_property
-    def formats(self) -> Mapping[str, ColumnFormat]:
-        formats, undecided = dict(self._first.formats), self._first.undecided()
-        for piece in self._pieces[1:]:
+        with _naming(pieces[0].name):
+            first = pieces[0].open(request)
+            self._formats, undecided = dict(first.formats), first.undecided()
+        self.labels, self._first_name, self._how = first.labels, pieces[0].name, first.notes()[:1]
+        self._rows_a_size = (first.estimated_rows() or 0) / max(1, pieces[0].size)
+        for piece in pieces[1:]:
             if not undecided:
                 break
-            other = self._opened(piece, self._request)
+            other = self._opened(piece)
             settled = undecided - other.undecided()
-            formats |= {name: other.formats[name] for name in settled}
-            undecided = undecided - settled
-        return formats
+            self._formats |= {name: other.formats[name] for name in settled}
+            undecided -= settled
+        self._request = replace(request, known=self._formats)
+
+    @property
+    def formats(self) -> Mapping[str, ColumnFormat]:
+        return self._formats
 
     def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
         columns = self._checked(columns)
         notes: list[Message] = []
         row = 1
         for piece in self._pieces:
-            source = self._opened(piece, self._settled)
+            source = self._opened(piece)
             with _naming(piece.name):
                 for batch in source.batches(columns, original=original):
                     if batch.original is not None:
@@ -62,58 +65,51 @@ class JoinedSource(Source):
                     else:
                         yield replace(batch, lines=counted_from(row))
                     row += batch.frame.height
-            notes += [_within(piece.name, note) for note in source.notes()[self._files :]]
+            notes += [_within(piece.name, note) for note in source.notes()[len(self._how) :]]
         self._notes = notes
 
     def unreadable(self) -> Mapping[str, RectaError]:
-        return self._opened(self._pieces[0], self._settled).unreadable()
+        return self._opened(self._pieces[0]).unreadable()
 
     def notes(self) -> list[Message]:
-        if not self._files:
-            return self._notes
-        how = Plural(
-            "{n:,} file. {how}", "{n:,} files. {how}", len(self._pieces), how=self._first.notes()[0]
-        )
-        return [how, *self._notes]
+        count = len(self._pieces)
+        how = [Plural("{n:,} file. {how}", "{n:,} files. {how}", count, how=h) for h in self._how]
+        return [*how, *self._notes]
 
     def estimated_rows(self) -> int | None:
-        rows = self._first.estimated_rows()
-        if not rows:
-            return None
-        return rows * sum(piece.size for piece in self._pieces) // max(1, self._pieces[0].size)
+        return round(self._rows_a_size * sum(piece.size for piece in self._pieces)) or None
 
     def parts(self) -> Sequence[Source]:
-        parts: list[Source] = []
-        for piece in self._pieces:
-            for part in self._opened(piece, self._settled).parts():
-                whole = JoinedSource(
-                    [replace(piece, open=_Opened(part))], self._settled, files=True
-                )
-                whole.name, whole.paths = part.name, part.paths
-                parts.append(whole if self._files else part)
-        return parts
+        if not self._files:
+            return [self]
+        return [self._only(part) for piece in self._pieces for part in self._split(piece)]
 
-    @property
-    def _settled(self) -> Request:
-        return Request(self._request.options, self.formats)
+    def _split(self, piece: Piece) -> list[Piece]:
+        if piece.size <= PART_BYTES:
+            return [piece]
+        parts = self._opened(piece).parts()
+        return [
+            Piece(partial(_as_is, part), piece.name, piece.size // len(parts)) for part in parts
+        ]
 
-    def _opened(self, piece: Piece, request: Request) -> Source:
+    def _only(self, piece: Piece) -> JoinedSource:
+        part = copy.copy(self)
+        part._pieces, part.name, part.paths = [piece], piece.name, ()
+        return part
+
+    def _opened(self, piece: Piece) -> Source:
         with _naming(piece.name):
-            source = piece.open(request)
+            source = piece.open(self._request)
             found = source.formats
-        check_columns(list(found), piece.name, list(self._first.formats), self._pieces[0].name)
+        _check_columns(found, piece.name, self._formats, self._first_name)
         return source
 
 
-@dataclass(frozen=True)
-class _Opened:
-    source: Source
-
-    def __call__(self, request: Request) -> Source:
-        return self.source
+def _as_is(source: Source, request: Request) -> Source:
+    return source
 
 
-def check_columns(found: list[str], name: str, expected: list[str], first: str) -> None:
+def _check_columns(found: Iterable[str], name: str, expected: Iterable[str], first: str) -> None:
     if different := sorted(set(found) ^ set(expected)):
         raise RectaError(
             "{file} does not have the same columns as {first}: only one of them has {columns!r}. "

@@ -53,8 +53,9 @@ class Judge:
             return evidence.doubtful_order > 0 and _own_order(evidence) is None
         if judged.kind != "number" or self.options.decimal or _own_mark(evidence):
             return False
-        ordinary = self.point_is_usual and judged.decimal == "." and not evidence.doubtful_comma
-        return evidence.doubtful_numbers > 0 and not ordinary
+        # Where the mark is taken as decimal, a later cell that disagrees is an error, not a guess.
+        grouped = {".": evidence.doubtful_comma, ",": evidence.doubtful_point}
+        return grouped.get(judged.decimal or "", evidence.doubtful_numbers) > 0
 
     def _fallbacks(
         self, own: Mapping[str, str | None], learnt: Mapping[str, str | None]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from recta.data.cells import MARKER, clean
-from recta.data.source import check_width
+from recta.data.source import Request, check_width
 
 Row = Sequence[str]
 
@@ -49,6 +49,7 @@ class Layout:
     renamed: tuple[str, ...]
     #: Positions with no name and a few stray cells, which are not columns.
     margins: tuple[int, ...]
+    keep_blanks: bool
 
 
 def looks_like_value(cell: str) -> bool:
@@ -69,16 +70,20 @@ def trimmed(row: Row) -> tuple[str, ...]:
 
 
 def find_layout(
-    raw_rows: Sequence[Row], header: bool | None, known: Collection[str], *, titles: bool
+    raw_rows: Sequence[Row], request: Request, *, commas_may_split: bool = False
 ) -> Layout | None:
-    """None if every row is blank. Without `titles`, the table starts at the first filled row."""
+    """None if every row is blank.
+
+    `commas_may_split` says that an extra cell in each row may be the decimals of a number.
+    """
+    header, known = request.options.header, request.known
     check_width(max(map(len, raw_rows), default=0))
     rows = [[clean(cell) for cell in row] for row in raw_rows]
     filled = [i for i, row in enumerate(rows) if not is_blank(row)]
     if not filled:
         return None
     shape = _Shape([rows[i] for i in filled])
-    first = _first_row(rows, filled, shape, known) if titles else filled[0]
+    first = _first_row(rows, filled, shape, known) if request.options.skip is None else filled[0]
     below = [i for i in filled if i > first]
     if header is None:
         header = _is_header(rows[first], [rows[i] for i in below], shape, known)
@@ -88,7 +93,7 @@ def find_layout(
         if len(below) > 1 and _is_units(rows[below[0]], [rows[i] for i in below[1:]], shape):
             start = below[0] + 1
     body = [rows[i] for i in filled if i >= start]
-    if header and _has_row_names(names, body):
+    if header and _has_row_names(names, body, commas_may_split):
         names.insert(0, "")
     elif header and names[0] == "#" and len(names) == shape.width + 1:
         del names[0]
@@ -113,6 +118,7 @@ def find_layout(
         ),
         renamed=renamed,
         margins=margins,
+        keep_blanks=request.keep_blanks,
     )
 
 
@@ -170,7 +176,9 @@ def _first_row(
     best, data_rows = full[0], 0
     for i in full[1:]:
         row, leader = rows[i], rows[best]
-        data_rows += shape.is_data(row) and not _is_detail(row, shape)
+        data_rows += (
+            shape.is_data(row) and _filled(row) >= shape.filled and not _is_detail(row, shape)
+        )
         set_apart = is_blank(rows[i - 1]) and shape.words(row) > shape.values(row)
         if row == leader or data_rows > _MOST_DETAIL_ROWS:
             break
@@ -183,7 +191,7 @@ def _first_row(
 
 def _is_detail(row: Row, shape: _Shape) -> bool:
     """A comment, or a line such as `Exported:, 2024-01-31`."""
-    comment = row[0].startswith("#") and len(row) - (row[0] == "#") != shape.width
+    comment = row[0].startswith("#") and shape.width not in (len(row), len(row) - (row[0] == "#"))
     return comment or (_filled(row) <= 2 and row[0].endswith(":"))
 
 
@@ -205,10 +213,10 @@ def _is_header(row: Row, below: Sequence[Row], shape: _Shape, known: Collection[
         return True
     # Names may be numbers: pandas' 0, 1, 2, or years over something other than years.
     names = [row[at] for at in shape.valued if at < len(row) and row[at]]
-    counting = [cell for cell in row if cell] == [str(i) for i in range(_filled(row))]
-    if counting and len(row) > 2:
-        return True
     under = [other[at] for other in below for at in shape.valued if at < len(other)]
+    counting = [cell for cell in row if cell] == [str(i) for i in range(_filled(row))]
+    if counting and len(row) > 2 and not (row[0] and all(map(str.isdecimal, under))):
+        return True
     if len(names) == shape.width == 1 or sum(map(_is_period, under)) >= len(under) / 4:
         return False
     return _are_periods(names)
@@ -224,6 +232,8 @@ def _are_periods(names: Sequence[str]) -> bool:
 
 def _is_units(row: Row, below: Sequence[Row], shape: _Shape) -> bool:
     """Whether the row under the header only says more about the names."""
+    if len(row) > 1 and set(row) <= {"", "-"}:
+        return True
     if shape.values(row) or not all(_UNIT.fullmatch(cell) for cell in row):
         return False
     bracketed = any(cell.startswith(("(", "[")) for cell in row)
@@ -232,19 +242,14 @@ def _is_units(row: Row, below: Sequence[Row], shape: _Shape) -> bool:
     return is_new and shape.words(row) >= (1 if bracketed else 2)
 
 
-def _has_row_names(names: Row, body: Sequence[Row]) -> bool:
+def _has_row_names(names: Row, body: Sequence[Row], commas_may_split: bool) -> bool:
     """R leaves its row names out of the header, so that every row has one more cell."""
     longer = [row for row in body if len(row) == len(names) + 1]
     if len(longer) < 0.9 * len(body) or not any(row[-1] for row in longer):
         return False
     labels = [row[0] for row in longer]
-    if len(set(labels)) < len(labels):
-        return False
-    # Other numbers are more likely the first half of a value cut at its decimal comma.
-    counted = labels == [str(int(labels[0] != "0") + i) for i in range(len(labels))]
-    rising = all(map(str.isdecimal, labels)) and all(int(a) < int(b) for a, b in pairwise(labels))
-    decimals = any(not cell.lstrip("-").isdecimal() for row in longer for cell in row)
-    return counted or (rising and decimals) or not any(map(looks_like_value, labels))
+    distinct = len(set(labels)) == len(labels)
+    return distinct and not (commas_may_split and any(map(looks_like_value, labels)))
 
 
 def _columns(

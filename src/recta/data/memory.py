@@ -13,9 +13,9 @@ import polars as pl
 
 from recta.data.columns import ColumnsSource, is_pandas, named
 from recta.data.disk import scratch_folder, spooling
-from recta.data.frames import FrameSource, LazySource, Request, TypedSource
+from recta.data.frames import FrameSource, LazySource, TypedSource
 from recta.data.joined import JoinedSource, Piece
-from recta.data.source import Source, batch_rows
+from recta.data.source import Request, Source, batch_rows
 from recta.errors import RectaError
 from recta.messages import say
 

@@ -12,9 +12,8 @@ from typing import Any
 from recta.data import dates
 from recta.data.cells import clean
 from recta.data.files import open_paths, open_stream
-from recta.data.frames import Request
 from recta.data.memory import open_object
-from recta.data.source import ColumnFormat, ReadOptions, Source
+from recta.data.source import ColumnFormat, ReadOptions, Request, Source
 from recta.errors import RectaError
 
 _SEPARATOR_NAMES = {
@@ -39,7 +38,7 @@ def open_source(
     """
     if isinstance(data, Source):
         return data
-    request = Request(_checked(options), dict(known or {}))
+    request = Request(_checked(options), dict(known or {}), keep_blanks=bool(known))
     if isinstance(data, str | os.PathLike):
         data = [data]
     if (

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from recta.data.columns import ColumnsSource, named
-from recta.data.frames import Request, TypedSource
-from recta.data.source import Source
+from recta.data.frames import TypedSource
+from recta.data.source import Request, Source
 
 
 class DaskSource(TypedSource):

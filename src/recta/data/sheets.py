@@ -10,10 +10,9 @@ import polars as pl
 
 from recta.data.cells import BOOLEANS, LITERAL
 from recta.data.disk import File, first_line
-from recta.data.frames import Request
 from recta.data.grid import Grid
 from recta.data.layout import SAMPLE_ROWS, find_layout, looks_like_value
-from recta.data.source import check_width
+from recta.data.source import Request, check_width
 from recta.data.spelled import SpelledSource
 from recta.errors import RectaError
 from recta.messages import Message
@@ -42,7 +41,7 @@ class SheetSource(SpelledSource):
             ) from error
         skipped = options.skip or 0
         rows = cells.slice(skipped, SAMPLE_ROWS).fill_null("").rows()
-        layout = find_layout(rows, options.header, request.known, titles=options.skip is None)
+        layout = find_layout(rows, request)
         if layout is None:
             raise RectaError(
                 "Sheet {sheet!r} of {file} has no table in it.", sheet=self._sheet, file=file.name

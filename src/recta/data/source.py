@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -19,6 +19,8 @@ from recta.messages import Message, Plural
 Kind = Literal["number", "text", "boolean", "date"]
 
 MOST_COLUMNS = 20_000
+#: About how much of a file one worker is given at a time.
+PART_BYTES = 128 << 20
 _MOST_BATCH_ROWS = 250_000
 _BATCH_CELLS = 1_500_000
 
@@ -47,6 +49,16 @@ class ReadOptions:
     header: bool | None = None
     na: tuple[str, ...] = ()
     date_format: str | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """How a table is to be read: the user's options, and the formats already known."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    known: Mapping[str, ColumnFormat] = field(default_factory=dict)
+    #: Whether a row of empty cells amid the data is kept, so that predictions line up with it.
+    keep_blanks: bool = False
 
 
 @dataclass(frozen=True)

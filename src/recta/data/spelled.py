@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
 from recta.data import totals
-from recta.data.cells import MEAN_LABEL, PADDING, plain
-from recta.data.converting import AmbiguousError, Converter, Place
+from recta.data.cells import PADDING, plain
+from recta.data.converting import AmbiguousError, Converter
 from recta.data.disk import File
 from recta.data.evidence import Evidence, gather
-from recta.data.frames import Request
 from recta.data.grid import Grid, LeftOut, check_widths, data_rows
 from recta.data.judging import Judge, is_ambiguous
 from recta.data.layout import Layout
-from recta.data.source import Batch, ColumnFormat, Source, batch_rows, frame_of, place
+from recta.data.source import Batch, ColumnFormat, Request, Source, batch_rows, frame_of, place
 from recta.errors import RectaError
 from recta.messages import Message, Plural
 
@@ -163,8 +162,6 @@ class SpelledSource(Source):
             how = Message("{how}, without a header (the columns are c1, c2 and so on)", how=how)
         return Message("Read as {how}.", how=how)
 
-    # Formats
-
     def _weigh(self, cells: pl.DataFrame, names: Sequence[str]) -> None:
         chosen = cells[:, [self._layout.positions[name] for name in names]]
         for name, evidence in zip(names, gather(chosen, self._options), strict=True):
@@ -175,31 +172,36 @@ class SpelledSource(Source):
         return self._judge.wants_more(name, self._evidence[name], self._formats[name])
 
     def _survey(self, names: Sequence[str]) -> None:
-        """Read on until the cells of these columns settle their formats, or the table ends."""
+        """Read on until the table settles the formats of these columns, or ends."""
         names = [name for name in names if name not in self._surveyed]
         self._surveyed.update(names)
         if not names:
             return
-        for grid, last in self._grids():
-            rows = data_rows(grid, self._layout, LeftOut(), np.asarray, last=last)
-            self._weigh(rows.cells, names)
+        witnesses = []
+        if any(self._evidence[name].doubtful_numbers for name in names):
+            witnesses = [n for n, e in self._evidence.items() if 0 < e.integers == e.numbers]
+        heard = list(dict.fromkeys([*names, *witnesses]))
+        for cells in self._telling_cells(heard):
+            self._weigh(cells, heard)
             if not (names := [name for name in names if self._wants_more(name)]):
                 return
+            # In place, so that the reader stops looking at the columns that are settled.
+            heard[:] = dict.fromkeys([*names, *witnesses])
+
+    def _telling_cells(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """The table's rows of data, less any that are known to say nothing of these columns."""
+        for grid, last in self._grids():
+            yield data_rows(grid, self._layout, LeftOut(), np.asarray, last=last).cells
 
     def _converter(self) -> Converter:
-        """NA in text is missing where the file writes NA for missing values, unless among codes."""
-        uses_na = self._writes_na()
-        markers = {
-            name: ("NA",)
-            for name, evidence in self._evidence.items()
-            if uses_na and not 0 < evidence.words == evidence.codes
-        }
-        return Converter(self._options.na, markers)
+        return Converter(self._options.na, frozenset(self._na_is_missing()))
 
-    def _writes_na(self) -> bool:
-        return any(e.na and self._formats[n].kind != "text" for n, e in self._evidence.items())
-
-    # Rows
+    def _na_is_missing(self) -> list[str]:
+        """In text, NA is missing if the table's numbers use it, unless among codes such as EU."""
+        table = self._evidence.items()
+        if not any(e.na and self._formats[name].kind != "text" for name, e in table):
+            return []
+        return [name for name, e in table if not 0 < e.words == e.codes]
 
     def _batches(self, reading: Reading) -> Iterator[Batch]:
         self._file.check()
@@ -246,7 +248,9 @@ class SpelledSource(Source):
     def _convert(
         self, name: str, cells: pl.Series, lines: np.ndarray, converter: Converter
     ) -> pl.Series:
-        where: Place = lambda rows: place(self._lines_at(lines, rows).tolist())  # noqa: E731
+        def where(rows: np.ndarray) -> Message:
+            return place(self._lines_at(lines, rows).tolist())
+
         try:
             return converter.convert(name, cells, self._formats[name], where)
         except AmbiguousError:
@@ -256,6 +260,8 @@ class SpelledSource(Source):
     def _weigh_late(self, name: str, cells: pl.Series) -> None:
         """Give the rest of the table its say on a doubt that the first rows did not raise."""
         if name not in self._surveyed:
+            kinds = {column: ColumnFormat(form.kind) for column, form in self._formats.items()}
+            self._judge = replace(self._judge, known={**kinds, **self._judge.known})
             self._evidence[name] += gather(cells.to_frame(), self._options)[0]
             self._survey([name])
 
@@ -279,11 +285,7 @@ class SpelledSource(Source):
         sums = totals.Sums.of(np.empty((0, len(self._numbers()))))
         for raw, last in self._grids():
             grid = data_rows(raw, self._layout, LeftOut(), np.asarray, last=last)
-            summary = totals.labelled(grid)
-            if last:
-                summary = summary | (
-                    totals.labelled(grid, MEAN_LABEL) & (grid.lines > grid.lines[-4:][0])
-                )
+            summary = totals.summary_rows(grid, last=last)
             sums += totals.Sums.of(totals.values_of(grid.cells.filter(~summary), self._numbers()))
         return sums
 

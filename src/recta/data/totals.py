@@ -54,6 +54,12 @@ def labelled(grid: Grid, label: str = SUM_LABEL) -> np.ndarray:
     return grid.cells.select(pl.any_horizontal(cells).fill_null(False)).to_series().to_numpy()
 
 
+def summary_rows(grid: Grid, *, last: bool) -> np.ndarray:
+    """The rows labelled as sums and, at the table's end, as means."""
+    at_the_end = np.arange(len(grid.lines))[::-1] < _MOST_AT_THE_END * last
+    return labelled(grid) | (labelled(grid, MEAN_LABEL) & at_the_end)
+
+
 def values_of(cells: pl.DataFrame, numbers: Mapping[int, ColumnFormat]) -> np.ndarray:
     """The number columns at these positions as a matrix, with NaN for what is not a number."""
     matrix = np.empty((cells.height, len(numbers)))
@@ -76,10 +82,10 @@ def find_totals(
     `unlabelled` sums the whole table's other rows, which may take another read.
     """
     height = len(grid.lines)
-    sums, means = labelled(grid), labelled(grid, MEAN_LABEL)
+    sums, summaries = labelled(grid), summary_rows(grid, last=last)
     ends = {0} if first and height and sums[0] else set()
     for row in range(height - 1, max(-1, height - 1 - _MOST_AT_THE_END * last), -1):
-        if not (sums[row] or means[row]):
+        if not summaries[row]:
             break
         ends.add(row)
     totals = []

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
@@ -77,9 +77,7 @@ def refuse_overwrite(output: str | Path, inputs: Iterable[str | Path]) -> None:
 def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
     """Stream frames with the same columns to the format that the suffix names; `-` is CSV."""
     if str(path) == "-":
-        sys.stdout.flush()
-        _write_text(frames, sys.stdout.buffer, ",")
-        sys.stdout.buffer.flush()
+        _write_stdout(_as_text(frames, ","))
         return
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
@@ -91,7 +89,9 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
     with atomic(path) as temporary:
         if suffix in (".csv", ".tsv"):
             with temporary.open("wb") as stream:
-                _write_text(frames, stream, "," if suffix == ".csv" else "\t")
+                stream.writelines(
+                    map(str.encode, _as_text(frames, "," if suffix == ".csv" else "\t"))
+                )
         elif suffix == ".xlsx":
             _write_workbook(frames, temporary)
         else:
@@ -118,17 +118,25 @@ def _defused(column: pl.Series) -> pl.Series:
     return column.to_frame("cell").select(defused).to_series()
 
 
-def _write_text(frames: Iterable[pl.DataFrame], stream: IO[bytes], separator: str) -> None:
+def _as_text(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[str]:
+    def lines(frame: pl.DataFrame) -> str:
+        safe = pl.DataFrame([_defused(_flat(column)) for column in frame])
+        return safe.write_csv(separator=separator, include_header=False)
+
     for number, frame in enumerate(frames):
         if number == 0:
-            names = pl.DataFrame([frame.columns], orient="row")
-            stream.write(_csv(names, separator))
-        stream.write(_csv(frame, separator))
+            yield lines(pl.DataFrame([frame.columns], orient="row"))
+        yield lines(frame)
 
 
-def _csv(frame: pl.DataFrame, separator: str) -> bytes:
-    safe = pl.DataFrame([_defused(_flat(column)) for column in frame])
-    return safe.write_csv(separator=separator, include_header=False).encode()
+def _write_stdout(texts: Iterable[str]) -> None:
+    """UTF-8 whatever the locale, unless the stream takes only text, as in a notebook."""
+    sys.stdout.flush()
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.buffer.writelines(map(str.encode, texts))
+    else:
+        sys.stdout.writelines(texts)
+    sys.stdout.flush()
 
 
 def _write_columnar(frames: Iterable[pl.DataFrame], path: Path, sink: Callable[..., Any]) -> None:
@@ -193,7 +201,7 @@ def _fill_sheet(frames: Iterable[pl.DataFrame], book: Any, sheet: Any) -> None:
         if row == 0:
             bold = book.add_format({"bold": True})
             for column, name in enumerate(frame.columns):
-                sheet.write_string(0, column, name, bold)
+                sheet.write_string(0, column, _cell_text(name), bold)
                 sheet.set_column(column, column, min(40, max(19, len(name) + 2)))
             sheet.freeze_panes(1, 0)
             row = 1
@@ -213,9 +221,15 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, date_style: Any) 
     elif date_style and getattr(value, "year", 1900) >= 1900:
         sheet.write_datetime(row, column, value, date_style)
     elif date_style or isinstance(value, str) or _too_large(value):
-        sheet.write_string(row, column, str(value)[:_EXCEL_CHARACTERS])
+        sheet.write_string(row, column, _cell_text(value))
     else:
         sheet.write_number(row, column, value)
+
+
+def _cell_text(value: Any) -> str:
+    text = str(value)[:_EXCEL_CHARACTERS]
+    # xlsxwriter copies text between these tags into the sheet as XML.
+    return text + " " if text.startswith("<r>") and text.endswith("</r>") else text
 
 
 def _too_large(value: Any) -> bool:

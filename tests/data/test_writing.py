@@ -1,0 +1,74 @@
+import errno
+from datetime import date, datetime
+
+import openpyxl
+import polars as pl
+import pytest
+
+from recta.data import writing
+from recta.data.writing import atomic, refuse_overwrite, write_table
+from recta.errors import RectaError
+
+RISKY = pl.DataFrame({"=h": ["=1+1", "@a", "-5", "007", "-"], "x": [-1.5, None, 2, 3, 1e-7]})
+
+
+@pytest.mark.parametrize("suffix", writing.SUFFIXES)
+def test_frames_whose_numbers_widen_come_back_whole(tmp_path, table, suffix):
+    frames = [pl.DataFrame({"x": [1], "ñ": ["a,b"]}), pl.DataFrame({"x": [0.1], "ñ": [None]})]
+    write_table(iter(frames), tmp_path / f"out{suffix}")
+    assert table(tmp_path / f"out{suffix}") == {"x": [1, 0.1], "ñ": ["a,b", None]}
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_csv_text_cannot_become_a_formula(capsys):
+    write_table([RISKY], "-")
+    assert capsys.readouterr().out == "'=h,x\n'=1+1,-1.5\n'@a,\n-5,2.0\n007,3.0\n-,1e-7\n"
+
+
+def test_workbook_text_stays_text_and_long_identifiers_keep_their_digits(tmp_path):
+    write_table([RISKY.with_columns(id=2**60, day=date(2024, 1, 31))], tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert {cell.data_type for cell in sheet["A"]} == {"s"}
+    assert [cell.value for cell in sheet[2]] == ["=1+1", -1.5, str(2**60), datetime(2024, 1, 31)]
+
+
+def test_too_many_rows_for_excel(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "EXCEL_ROWS", 8)
+    with pytest.raises(RectaError, match="holds 8 rows"):
+        write_table([RISKY, RISKY], tmp_path / "out.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("failure", "raised"),
+    [
+        (OSError(errno.ENOSPC, "No space left"), RectaError),
+        (KeyboardInterrupt(), KeyboardInterrupt),
+    ],
+)
+def test_a_failed_write_leaves_the_old_file_alone(tmp_path, write, failure, raised):
+    path = write("old")
+    with pytest.raises(raised), atomic(path) as temporary:
+        temporary.write_text("half")
+        raise failure
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_new_file_has_ordinary_permissions(tmp_path, write):
+    with atomic(tmp_path / "new.json") as temporary:
+        temporary.write_text("{}")
+    assert (tmp_path / "new.json").stat().st_mode == write("other").stat().st_mode
+
+
+@pytest.mark.parametrize(("name", "message"), [("no/out.csv", "no folder"), ("out.doc", "format")])
+def test_a_bad_destination(tmp_path, name, message):
+    with pytest.raises(RectaError, match=message):
+        write_table([RISKY], tmp_path / name)
+
+
+def test_no_output_overwrites_an_input(tmp_path, write):
+    path = write("x\n1\n")
+    (tmp_path / "link.csv").symlink_to(path)
+    refuse_overwrite(tmp_path / "other.csv", [path])
+    with pytest.raises(RectaError, match="one of the inputs"):
+        refuse_overwrite(tmp_path / "link.csv", [path])
