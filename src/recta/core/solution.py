@@ -29,16 +29,24 @@ class Solution:
 
     def residual_length(self, summary: Summary) -> float:
         """√Σ w (y − ŷ)² over the rows of a summary whose last column is y."""
-        exponent = summary.exponent[-1]
-        slopes = np.ldexp(self.slopes, summary.exponent[:-1] - exponent)
-        step = two_sum(summary.shift[:-1], -self.origin).ldexp(-summary.exponent[:-1])
-        offset = two_sum(summary.shift[-1], -self.at_origin).ldexp(-exponent)
-        if step.high.any():
-            offset = offset - (step * slopes).sum()
-        # The residual is a combination of the columns, so its square is a quadratic form.
-        weights = Pair.join([offset[None], Pair(-slopes), Pair(np.ones(1))])
-        scale = np.ldexp(1.0, np.frexp(summary.products.high.diagonal())[1] // 2)
-        weights = weights.scaled(scale)[:, None]
-        gram = summary.products.scaled(1 / scale / scale[:, None])
-        squares = (weights.T @ (Sliced(gram) @ weights)).high.item()
-        return float(np.ldexp(np.sqrt(max(squares, 0.0)), exponent))
+        at_origin = np.array([self.at_origin])
+        return float(residual_lengths(summary, self.origin, at_origin, self.slopes[None])[0])
+
+
+def residual_lengths(
+    summary: Summary, origin: np.ndarray, at_origin: np.ndarray, slopes: np.ndarray
+) -> np.ndarray:
+    """`Solution.residual_length` for lines that share an origin, one in each row of `slopes`."""
+    exponent = summary.exponent[-1]
+    slopes = np.ldexp(slopes, summary.exponent[:-1] - exponent).T
+    step = two_sum(summary.shift[:-1], -origin).ldexp(-summary.exponent[:-1])
+    offset = two_sum(summary.shift[-1], -at_origin).ldexp(-exponent)
+    if step.high.any():
+        offset = offset - (step[:, None] * slopes).sum()
+    # The residual is a combination of the columns, so its square is a quadratic form.
+    weights = Pair.join([offset[None], Pair(-slopes), Pair(np.ones((1, len(at_origin))))])
+    scale = np.ldexp(1.0, np.frexp(summary.products.high.diagonal())[1] // 2)
+    weights = weights.scaled(scale[:, None])
+    gram = summary.products.scaled(1 / scale / scale[:, None])
+    squares = (weights * (Sliced(gram) @ weights)).sum().high
+    return np.ldexp(np.sqrt(np.maximum(squares, 0.0)), exponent)
