@@ -1,0 +1,182 @@
+"""Quantile regression: minimise Σ w ρ(y − b₀ − x·b) / W + α‖b‖₁, where ρ(r) = r (τ − [r < 0]).
+
+τ = 0.5 gives least absolute deviations (Koenker and Bassett 1978). Least squares first finds the
+redundant columns and makes the others orthonormal. An interior-point method then comes close to the
+optimum, pivots reach it, and the line through the rows of that vertex is solved in pairs.
+
+Every row must be in memory. Beyond the input, a fit takes about 24 bytes for each cell and 150 for
+each row.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+
+from recta.core.interior_point import approach
+from recta.core.ols import LeastSquares, lengths
+from recta.core.pairs import Pair
+from recta.core.simplex import optimal_rows
+from recta.core.solution import Solution
+from recta.core.summarise import summarise
+from recta.core.threads import one_blas_thread
+from recta.errors import RectaError
+
+#: The most rows × (columns + 6) that are fitted, which take about 2.4 GB.
+MAX_CELLS = 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class QuantileFit:
+    """Arrays over the coefficients have the intercept first, if there is one."""
+
+    solution: Solution
+    least_squares: LeastSquares  #: of the same rows; it explains each redundant column
+    estimable: np.ndarray
+    standard_errors: np.ndarray | None  #: Powell's kernel sandwich; NaN where there is none
+    pivots: int
+
+
+def most_rows(columns: int) -> int:
+    """The longest table with this many predictors that is fitted."""
+    return MAX_CELLS // (columns + 6)
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows > most_rows(columns):
+        raise RectaError(
+            "A quantile fit holds every row in memory, and takes at most {most:,} rows of this "
+            "width. This table has {rows:,}. Fit a sample, or use least squares, which has no "
+            "such limit.",
+            most=most_rows(columns),
+            rows=rows,
+        )
+
+
+def fit_quantile(
+    X: np.ndarray | Pair,
+    y: np.ndarray | Pair,
+    weights: np.ndarray | None = None,
+    *,
+    quantile: float = 0.5,
+    intercept: bool = True,
+    alpha: float = 0.0,
+    counts: bool = False,
+    errors: bool = True,
+    start: Solution | None = None,
+) -> QuantileFit:
+    """The optimal line; one of them if there are several. A redundant column gets 0.
+
+    counts: the weights are repeats of rows, which bears on the standard errors alone.
+    errors: whether to estimate standard errors. A penalised fit has none.
+    start: a line close to the answer, such as that of all folds together.
+    """
+    check_size(*X.shape)
+    if weights is not None and not weights.all():
+        X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+    fit = LeastSquares(summarise([X, y], weights), intercept=intercept)
+    weights = np.ones(len(y)) if weights is None else np.asarray(weights, float)
+    origin = fit.summary.shift[:-1]
+    design = _shifted(X, origin, intercept)
+    centre = float(np.median(Pair.of(y).high)) if intercept else 0.0
+    target = (Pair.of(y) - centre).high
+    unit = float(np.median(np.abs(target[target != 0]))) if target.any() else 1.0
+    target /= unit
+
+    costs, root, estimable = weights / weights.mean(), fit.root, fit.estimable
+    if alpha:
+        # ρ(r) + ρ(−r) = |r|, so two more rows for each column carry its penalty.
+        penalty = alpha * len(y) * np.eye(fit.size)[int(intercept) :]
+        design = np.concatenate([design, penalty, -penalty])
+        target = np.concatenate([target, np.zeros(2 * fit.width)])
+        costs = np.concatenate([costs, np.ones(2 * fit.width)])
+        widened = LeastSquares(summarise([design, target], costs), intercept=False)
+        root, estimable = widened.root, widened.estimable
+    z = design @ root
+
+    rows, residuals, pivots = np.zeros(0, int), target, 0
+    if z.size:
+        guess = None
+        if start is not None:
+            height = start.at_origin - centre + (origin - start.origin) @ start.slopes
+            line = np.append(height, start.slopes)[1 - intercept :] / unit
+            guess = np.linalg.lstsq(z.T @ z, (design @ line) @ z)[0]
+        del design
+        with one_blas_thread():
+            guess = approach(z, target, costs, quantile, guess)
+            rows, residuals, pivots = optimal_rows(z, target, costs, quantile, guess)
+
+    free = estimable[int(intercept) :]
+    if alpha:
+        free = free & residuals[len(y) :].reshape(2, -1).all(axis=0)
+    solution = _line_through(X, y, rows[rows < len(y)], free, intercept)
+    if not errors or alpha:
+        return QuantileFit(solution, fit, estimable, None, pivots)
+    standard_errors = np.full(fit.size, np.nan)
+    if len(y) > fit.rank > 0:
+        sandwich = _sandwich(z, residuals, weights if counts else costs, quantile, counts)
+        standard_errors[estimable] = unit * lengths(fit.coefficient_root[estimable] @ sandwich)
+    return QuantileFit(solution, fit, estimable, standard_errors, pivots)
+
+
+def _shifted(X: np.ndarray | Pair, origin: np.ndarray, intercept: bool) -> np.ndarray:
+    design = np.ones((len(X), len(origin) + intercept))
+    step = 1 + 100_000 // (len(origin) + 1)
+    for at in range(0, len(X), step):
+        block = Pair.of(X[at : at + step])
+        design[at : at + step, int(intercept) :] = (block.high - origin) + block.low
+    return design
+
+
+def _line_through(
+    X: np.ndarray | Pair, y: np.ndarray | Pair, rows: np.ndarray, free: np.ndarray, intercept: bool
+) -> Solution:
+    slopes, origin = np.zeros((2, len(free)))
+    if not len(rows):
+        return Solution(0.0, slopes, origin, 0.0, 0)
+    # As Pairs the values count as exact: these few rows must not decide what is redundant.
+    summary = summarise([Pair.of(X[rows][:, free]), Pair.of(y[rows])], exact=True)
+    line = LeastSquares(summary, intercept=intercept).solution()
+    slopes[free], origin[free] = line.slopes, line.origin
+    return replace(line, slopes=slopes, origin=origin)
+
+
+def _sandwich(
+    z: np.ndarray, residuals: np.ndarray, weights: np.ndarray, quantile: float, counts: bool
+) -> np.ndarray:
+    """A root of the covariance of the coefficients of z (Powell 1991).
+
+    The density of the errors at the line comes from a normal kernel with the bandwidth of Hall and
+    Sheather (1988), as in `summary.rq(se = "ker")` of R's quantreg.
+    """
+    repeats = weights if counts else np.ones(len(z))
+    if not counts:
+        residuals, weights = residuals * weights, np.square(weights)
+    normal, n = NormalDist(), repeats.sum()
+    point = normal.inv_cdf(quantile)
+    shape = 1.5 * normal.pdf(point) ** 2 / (2 * point**2 + 1)
+    share = (normal.inv_cdf(0.975) ** 2 * shape / n) ** (1 / 3)
+    while share >= min(quantile, 1 - quantile):
+        share /= 2
+    bandwidth = normal.inv_cdf(quantile + share) - normal.inv_cdf(quantile - share)
+    bandwidth *= _spread(residuals, repeats)
+    if bandwidth == 0:
+        return np.zeros((z.shape[1], 1))
+    distance = np.minimum(np.abs(residuals) / bandwidth, 40.0)
+    density = np.exp(-np.square(distance) / 2) / (bandwidth * np.sqrt(2 * np.pi))
+    bread = (z.T * (weights * density)) @ z
+    values, vectors = np.linalg.eigh((z.T * weights) @ z)
+    meat = vectors * np.sqrt(quantile * (1 - quantile) * np.maximum(values, 0.0))
+    return np.linalg.solve(bread, meat)
+
+
+def _spread(values: np.ndarray, repeats: np.ndarray) -> float:
+    """The lesser of the SD and the interquartile range over 1.34, unless ties make that zero."""
+    order = np.argsort(values)
+    ends, n = repeats[order].cumsum(), repeats.sum()
+    ranks = np.column_stack([ends - repeats[order], ends - np.minimum(repeats[order], 1)]).ravel()
+    low, high = np.interp((n - 1) * np.array([0.25, 0.75]), ranks, values[order].repeat(2))
+    deviation = summarise([values], repeats).spread()[0] / np.sqrt(max(n - 1, 1))
+    return float(min(deviation, (high - low) / 1.34 or np.inf))
