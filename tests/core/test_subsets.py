@@ -91,7 +91,9 @@ def test_many_terms_are_searched_stepwise_and_say_so():
     rng = np.random.default_rng(6)
     X = rng.normal(size=(3000, 35))
     X[:, 0] = X[:, 7] + X[:, 20] + 0.5 * rng.normal(size=3000)  # enters first, and must leave
-    y = X[:, 7] + X[:, 20] + rng.normal(size=3000)
+    noise = rng.normal(size=3000)
+    noise -= X @ np.linalg.lstsq(X, noise)[0]  # so that no column fits it by chance
+    y = X[:, 7] + X[:, 20] + noise
     assert select_columns(X, y) == Selection([7, 20], exact=False)
 
 
