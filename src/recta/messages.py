@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import string
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -52,6 +52,17 @@ class Plural(Message):
     def _translated(self) -> str:
         forms = _catalogue(language()).get(self.template, ())
         return (forms if len(forms) == 2 else (self.template, self.many))[self.fields["n"] != 1]
+
+
+class Sentences(Message):
+    """Whole sentences, one after another."""
+
+    def __init__(self, parts: Sequence[Message]) -> None:
+        super().__init__("", **{k: v for part in parts for k, v in part.fields.items()})
+        self.parts = parts
+
+    def __str__(self) -> str:
+        return " ".join(map(str, self.parts))
 
 
 def say(template: str, /, **fields: Any) -> str:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Summary:
     def __len__(self) -> int:
         return len(self.count)
 
-    def __getitem__(self, group: int | slice | np.ndarray) -> Summary:
+    def __getitem__(self, group: int | slice | np.ndarray | None) -> Summary:
         """One summary of a stack, or a shorter stack."""
         return replace(self, count=self.count[group], products=self.products[group])
 
@@ -60,18 +61,8 @@ class Summary:
         """The summaries of a stack, merged."""
         return replace(self, count=self.count.sum(axis=0), products=self.products.sum())
 
-    def without_each(self) -> Iterable[Summary]:
-        """For each summary of a stack, the others merged. Nothing is subtracted, so none is lost."""
-
-        def halve(outside: Summary, inside: Summary) -> Iterable[Summary]:
-            if len(inside) == 1:
-                yield outside
-                return
-            left, right = inside[: len(inside) // 2], inside[len(inside) // 2 :]
-            yield from halve(outside.merge(right.total()), left)
-            yield from halve(outside.merge(left.total()), right)
-
-        return halve(Summary.empty(self.width), self)
+    def without_each(self) -> Iterator[Summary]:
+        return without_each(self)
 
     def select(self, columns: Sequence[int] | np.ndarray) -> Summary:
         """The summary of some columns, in the order given."""
@@ -151,6 +142,20 @@ class Summary:
         size = np.sqrt(np.diag(scatter))
         with np.errstate(invalid="ignore"):
             return np.clip(scatter / size / size[:, None], -1.0, 1.0)
+
+
+def without_each(stack: Any, outside: Any = None) -> Iterator[Any]:
+    """For each summary of a stack of two or more, the others merged.
+
+    Taking one from the total instead would lose the others to a huge value in that one.
+    """
+    if len(stack) == 1:
+        yield outside
+        return
+    halves = stack[: len(stack) // 2], stack[len(stack) // 2 :]
+    for half, other in (halves, halves[::-1]):
+        rest = other.total()
+        yield from without_each(half, rest if outside is None else outside.merge(rest))
 
 
 def exponent_for(minimum: np.ndarray, maximum: np.ndarray) -> np.ndarray:

@@ -1,0 +1,145 @@
+"""Which columns `.` stands for: those that measure or classify, not those that label rows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from recta.data.source import Source
+from recta.errors import folded
+
+Reason = Literal["row_number", "identifier", "free_text", "constant", "missing", "many_levels"]
+
+#: A column's nature is judged by this many of its first values; what it lacks, by every row.
+JUDGED_VALUES = 20_000
+MOST_MISSING = 0.10
+MOST_LEVELS = 2_500
+
+_ID_WORDS = {"id", "ids", "pid", "uid", "uuid", "identifier", "identificador"}
+_CODE_WORDS = {"code", "codigo", "cod", "key", "clave", "serial", "folio", "dni", "sku", "ref"}
+_COUNTER_NAMES = {
+    *("n", "no", "nr", "nro", "num", "number", "numero", "#", "i", "obs", "observation"),
+    *("observacion", "case", "caso", "order", "orden", "record", "registro", "index", "idx"),
+    *("indice", "row", "fila", "rownames", "rownum", "rowid", "unnamed", "line", "linea", "level"),
+}
+_SCALE_WORDS = {
+    *("x", "t", "time", "tiempo", "period", "periodo", "day", "days", "dia", "dias", "week"),
+    *("semana", "month", "mes", "meses", "year", "years", "ano", "anos", "quarter", "trimestre"),
+    *("hour", "hours", "hora", "horas", "minute", "minuto", "age", "edad", "dose", "dosis", "trend"),
+}
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    column: str
+    reason: Reason
+    share: float | None = None  #: of the rows that lack it, when that is the reason
+
+
+@dataclass
+class _Census:
+    """What has been seen of one column."""
+
+    rows: int = 0
+    missing: int = 0
+    varies: bool = False
+    first: list[pl.Series] = field(default_factory=list)
+
+    def add(self, column: pl.Series) -> None:
+        present = column.drop_nulls() if column.has_nulls() else column
+        if present.dtype.is_float() and np.isnan(present.sum()):
+            present = present.drop_nans()
+        self.rows += len(column)
+        self.missing += len(column) - len(present)
+        if not len(present):
+            return
+        if (wanted := JUDGED_VALUES - sum(map(len, self.first))) > 0:
+            self.first.append(present.head(wanted))
+        start = self.first[0][0]
+        self.varies = self.varies or present[-1] != start or present.n_unique() > 1
+
+
+def screen(
+    source: Source, columns: Sequence[str], most_missing: float, lacking: Mapping[str, float]
+) -> list[LeftOut]:
+    """The columns to leave out. `lacking` gives shares of missing rows that a full read has found.
+
+    It reads the first rows, and the rest only of columns that look constant or sparse there. So
+    the caller must check that the others are not sparse further down.
+    """
+    seen, whole = _census(source, columns, JUDGED_VALUES)
+    doubtful = [
+        name
+        for name, census in seen.items()
+        if not census.varies or census.missing > most_missing * census.rows
+    ]
+    if doubtful and not whole:
+        seen |= _census(source, doubtful, None)[0]
+    left_out = []
+    for name, census in seen.items():
+        share = lacking.get(name, census.missing / max(census.rows, 1))
+        if not census.rows:
+            continue
+        if share > most_missing or share == 1:
+            left_out.append(LeftOut(name, "missing", share))
+        elif name in source.labels:
+            is_text = source.formats[name].kind == "text"
+            left_out.append(LeftOut(name, "identifier" if is_text else "row_number"))
+        elif not census.varies and (not share or most_missing < 1):
+            left_out.append(LeftOut(name, "constant"))
+        elif reason := _nature(name, census.first, alone=len(columns) == 1):
+            left_out.append(LeftOut(name, reason))
+    return left_out
+
+
+def _census(
+    source: Source, columns: Sequence[str], limit: int | None
+) -> tuple[dict[str, _Census], bool]:
+    """What the columns hold, up to about `limit` rows, and whether that was the whole table."""
+    seen = {name: _Census() for name in columns}
+    rows = 0
+    with closing(source.batches(columns)) as batches:  # type: ignore[type-var]
+        for batch in batches:
+            for name, census in seen.items():
+                census.add(batch.frame[name])
+            rows += batch.frame.height
+            if limit and rows >= limit:
+                return seen, False
+    return seen, True
+
+
+def _nature(name: str, first: list[pl.Series], alone: bool) -> Reason | None:
+    if first[0].dtype == pl.String:
+        return _nature_of_text(pl.concat(first))
+    if not first[0].dtype.is_numeric():
+        return None
+    values = np.concatenate([part.to_numpy() for part in first])
+    if values.dtype.kind == "f" and (values != np.round(values)).any():
+        return None
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    words = re.findall(r"[^\W\d_]+|#", folded(spaced))
+    ends = set(words[:1] + words[-1:])
+    steps = np.diff(values.astype(float))
+    if ends & _ID_WORDS or (ends & _CODE_WORDS and len(np.unique(values)) == len(values)):
+        return "identifier"
+    if set(words) <= _COUNTER_NAMES | {"de", "of"} and words and (steps > 0).all():
+        # Numbers may have gaps where rows were deleted, but not as many as a measurement has.
+        return "row_number" if np.median(steps) == 1 else None
+    counts = values[0] in (0, 1) and (steps == 1).all()
+    if counts and len(values) >= 10 and not alone and not set(words) & _SCALE_WORDS:
+        return "row_number"
+    return None
+
+
+def _nature_of_text(values: pl.Series) -> Reason | None:
+    distinct = values.n_unique()
+    if distinct > 0.9 * len(values) or distinct > max(20, len(values) / 2):
+        spaces = values.str.count_matches(" ", literal=True).to_numpy().mean()
+        return "free_text" if spaces >= 3 else "identifier"
+    return "many_levels" if distinct > MOST_LEVELS else None

@@ -1,0 +1,302 @@
+"""The Tally: a stack of summaries whose category columns are keyed by term and level.
+
+A category's columns are nearly all zeros, so they are summed by group and kept sparse. Levels may
+appear at any time; which one is the reference is settled last, by the Layout.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import combinations_with_replacement
+from operator import mul
+
+import numpy as np
+
+from recta.core.group_sums import Summands
+from recta.core.pairs import Pair, two_sum
+from recta.core.summarise import summarise
+from recta.core.summary import MAX_COLUMNS, Summary, exponent_for, without_each
+from recta.design.design import Cells, Encoded
+from recta.design.terms import too_wide
+from recta.errors import RectaError
+
+Key = tuple[int, tuple[str, ...]]  #: a term's place in the design, and one level of each category
+
+#: All the summaries of a stack together, which at 16 bytes each is about 1 GB.
+MAX_SUMS = 60_000_000
+#: A pair of keys is numbered `first * _PAIR + second`. Reference cells count as keys.
+_PAIR = 2 * MAX_COLUMNS
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Arrays have the stack (folds or groups) as their first axis, except `ranges` and `pairs`."""
+
+    dense: Summary  #: the terms without categories, then the target
+    log_weight: np.ndarray  #: Σ log w, which the likelihood needs
+    keys: tuple[Key, ...]
+    ranges: np.ndarray  #: (keys, 2): bounds on each key's column, which set its exponent
+    sizes: np.ndarray  #: (stack, keys, 2): rows and weight
+    cross: Pair  #: (stack, keys, 1 + dense columns), shifted and scaled as `dense` is
+    pairs: np.ndarray  #: the pairs of keys that share a row, sorted
+    among: Pair  #: (stack, pairs)
+
+    @staticmethod
+    def of(
+        rows: Encoded,
+        weights: np.ndarray | None,
+        groups: tuple[np.ndarray, int] | None,
+        threads: int | None = None,
+    ) -> Tally:
+        assert rows.target is not None
+        columns = [*rows.dense.values(), rows.target]
+        codes, stack = groups or (np.zeros(rows.rows, np.int8), 1)
+        keys = tuple((i, levels) for i, cells in rows.cells.items() for levels in cells.levels)
+        _check_size(stack, len(columns), len(keys))
+        dense = summarise(columns, weights, groups=groups, exact=bool(keys), threads=threads)
+        if not groups:
+            dense = dense[None]
+        logs = np.zeros(stack) if weights is None else np.bincount(codes, np.log(weights), stack)
+        if not keys:
+            nothing = np.zeros((stack, 0, dense.width + 1))
+            return Tally(
+                *(dense, logs, keys, np.zeros((0, 2)), nothing[..., :2], Pair(nothing)),
+                *(np.zeros(0, np.int64), Pair(np.zeros((stack, 0)))),
+            )
+        sums = _GroupedSums(list(rows.cells.values()), weights, codes.astype(np.int64), stack)
+        return Tally(dense, logs, keys, *sums.with_dense(columns, dense), *sums.among())
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    def __getitem__(self, part: slice | np.ndarray) -> Tally:
+        return replace(
+            self,
+            dense=self.dense[part],
+            log_weight=self.log_weight[part],
+            sizes=self.sizes[part],
+            cross=self.cross[part],
+            among=self.among[part],
+        )
+
+    def total(self) -> Tally:
+        """A stack of one."""
+        return replace(
+            self,
+            dense=self.dense.total()[None],
+            log_weight=self.log_weight.sum(keepdims=True),
+            sizes=self.sizes.sum(axis=0, keepdims=True),
+            cross=self.cross.sum()[None],
+            among=self.among.sum()[None],
+        )
+
+    def without_each(self) -> Iterator[Tally]:
+        return without_each(self)
+
+    def placed(self, places: np.ndarray, stack: int) -> Tally:
+        """These summaries at some places of a longer stack, which is otherwise empty."""
+        _check_size(stack, self.dense.width, len(self.keys), len(self.pairs))
+
+        def spread(array: np.ndarray) -> np.ndarray:
+            return _scattered(array, places, stack)
+
+        dense = self.dense
+        return replace(
+            self,
+            dense=replace(dense, count=spread(dense.count), products=dense.products.map(spread)),
+            log_weight=spread(self.log_weight),
+            sizes=spread(self.sizes),
+            cross=self.cross.map(spread),
+            among=self.among.map(spread),
+        )
+
+    def merge(self, other: Tally) -> Tally:
+        dense = self.dense.merge(other.dense)
+        log_weight = self.log_weight + other.log_weight
+        if not self.keys and not other.keys:
+            return replace(self, dense=dense, log_weight=log_weight)
+        place = {key: i for i, key in enumerate(dict.fromkeys(self.keys + other.keys))}
+        sides = [(side, np.array([place[key] for key in side.keys], int)) for side in (self, other)]
+        ranges = np.zeros((len(place), 2))
+        for side, at in sides:
+            ranges[at, 0] = np.minimum(ranges[at, 0], side.ranges[:, 0])
+            ranges[at, 1] = np.maximum(ranges[at, 1], side.ranges[:, 1])
+        numbers = [at[side.pairs // _PAIR] * _PAIR + at[side.pairs % _PAIR] for side, at in sides]
+        pairs = np.union1d(*numbers)
+        _check_size(len(self), dense.width, len(place), len(pairs))
+        sizes = np.zeros((len(self), len(place), 2))
+        cross = Pair(np.zeros((len(self), len(place), dense.width + 1)))
+        among = Pair(np.zeros((len(self), len(pairs))))
+        for (side, at), numbered in zip(sides, numbers, strict=True):
+            side = side._rescaled(dense, ranges[at])
+            sizes[:, at] += side.sizes
+            cross[:, at] += side.cross
+            among[:, np.searchsorted(pairs, numbered)] += side.among
+        return Tally(dense, log_weight, tuple(place), ranges, sizes, cross, pairs, among)
+
+    def _rescaled(self, dense: Summary, ranges: np.ndarray) -> Tally:
+        """The category sums as they would be with another summary's shifts, and other ranges."""
+        change = exponent_for(*self.ranges.T) - exponent_for(*ranges.T)
+        dense_change = np.concatenate([[0], self.dense.exponent - dense.exponent])
+        cross, among = self.cross, self.among
+        if change.any() or dense_change.any():
+            cross = cross.ldexp(change[:, None] + dense_change)
+            among = among.ldexp(change[self.pairs // _PAIR] + change[self.pairs % _PAIR])
+        if (self.dense.shift != dense.shift).any():
+            step = two_sum(self.dense.shift, -dense.shift).ldexp(-dense.exponent)
+            cross = Pair.join([cross[..., :1], cross[..., 1:] + cross[..., :1] * step], axis=2)
+        return replace(self, cross=cross, among=among)
+
+    def adding(self, column: int, other: int, times: float) -> Tally:
+        """The tally with `times` an indicator, dense column `other`, added to dense `column`."""
+        shift = self.dense.shift.copy()
+        shift[other] = 0.0
+        dense = self.dense.about(shift)
+        cross, products = self._rescaled(dense, self.ranges).cross.copy(), dense.products.copy()
+        scaled = float(np.ldexp(times, -dense.exponent[column]))
+        for sums in (cross, products, products.map(lambda half: half.swapaxes(1, 2))):
+            sums[..., column + 1] += sums[..., other + 1] * scaled
+        return replace(self, dense=replace(dense, products=products), cross=cross)
+
+    def summary(self, places: np.ndarray, width: int) -> Summary:
+        """A stack of plain summaries of `width` columns.
+
+        `places` says where each dense column and then each key goes, or is −1 to leave it out.
+        """
+        dense, split = self.dense, self.dense.width
+        if not self.keys and np.array_equal(places, np.arange(width)):
+            return dense
+        at = np.concatenate([[0], np.where(places < 0, width, places) + 1])  # the last is a bin
+        of_dense, of_keys = at[: split + 1], at[split + 1 :]
+        products = Pair(np.zeros((len(self), width + 2, width + 2)))
+        products[:, of_dense[:, None], of_dense] = dense.products
+        products[:, of_keys[:, None], of_dense] = self.cross
+        products[:, of_dense, of_keys[:, None]] = self.cross
+        first, second = of_keys[self.pairs // _PAIR], of_keys[self.pairs % _PAIR]
+        products[:, first, second] = products[:, second, first] = self.among
+
+        def laid(of_dense: np.ndarray, of_keys: np.ndarray) -> np.ndarray:
+            values = np.concatenate([of_dense, of_keys])
+            return _scattered(values, at[1:] - 1, width + 1)[:width]
+
+        zeros = np.zeros(len(self.keys))
+        return Summary(
+            dense.count,
+            products[:, :-1, :-1],
+            laid(dense.shift, zeros),
+            laid(dense.minimum, self.ranges[:, 0]),
+            laid(dense.maximum, self.ranges[:, 1]),
+            laid(dense.rounding, zeros),
+        )
+
+
+class _GroupedSums:
+    """One batch's sums for the terms that have categories."""
+
+    def __init__(
+        self, terms: list[Cells], weights: np.ndarray | None, group: np.ndarray, stack: int
+    ) -> None:
+        self.terms, self.weights, self.group, self.stack = terms, weights, group, stack
+        self.ranges: list[tuple[float, float]] = []
+        self.values: list[Pair | None] = []
+        for cells in terms:
+            values = None if cells.values is None else Pair.of(cells.values)
+            high = np.ones(1) if values is None else values.high
+            low, top = min(high.min(), 0.0), max(high.max(), 0.0)
+            self.ranges += [(low, top)] * len(cells.levels)
+            exponent = exponent_for(np.array([low]), np.array([top]))
+            self.values.append(None if values is None else values.ldexp(-exponent))
+        self.codes = [group * len(cells.levels) + cells.codes for cells in terms]
+
+    def _weighted(self, *factors: Pair | None) -> Pair | None:
+        weights = None if self.weights is None else Pair(self.weights)
+        present = [factor for factor in (weights, *factors) if factor is not None]
+        return reduce(mul, present) if present else None
+
+    def with_dense(
+        self, columns: list[np.ndarray | Pair], dense: Summary
+    ) -> tuple[np.ndarray, np.ndarray, Pair]:
+        """The Tally's ranges, sizes and cross."""
+        matrix = np.ones((len(columns) + 1, len(self.group)))
+        lows = {}
+        for j, column in enumerate(columns):
+            if isinstance(column, Pair) or column.dtype.kind != "f" or dense.shift[j]:
+                pair = Pair.of(column) - dense.shift[j]
+                column, lows[j + 1] = pair.high, pair.low
+            matrix[j + 1] = column
+        shifted: Pair | np.ndarray = matrix
+        if any(low.any() for low in lows.values()):
+            zeros = np.zeros(len(self.group))
+            shifted = two_sum(matrix, np.stack([lows.get(j, zeros) for j in range(len(matrix))]))
+        if dense.exponent.any():
+            shifted = Pair.of(shifted).ldexp(-np.concatenate([[0], dense.exponent])[:, None])
+
+        def summands(values: Pair | None) -> Summands:
+            factor = self._weighted(values)
+            return Summands(shifted if factor is None else factor * shifted)
+
+        plain = summands(None) if any(values is None for values in self.values) else None
+        sizes, cross = [], []
+        for cells, values, codes in zip(self.terms, self.values, self.codes, strict=True):
+            cell_count = self.stack * len(cells.levels)
+            sums = (plain if values is None and plain else summands(values)).by(codes, cell_count)
+            cross.append(sums.map(lambda half: half.reshape(self.stack, -1, len(matrix))))
+            rows = np.bincount(codes, minlength=cell_count)
+            weight = rows if self.weights is None else np.bincount(codes, self.weights, cell_count)
+            sizes.append(np.stack([rows, weight], 1, dtype=float).reshape(self.stack, -1, 2))
+        return np.array(self.ranges), np.concatenate(sizes, axis=1), Pair.join(cross, axis=1)
+
+    def among(self) -> tuple[np.ndarray, Pair]:
+        """The Tally's pairs and among."""
+        starts = np.cumsum([0] + [len(cells.levels) for cells in self.terms])
+        weights = None if self.weights is None else Summands(self.weights[None])
+        numbers, sums, size = [], [], 0
+        for s, t in combinations_with_replacement(range(len(self.terms)), 2):
+            first, second = self.terms[s], self.terms[t]
+            if s == t:
+                codes, (i, j) = first.codes, np.tile(np.arange(len(first.levels)), (2, 1))
+            else:
+                present, codes = _compressed(first.codes * len(second.levels) + second.codes)
+                i, j = np.divmod(present, len(second.levels))
+            numbers.append((starts[s] + i) * _PAIR + starts[t] + j)
+            _check_size(self.stack, 0, 0, size := size + len(i))
+            codes, cell_count = self.group * len(i) + codes, self.stack * len(i)
+            summands = weights
+            if first.values is not None or second.values is not None:
+                product = self._weighted(self.values[s], self.values[t])
+                summands = product and Summands(product[None])
+            if summands:
+                total = summands.by(codes, cell_count)
+            else:
+                total = Pair(np.bincount(codes, minlength=cell_count).astype(float))
+            sums.append(total.map(lambda half: half.reshape(self.stack, -1)))
+        pairs = np.concatenate(numbers)
+        order = np.argsort(pairs)
+        return pairs[order], Pair.join(sums, axis=1)[:, order]
+
+
+def _compressed(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct codes, and each row's place among them."""
+    if codes.max() > 4 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    seen = np.bincount(codes) > 0
+    return seen.nonzero()[0], (seen.cumsum() - 1)[codes]
+
+
+def _scattered(array: np.ndarray, places: np.ndarray, size: int) -> np.ndarray:
+    result = np.zeros((size, *array.shape[1:]), array.dtype)
+    result[places] = array
+    return result
+
+
+def _check_size(stack: int, dense: int, keys: int, pairs: int = 0) -> None:
+    if dense - 1 + keys > MAX_COLUMNS + min(keys // 2, MAX_COLUMNS - 1):
+        raise too_wide()
+    if stack * ((dense + 1) * (dense + 1 + keys) + pairs) > MAX_SUMS and stack > 1:
+        raise RectaError(
+            "{n:,} folds or groups of a model this wide would need over 1 GB. "
+            "Use fewer of them, or fewer predictors.",
+            n=stack,
+        )

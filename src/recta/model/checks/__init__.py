@@ -1,0 +1,30 @@
+"""Findings: what to know before trusting a fit.
+
+A check of the rows needs an effect of some size as well as a small p-value, so that a million rows
+do not trip them all. Together they raise a false warning on a few percent of sound tables.
+"""
+
+from __future__ import annotations
+
+from recta.model.checks.evidence import Evidence
+from recta.model.checks.of_residuals import residual_findings
+from recta.model.checks.of_summary import score_findings, summary_findings
+from recta.model.checks.of_target import target_findings
+from recta.model.model import Model
+from recta.model.results import CrossScores, Finding, RowReport, TestScores, note
+
+
+def findings(
+    model: Model,
+    rows: RowReport,
+    held_out: CrossScores | TestScores | None,
+    evidence: Evidence | None,
+) -> list[Finding]:
+    """Warnings first. Without `evidence`, only what the summary can show."""
+    found = []
+    if evidence:
+        found += [*target_findings(evidence), *residual_findings(evidence)]
+    found += [*summary_findings(model), *score_findings(model, rows, held_out)]
+    if evidence and not evidence.sample.complete:
+        found.append(note("sampled", rows=int(evidence.sample.typical.sum()), of=rows.used))
+    return sorted(found, key=lambda finding: finding.severity != "warning")

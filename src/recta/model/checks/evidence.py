@@ -1,0 +1,52 @@
+"""A fit's sample of rows with what the model says of each. Checks and charts share it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from recta.model.line import Line
+from recta.model.model import Model
+from recta.model.residuals import RowFigures, precisions, row_figures
+from recta.model.validation import held_out_residuals
+from recta.passes.rows import Rows
+from recta.passes.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Arrays run over `rows`, which holds test rows too."""
+
+    model: Model
+    sample: Sample
+    fold_lines: Mapping[int, Line]
+
+    @property
+    def rows(self) -> Rows:
+        return self.sample.rows
+
+    @cached_property
+    def figures(self) -> RowFigures:
+        return row_figures(self.model, self.rows)
+
+    @cached_property
+    def held_out_residuals(self) -> np.ndarray:
+        return held_out_residuals(self.model, self.rows, self.fold_lines)
+
+    @property
+    def scaled_held_out_residuals(self) -> np.ndarray:
+        """As they would be for rows of typical weight."""
+        relative = precisions(self.model, self.rows) / self.model.typical_weight
+        return self.held_out_residuals * np.sqrt(relative)
+
+    @cached_property
+    def trains(self) -> np.ndarray:
+        return np.ones(len(self.rows), bool) if self.rows.test is None else ~self.rows.test
+
+    @cached_property
+    def typical(self) -> np.ndarray:
+        """The places of the training rows that are a fair sample."""
+        return np.flatnonzero(self.sample.typical & self.trains)

@@ -1,0 +1,108 @@
+"""Findings that need no rows."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from recta.errors import folded
+from recta.model.anova import inflation, relations
+from recta.model.model import Model
+from recta.model.options import PENALISED
+from recta.model.results import CrossScores, Finding, RowReport, TestScores, explained, note, warning
+
+INFLATION_LIMIT = 10
+RARE_ROWS = 5
+MOST_ROWS_LOST = 0.10
+
+
+def summary_findings(model: Model) -> Iterator[Finding]:
+    options = model.options
+    if not model.summary.spread()[-1]:
+        yield warning("constant_target", column=model.design.target.label)
+    elif model.residual_df <= 0:
+        yield warning("no_residual_df", n=model.n)
+    elif not model.residual_length:
+        yield note("perfect_fit")
+    if options.method not in PENALISED:
+        yield from _redundant(model)
+        yield from _collinear(model)
+    yield from _levels(model)
+    if options.method in PENALISED:
+        yield note("no_inference", method=options.method)
+    elif options.select:
+        kept = [model.design.terms[i].label for i in model.layout.terms]
+        yield note("selected", criterion=options.select, terms=kept, exact=model.trained.exact_search)
+    elif options.method == "deming" and options.variance_ratio is None:
+        yield note("deming_units")
+
+
+def score_findings(
+    model: Model, rows: RowReport, held_out: CrossScores | TestScores | None
+) -> Iterator[Finding]:
+    lost = rows.dropped - rows.zero_weight
+    if lost > MOST_ROWS_LOST * rows.read:
+        worst = sorted(rows.missing, key=lambda column: -rows.missing[column])
+        fillable = worst[0] not in model.design.target.columns
+        yield warning("rows_lost", lost=lost, share=lost / rows.read, columns=worst, fillable=fillable)
+    if held_out is None or held_out.r2 is None or not model.residual_length:
+        return
+    train_rmse = model.residual_length / math.sqrt(model.summary.weight)
+    train_r2 = explained(model.residual_length, float(model.summary.spread()[-1])) or 0.0
+    # Few rows make the ratio noisy, and a small test set more so.
+    noise = 0.8 / math.sqrt(model.n)
+    if isinstance(held_out, TestScores):
+        noise += 2 / math.sqrt(held_out.n)
+    if held_out.rmse > (1.15 + noise) * train_rmse and train_r2 - held_out.r2 > 0.03:
+        yield warning(
+            "overfitting",
+            train_r2=train_r2,
+            held_out_r2=held_out.r2,
+            train_rmse=train_rmse,
+            held_out_rmse=held_out.rmse,
+        )
+    elif held_out.rmse >= held_out.baseline_rmse and model.layout.width:
+        yield note("no_gain", rmse=held_out.rmse, baseline_rmse=held_out.baseline_rmse)
+
+
+def _redundant(model: Model) -> Iterator[Finding]:
+    names = model.layout.names
+    for place, tie in relations(model).items():
+        relation = {names[other]: float(tie[other]) for other in np.flatnonzero(tie)}
+        yield note("redundant", term=names[place], relation=relation)
+
+
+def _collinear(model: Model) -> Iterator[Finding]:
+    terms = {i: model.design.terms[i] for i in model.layout.terms}
+    if len(terms) < 2:
+        return
+    # A power or an interaction resembles its own margins by construction, and that does no harm.
+    uses = Counter(name for term in terms.values() for name in term.columns)
+    factors = {
+        terms[i].label: factor
+        for i, (_, factor) in inflation(model).items()
+        if factor and factor > INFLATION_LIMIT and all(uses[name] == 1 for name in terms[i].columns)
+    }
+    if factors:
+        worst = sorted(factors, key=lambda label: -factors[label])
+        yield warning("collinearity", terms=worst, vif=factors[worst[0]])
+
+
+def _levels(model: Model) -> Iterator[Finding]:
+    tally, rare = model.tally, {}
+    sizes = tally.sizes[0, :, 1 if model.options.counts else 0]
+    for (i, levels), size in zip(tally.keys, sizes, strict=True):
+        term = model.design.terms[i]
+        if size < min(RARE_ROWS, 0.05 * model.n) and term.is_simple and i in model.layout.spans:
+            rare[f"{term.label}[{levels[0]}]"] = round(size)
+    if rare:
+        yield warning("rare_levels", levels=sorted(rare, key=rare.__getitem__), fewer_than=RARE_ROWS)
+    for factor, names in model.layout.levels.items():
+        spellings: dict[str, list[str]] = {}
+        for name in names:
+            spellings.setdefault(folded(name), []).append(name)
+        if alike := next((group for group in spellings.values() if len(group) > 1), None):
+            yield warning("similar_levels", column=factor.label, levels=alike)

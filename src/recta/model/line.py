@@ -1,0 +1,75 @@
+"""A solution applied to rows that it was not fitted on, for scoring."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from recta.core.solution import Solution
+from recta.design.design import Encoded
+from recta.design.layout import Layout, shifted
+from recta.design.tally import Key, Tally
+
+
+class Line:
+    """A level that the training rows lack is scored with the average effect of those they have."""
+
+    def __init__(self, layout: Layout, solution: Solution, training: Tally) -> None:
+        self.layout, self.solution = layout, solution
+        self._seen: dict[int, dict[tuple[str, ...], float]] = {}
+        for (term, levels), weight in zip(training.keys, training.sizes[0, :, 1], strict=True):
+            if weight > 0 and term in layout.spans:
+                self._seen.setdefault(term, {})[levels] = weight
+
+    def residuals(self, rows: Encoded) -> np.ndarray:
+        assert rows.target is not None
+        solution = self.solution
+        residuals = shifted(rows.target, solution.at_origin)
+        residuals -= self.layout.matrix(rows, solution.origin) @ solution.slopes
+        for term, cells in rows.cells.items():
+            effects = self._unseen_effects([(term, levels) for levels in cells.levels])
+            if effects.any():
+                values = 1.0 if cells.values is None else shifted(cells.values, 0.0)
+                residuals -= effects[cells.codes] * values
+        return residuals
+
+    def residual_length(self, held_out: Tally) -> float:
+        """√Σ w (y − ŷ)² over the rows of a tally, which is a stack of one."""
+        layout, solution = self.layout, self.solution
+        keys = [*((term, ()) for term in layout.design.dense_terms), *held_out.keys]
+        dense, width = len(layout.design.dense_terms), len(keys)
+        places = np.array([layout.place.get(key, -1) for key in keys], int)
+        slopes, origin = (np.append(of, 0.0)[places] for of in (solution.slopes, solution.origin))
+        slopes[dense:] += self._unseen_effects(held_out.keys)
+        # Sparse columns are scored about zero, as those without a key here must be.
+        sparse = np.ones(layout.width + 1, bool)
+        sparse[places[:dense]] = False
+        at_origin = solution.at_origin - (solution.origin * solution.slopes)[sparse[:-1]].sum()
+        origin[dense:] = 0.0
+        summary = held_out.summary(np.insert(np.arange(width), dense, width), width + 1)
+        return Solution.through(origin, at_origin, slopes, 0).residual_length(summary[0])
+
+    def _unseen_effects(self, keys: Sequence[Key]) -> np.ndarray:
+        @cache
+        def trained_levels(term: int) -> list[set[str]]:
+            return [set(levels) for levels in zip(*self._seen[term], strict=True)]
+
+        @cache
+        def average(term: int, known: tuple[str | None, ...]) -> float:
+            effect = total = 0.0
+            for levels, weight in self._seen[term].items():
+                if all(wanted in (None, level) for wanted, level in zip(known, levels, strict=True)):
+                    place = self.layout.place.get((term, levels))
+                    effect += 0.0 if place is None else weight * self.solution.slopes[place]
+                    total += weight
+            return effect / total if total else 0.0
+
+        effects = np.zeros(len(keys))
+        for at, (term, levels) in enumerate(keys):
+            if term in self._seen and levels not in self._seen[term]:
+                pairs = zip(levels, trained_levels(term), strict=True)
+                known = tuple(level if level in trained else None for level, trained in pairs)
+                effects[at] = average(term, known) if None in known else 0.0
+        return effects

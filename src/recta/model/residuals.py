@@ -1,0 +1,103 @@
+"""What a model says of each row: its residual, leverage and influence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from recta.design.layout import shifted
+from recta.model.model import Model
+from recta.passes.rows import Rows
+
+#: A row is fitted exactly, whatever its target, when its leverage is within this of 1.
+FULL_LEVERAGE = 1e-9
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class RowFigures:
+    """Leverage and what rests on it are NaN for held-out rows, and for methods other than OLS."""
+
+    actual: np.ndarray
+    residual: np.ndarray
+    leverage: np.ndarray
+    standardised: np.ndarray  #: the residual over its own standard deviation
+    studentised: np.ndarray  #: the same, with that deviation estimated without the row
+    cooks_distance: np.ndarray
+
+    @property
+    def fitted(self) -> np.ndarray:
+        return self.actual - self.residual
+
+    def __getitem__(self, rows: np.ndarray) -> RowFigures:
+        return RowFigures(*(values[rows] for values in vars(self).values()))
+
+
+def in_pieces(rows: Rows, width: int) -> Iterator[Rows]:
+    """Runs of rows whose whitened matrix is small, however many levels there are."""
+    step = max(_CELLS_AT_ONCE // max(width, 1), 256)
+    if len(rows) <= step:
+        yield rows
+        return
+    for start in range(0, len(rows), step):
+        yield rows.take(np.arange(start, min(start + step, len(rows))))
+
+
+def precisions(model: Model, rows: Rows) -> np.ndarray | float:
+    """Each row's weight, unless the weights are counts: each repeat then has a weight of 1."""
+    return rows.weights if model.options.weights and rows.weights is not None else 1.0
+
+
+def row_figures(model: Model, rows: Rows) -> RowFigures:
+    assert rows.encoded.target is not None
+    residual = model.line.residuals(rows.encoded)
+    leverage = np.full(len(rows), np.nan)
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        standardised = residual * np.sqrt(precisions(model, rows)) / (model.residual_sd or np.nan)
+        if model.options.method == "ols":
+            whitened = (model.whitened(part.encoded) for part in in_pieces(rows, model.layout.width))
+            leverage = np.concatenate([np.einsum("ij,ij->i", z, z) for z in whitened])
+            leverage *= precisions(model, rows)
+            leverage[leverage > 1 - FULL_LEVERAGE] = 1.0
+            if rows.test is not None:
+                leverage[rows.test] = np.nan
+            standardised /= np.sqrt(np.where(leverage == 1, np.nan, 1 - np.nan_to_num(leverage)))
+        df, square = model.residual_df, np.square(standardised)
+        # When the other rows fit exactly, rounding decides the sign of what is left.
+        studentised = standardised * np.sqrt((df - 1) / np.maximum(df - square, 1e-15 * df))
+        studentised[np.isnan(leverage) | (df <= 1)] = np.nan
+        cooks = square * leverage / (1 - leverage) / model.trained.solution.df
+    actual = shifted(rows.encoded.target, 0.0)
+    return RowFigures(actual, residual, leverage, standardised, studentised, cooks)
+
+
+def row_table(model: Model, rows: Rows) -> pl.DataFrame:
+    """Where each row is, the model's columns as they were read, and the row's figures."""
+    figures = row_figures(model, rows)
+    origin = rows.origin(np.arange(len(rows)))
+    held_out = np.zeros(len(rows), bool) if rows.test is None else rows.test
+    own = {}
+    if rows.test is not None:
+        own["set"] = pl.Series(held_out).replace_strict({True: "test", False: "train"})
+    if rows.fold is not None and model.options.folds != 0:
+        own["fold"] = pl.Series(np.where(held_out, np.nan, rows.fold + 1.0), nan_to_null=True).cast(int)
+    for name in ("fitted", "residual", "standardised", "studentised", "leverage", "cooks_distance"):
+        own[name] = pl.Series(getattr(figures, name), nan_to_null=True)
+    return beside(
+        origin.drop("file") if origin["file"].has_nulls() else origin, rows.frame, pl.DataFrame(own)
+    )
+
+
+def beside(before: pl.DataFrame, theirs: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
+    """A user's columns between some of ours. One of theirs with a name of ours gains `_input`."""
+    ours, taken = {*before.columns, *after.columns}, set(theirs.columns)
+    columns = []
+    for column in theirs:
+        name = column.name
+        while name in ours or (name != column.name and name in taken):
+            name += "_input"
+        columns.append(column.alias(name))
+    return pl.DataFrame([*before, *columns, *after])

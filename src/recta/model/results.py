@@ -1,0 +1,103 @@
+"""The figures that a fit reports. A figure that is undefined is None."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+def defined(value: Any) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def squared(value: float) -> float | None:
+    return defined(value * value)
+
+
+def explained(residual: float, total: float) -> float | None:
+    """R² from the lengths of the residuals and of the target."""
+    return defined(1 - (residual / total) * (residual / total)) if total else None
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    term: str
+    estimate: float | None
+    std_error: float | None
+    statistic: float | None
+    p_value: float | None
+    conf_low: float | None
+    conf_high: float | None
+
+
+@dataclass(frozen=True)
+class RowReport:
+    read: int
+    used: int
+    dropped: int
+    missing: Mapping[str, int] = field(default_factory=dict)  #: rows dropped for lack of each column
+    zero_weight: int = 0
+
+
+@dataclass(frozen=True)
+class TrainScores:
+    n: int
+    mse: float | None
+    rmse: float
+    r2: float | None
+    adj_r2: float | None
+    residual_sd: float | None
+    residual_df: float
+    r2_centred: bool  #: False without an intercept, when R² compares with predicting 0
+    f_statistic: float | None
+    f_df: int | None
+    f_p_value: float | None
+    log_likelihood: float | None
+    aic: float | None
+    bic: float | None
+
+
+@dataclass(frozen=True)
+class TestScores:
+    n: int
+    mse: float | None
+    rmse: float
+    mae: float
+    r2: float | None
+    baseline_rmse: float  #: of predicting the training mean
+
+
+@dataclass(frozen=True)
+class CrossScores:
+    """Errors over all held-out rows together; each `_sd` is the spread between folds."""
+
+    folds: int
+    mse: float | None
+    rmse: float
+    r2: float | None
+    mse_sd: float | None
+    rmse_sd: float | None
+    r2_sd: float | None
+    baseline_mse: float | None  #: of predicting the mean of the other folds
+    baseline_rmse: float
+    nested: bool  #: whether a choice of penalty or of terms was made again in each fold
+    fold_rmse: list[float]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something to know before trusting a fit, with the numbers behind it."""
+
+    code: str
+    severity: Literal["warning", "note"]
+    evidence: Mapping[str, Any]
+
+
+def warning(code: str, **evidence: Any) -> Finding:
+    return Finding(code, "warning", evidence)
+
+
+def note(code: str, **evidence: Any) -> Finding:
+    return Finding(code, "note", evidence)

@@ -1,0 +1,102 @@
+"""Heteroscedasticity- and cluster-robust errors, from one more pass over the rows.
+
+HC0 to HC3 follow MacKinnon and White (1985), and CR1 is Stata's small-sample form.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial, reduce
+
+import numpy as np
+
+from recta.core.ols import lengths
+from recta.design.design import level_codes
+from recta.errors import RectaError
+from recta.model.model import Model, Sandwich
+from recta.model.residuals import FULL_LEVERAGE, in_pieces, precisions
+from recta.passes.rows import Rows
+from recta.passes.table import Table
+
+_LEVERAGE_POWER = {"hc0": 0.0, "hc1": 0.0, "hc2": 0.5, "hc3": 1.0}
+
+
+def sandwich(model: Model, table: Table) -> Sandwich:
+    n, df, rank = model.n, model.residual_df, model.least_squares.rank
+    if not model.residual_sd > 0:
+        return Sandwich(np.zeros((rank, rank)), df, [])
+    if cluster := model.options.cluster:
+        sums = table.reduce(partial(_cluster_scores, model, cluster))
+        assert sums is not None
+        if (count := len(sums.places)) < 2:
+            raise RectaError(
+                "Column {column!r} has one value throughout. --cluster needs at least two.",
+                column=cluster,
+            )
+        scores = sums.scores[:count]
+        return Sandwich(scores.T @ scores * (count / (count - 1) * (n - 1) / df), count - 1, [])
+    found = table.reduce(partial(_row_meat, model))
+    assert found is not None
+    meat = found.meat * (n / df if model.options.se == "hc1" else 1.0)
+    return Sandwich(meat, df, np.flatnonzero(found.unsupported).tolist())
+
+
+@dataclass(frozen=True)
+class _Meat:
+    meat: np.ndarray
+    unsupported: np.ndarray
+
+    def merge(self, other: _Meat) -> _Meat:
+        return _Meat(self.meat + other.meat, self.unsupported | other.unsupported)
+
+
+def _row_meat(model: Model, batch: Rows) -> _Meat:
+    fit, power = model.least_squares, _LEVERAGE_POWER[str(model.options.se)]
+
+    def meat(rows: Rows) -> _Meat:
+        whitened = model.whitened(rows.encoded)
+        scores = model.line.residuals(rows.encoded) / model.residual_sd
+        if rows.weights is not None:
+            scores *= np.sqrt(rows.weights * precisions(model, rows))
+        unsupported = np.zeros(fit.size, bool)
+        if power:
+            free = 1 - precisions(model, rows) * np.einsum("ij,ij->i", whitened, whitened)
+            exact = free < FULL_LEVERAGE
+            scores = np.where(exact, 0.0, scores / np.where(exact, 1.0, free) ** power)
+            directions = whitened[exact] / lengths(whitened[exact])[:, None]
+            pull = np.abs(directions @ fit.coefficient_root.T)
+            unsupported = (pull > 1e-7 * fit.unit_errors).any(axis=0)
+        whitened *= scores[:, None]
+        return _Meat(whitened.T @ whitened, unsupported)
+
+    return reduce(_Meat.merge, map(meat, in_pieces(batch, fit.size)))
+
+
+class _ClusterScores:
+    """Each cluster's summed scores. Merging adds in place: there may be millions of clusters."""
+
+    def __init__(self, names: list[str], scores: np.ndarray) -> None:
+        self.places = {name: place for place, name in enumerate(names)}
+        self.scores = scores
+
+    def merge(self, other: _ClusterScores) -> _ClusterScores:
+        places = [self.places.setdefault(name, len(self.places)) for name in other.places]
+        if len(self.places) > len(self.scores):
+            spare = np.zeros((len(self.places), self.scores.shape[1]))
+            self.scores = np.concatenate([self.scores, spare])
+        self.scores[places] += other.scores[: len(places)]
+        return self
+
+
+def _cluster_scores(model: Model, column: str, batch: Rows) -> _ClusterScores:
+    def summed(rows: Rows) -> _ClusterScores:
+        codes, names = level_codes(rows.frame[column])
+        scores = model.line.residuals(rows.encoded) / model.residual_sd
+        if rows.weights is not None:
+            scores *= rows.weights
+        order = np.argsort(codes, kind="stable")
+        whitened = (model.whitened(rows.encoded) * scores[:, None])[order]
+        starts = np.searchsorted(codes[order], np.arange(len(names)))
+        return _ClusterScores(names, np.add.reduceat(whitened, starts))
+
+    return reduce(_ClusterScores.merge, map(summed, in_pieces(batch, model.layout.width)))

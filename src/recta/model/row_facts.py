@@ -1,0 +1,86 @@
+"""What a model needs the rows for, once it has been solved."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from operator import add
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from recta.model.checks.evidence import Evidence
+from recta.model.model import Model, RowFacts
+from recta.model.reach import NumericLeverage
+from recta.model.robust import sandwich
+from recta.model.target_scale import logarithm_base
+from recta.passes.rows import Rows
+from recta.passes.table import Table
+
+if TYPE_CHECKING:
+    from recta.core.deming import Deming, Jackknife
+
+_MARGIN_LEVELS = (0.01, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.999)
+
+
+def with_row_facts(evidence: Evidence, table: Table) -> Evidence:
+    """The evidence, its model now with robust errors, smearing and the like."""
+    model, options = evidence.model, evidence.model.options
+    leverage = NumericLeverage(model).of(evidence.rows.encoded)
+    facts = RowFacts(
+        sandwich=sandwich(model, table) if options.is_robust else None,
+        smearing=_smearing(model, table),
+        margins=None if options.is_plain else _margins(evidence),
+        largest_leverage=None if leverage is None else float(leverage[evidence.trains].max()),
+    )
+    trained = model.trained
+    if options.method == "deming":
+        trained = replace(trained, standard_errors=_jackknife_errors(model, table))
+    return replace(evidence, model=replace(model, facts=facts, trained=trained))
+
+
+def _smearing(model: Model, table: Table) -> float | None:
+    """Duan's (1983) factor from the median to the mean of a log target."""
+    if not logarithm_base(model.design.target):
+        return None
+    sums = table.reduce(partial(_smeared, model), add)
+    assert sums is not None
+    return float(sums[0] / sums[1]) if np.isfinite(sums[0]) else None
+
+
+def _smeared(model: Model, rows: Rows) -> np.ndarray:
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    with np.errstate(over="ignore"):
+        ratios = np.power(logarithm_base(model.design.target), model.line.residuals(rows.encoded))
+    return np.array([weights @ ratios, weights.sum()])
+
+
+def _margins(evidence: Evidence) -> np.ndarray | None:
+    residuals = evidence.scaled_held_out_residuals
+    known = evidence.sample.typical & ~np.isnan(residuals)
+    if known.sum() < 2:
+        return None
+    levels = np.union1d(_MARGIN_LEVELS, [evidence.model.options.level])
+    tails = np.array([(1 - levels) / 2, (1 + levels) / 2])
+    if evidence.model.options.counts and (counts := evidence.rows.weights) is not None:
+        bounds = np.quantile(residuals[known], tails, method="inverted_cdf", weights=counts[known])
+    else:
+        # A new residual is equally likely to fall in each gap between these, or beyond either end.
+        bounds = np.quantile(residuals[known], tails, method="weibull")
+    return np.vstack([levels, bounds])
+
+
+def _jackknife_errors(model: Model, table: Table) -> np.ndarray:
+    from recta.core.deming import Deming
+
+    ratio = model.options.variance_ratio or 1.0
+    fit = Deming(model.summary, ratio, intercept=model.design.intercept)
+    jackknife = table.reduce(partial(_jackknife, model, fit))
+    assert jackknife is not None
+    return jackknife.standard_errors()
+
+
+def _jackknife(model: Model, fit: Deming, rows: Rows) -> Jackknife:
+    assert rows.encoded.target is not None
+    matrix = model.layout.exact_matrix(rows.encoded)
+    return fit.jackknife(matrix, rows.encoded.target, rows.weights, counts=bool(model.options.counts))

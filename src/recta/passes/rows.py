@@ -1,0 +1,207 @@
+"""The usable rows of a batch: those that lack nothing, with their weights and their split."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+import polars as pl
+
+from recta.data.source import Batch, Source, place
+from recta.design.arithmetic import numbers
+from recta.design.design import Design, Encoded
+from recta.design.terms import Factor
+from recta.errors import RectaError
+from recta.messages import Message
+from recta.passes.splitting import Folds, TestSplit
+
+HEAVIEST_WEIGHT = 1e100
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    read: int = 0
+    usable: int = 0
+    training: int = 0
+    missing: Counter[str] = field(default_factory=Counter)  #: rows dropped, by the column they lack
+    zero_weight: int = 0
+
+    def merge(self, other: RowCounts) -> RowCounts:
+        return RowCounts(*(mine + vars(other)[name] for name, mine in vars(self).items()))
+
+
+@dataclass(frozen=True)
+class Rows:
+    frame: pl.DataFrame
+    design: Design
+    weights: np.ndarray | None
+    position: np.ndarray  #: among all the usable rows of the table
+    test: np.ndarray | None  #: which rows are held out
+    fold: np.ndarray | None
+    #: From indices to a frame of `row` and `file`, where a user would look for them.
+    origin: Callable[[np.ndarray], pl.DataFrame]
+
+    def __len__(self) -> int:
+        return len(self.position)
+
+    def take(self, indices: np.ndarray) -> Rows:
+        weights, test, fold = (
+            None if array is None else array[indices] for array in (self.weights, self.test, self.fold)
+        )
+        origin = partial(_origin_of_some, self.origin, indices)
+        return Rows(self.frame[indices], self.design, weights, self.position[indices], test, fold, origin)
+
+    def training(self) -> Rows:
+        return self if self.test is None else self.take(np.flatnonzero(~self.test))
+
+    def testing(self) -> Rows:
+        return self.take(np.flatnonzero(False if self.test is None else self.test))
+
+    def place(self, indices: np.ndarray) -> Message:
+        """Where some rows are, for a message."""
+        origin = self.origin(indices)
+        file = origin["file"][0]
+        return place(origin.filter(pl.col("file").eq_missing(file))["row"].to_list(), file)
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        encoded = self.design.encode(self.frame)
+        for factor, indices in encoded.undefined.items():
+            raise RectaError(undefined(factor, self.place(indices)))
+        return encoded
+
+
+@dataclass(frozen=True)
+class Reader:
+    """How a source's batches become Rows. Workers on other machines get a copy."""
+
+    design: Design
+    weights: str | None = None
+    are_counts: bool = False
+    labels: tuple[str, ...] = ()  #: further columns that a row must have, such as its cluster
+    test: TestSplit | None = None
+    folds: Folds | None = None
+
+    @cached_property
+    def columns(self) -> list[str]:
+        weights = [self.weights] if self.weights else []
+        return list(dict.fromkeys([*self.design.columns, *weights, *self.labels]))
+
+    @cached_property
+    def _optional(self) -> set[str]:
+        """The columns that a row may lack, because they are filled."""
+        if self.design.fill is None:
+            return set()
+        return set(self.columns) - {*self.design.target.columns, self.weights, *self.labels}
+
+    def read(self, source: Source, before: RowCounts) -> Iterator[tuple[Rows, RowCounts]]:
+        """Each batch's usable rows and counts. `before` counts the table's earlier rows."""
+        usable, training = before.usable, before.training
+        for batch in source.batches(self.columns):
+            rows, counts = self._usable(batch)
+            position = np.arange(usable, usable + len(rows))
+            test = self.test.holds_out(rows.frame, position) if self.test else None
+            trains = np.ones(len(rows), bool) if test is None else ~test
+            trained = int(np.count_nonzero(trains))
+            fold = None
+            if self.folds:
+                fold = self.folds.of(rows.frame, training, trains)
+            yield (
+                replace(rows, position=position, test=test, fold=fold),
+                replace(counts, training=trained),
+            )
+            usable, training = usable + len(rows), training + trained
+
+    def _usable(self, batch: Batch) -> tuple[Rows, RowCounts]:
+        height = batch.frame.height
+        rows = Rows(batch.frame, self.design, None, np.arange(height), None, None, partial(_origin, batch))
+        missing: Counter[str] = Counter()
+        dropped = np.zeros(height, bool)
+        for column in batch.frame:
+            lacks = gaps(column)
+            if lacks is not None and column.dtype.is_float() and column.is_infinite().any():
+                raise RectaError(
+                    "Column {column!r} is infinite in {place}. Correct those values, or leave "
+                    "them empty.",
+                    column=column.name,
+                    place=rows.place(np.flatnonzero(np.isinf(column.to_numpy()))),
+                )
+            if lacks is not None and column.name not in self._optional and lacks.any():
+                missing[column.name] = int(np.count_nonzero(lacks))
+                dropped |= lacks
+        zero_weight = 0
+        if self.weights:
+            rows = replace(rows, weights=self._checked_weights(rows))
+            zero_weight = int(np.count_nonzero((rows.weights == 0) & ~dropped))
+            dropped |= rows.weights == 0
+        if missing or zero_weight:
+            rows = rows.take(np.flatnonzero(~dropped))
+        return rows, RowCounts(height, len(rows), 0, missing, zero_weight)
+
+    def _checked_weights(self, rows: Rows) -> np.ndarray:
+        weights = numbers(rows.frame[str(self.weights)]).astype(float, copy=False)
+
+        def refuse(bad: np.ndarray, message: Callable[[Message], Message]) -> None:
+            if bad.any():
+                raise RectaError(message(rows.place(np.flatnonzero(bad))))
+
+        refuse(
+            (weights < 0) | (weights > HEAVIEST_WEIGHT),
+            lambda place: Message(
+                "Column {column!r} is negative or above 1e100 in {place}, so it cannot weigh rows. "
+                "Correct it; 0 leaves a row out.",
+                column=self.weights,
+                place=place,
+            ),
+        )
+        if self.are_counts:
+            refuse(
+                weights % 1 > 0,
+                lambda place: Message(
+                    "Column {column!r} is not a whole number in {place}, so it cannot count "
+                    "repeats. If it measures precision, use --weights.",
+                    column=self.weights,
+                    place=place,
+                ),
+            )
+        return weights
+
+
+def gaps(column: pl.Series) -> np.ndarray | None:
+    """Which cells are missing, or None if a quick look shows that all are present and finite."""
+    if not column.dtype.is_float():
+        return column.is_null().to_numpy() if column.has_nulls() else None
+    if not column.has_nulls() and np.isfinite(column.sum()):
+        return None
+    return np.isnan(column.to_numpy())
+
+
+def undefined(factor: Factor, place: Message) -> Message:
+    functions = {node.value for node in factor.expression.walk() if node.kind == "call"}
+    if functions & {"log", "log10", "log1p"}:
+        return Message(
+            "{term!r} has no value in {place}: a logarithm needs a number above zero. "
+            "Correct those rows, or use log1p if they hold zeros.",
+            term=factor.label,
+            place=place,
+        )
+    return Message(
+        "{term!r} has no value in {place}: it divides by zero, takes the root of a negative "
+        "number, or is too large. Correct those rows, or change the formula.",
+        term=factor.label,
+        place=place,
+    )
+
+
+def _origin(batch: Batch, indices: np.ndarray) -> pl.DataFrame:
+    lines = pl.DataFrame({"row": np.asarray(batch.lines(indices), np.int64)})
+    return lines.insert_column(1, pl.Series("file", [batch.file], pl.String).new_from_index(0, len(lines)))
+
+
+def _origin_of_some(
+    origin: Callable[[np.ndarray], pl.DataFrame], some: np.ndarray, indices: np.ndarray
+) -> pl.DataFrame:
+    return origin(some[indices])

@@ -1,0 +1,96 @@
+"""Which rows are held out, and which fold each of the others is in.
+
+Both depend on the seed and on a row's position or values alone, never on batches or workers.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from recta.design.arithmetic import numbers
+from recta.design.design import level_codes
+
+#: Up to this many rows the test rows are scikit-learn's; above it, a shuffled pattern repeats.
+EXACT_SPLIT_ROWS = 5_000_000
+_PATTERN_ROWS = 100_003
+
+
+class TestSplit(Protocol):
+    def holds_out(self, frame: pl.DataFrame, position: np.ndarray) -> np.ndarray: ...
+
+
+class Folds(Protocol):
+    @property
+    def count(self) -> int: ...
+
+    def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
+        """The fold of each row that `trains`, when `before` training rows precede them."""
+
+
+class RandomSplit:
+    def __init__(self, rows: int, share: float, seed: int) -> None:
+        period = rows if rows <= EXACT_SPLIT_ROWS else _PATTERN_ROWS
+        self._pattern = np.zeros(period, bool)
+        chosen = np.random.RandomState(seed).permutation(period)[: math.ceil(share * period)]
+        self._pattern[chosen] = True
+
+    def holds_out(self, frame: pl.DataFrame, position: np.ndarray) -> np.ndarray:
+        return self._pattern.take(position, mode="wrap")
+
+
+@dataclass(frozen=True)
+class TimeSplit:
+    """Rows at or after `start` are held out, so that no moment is on both sides."""
+
+    column: str
+    start: float
+
+    def holds_out(self, frame: pl.DataFrame, position: np.ndarray) -> np.ndarray:
+        return numbers(frame[self.column]) >= self.start
+
+
+class RandomFolds:
+    """Each run of `count` rows is dealt to the folds in a shuffled order, so they are balanced."""
+
+    def __init__(self, count: int, seed: int) -> None:
+        self.count = count
+        order = scrambled(np.arange(count * max(1, 16_384 // count)), seed).reshape(-1, count)
+        self._pattern = order.argsort(axis=1).ravel().astype(np.min_scalar_type(count))
+
+    def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
+        dealt = np.resize(np.roll(self._pattern, -before), np.count_nonzero(trains))
+        if len(dealt) == len(trains):
+            return dealt
+        fold = np.zeros(len(trains), dealt.dtype)
+        fold[trains] = dealt
+        return fold
+
+
+class ClusterFolds:
+    """Whole clusters are dealt to the folds, the largest first, back and forth."""
+
+    def __init__(self, column: str, sizes: Mapping[str, int], count: int, seed: int) -> None:
+        self.column, self.count = column, min(count, len(sizes))
+        names = sorted(sizes)
+        luck = scrambled(np.arange(len(names)), seed)
+        rank = np.lexsort((luck, [-sizes[name] for name in names])).argsort()
+        turn = rank % (2 * self.count)
+        self._fold = dict(zip(names, np.minimum(turn, 2 * self.count - 1 - turn).tolist(), strict=True))
+
+    def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
+        codes, names = level_codes(frame[self.column])
+        return np.array([self._fold.get(name, 0) for name in names], int)[codes]
+
+
+def scrambled(values: np.ndarray, seed: int) -> np.ndarray:
+    """Distinct random-looking 64-bit keys for whole numbers (SplitMix64, Steele et al. 2014)."""
+    keys = (values.astype(np.uint64) + np.uint64((seed << 32) + 1)) * np.uint64(0x9E3779B97F4A7C15)
+    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(multiplier)
+    return keys ^ (keys >> np.uint64(31))
