@@ -76,6 +76,7 @@ def test_a_table_as_people_save_it_equals_the_clean_one(read, content):
         ("# x y\n1 2\n3 4\n", {"x": [1, 3], "y": [2, 4]}),
         ("# x,y\n1,2\n3,4\n", {"x": [1, 3], "y": [2, 4]}),
         ("#,y\n1,2\n2,4\n", {"#": [1, 2], "y": [2, 4]}),
+        ("Ventas 2024\nx y\n1 2\n3 4\n5 6\n", {"x": [1, 3, 5], "y": [2, 4, 6]}),
         ("x y\n1 100\n2 200\n", {"x": [1, 2], "y": [100, 200]}),
         ("x y\n1,5 2,5\n3,5 4\n", {"x": [1.5, 3.5], "y": [2.5, 4]}),
         ("precio m2\n1,5\n2\nNA\n", {"precio m2": [1.5, 2, None]}),
@@ -118,6 +119,9 @@ def test_an_index_and_row_names_are_labels(write, table, content):
     [
         ("x,y,z\n1,2,3\n4,5\n6,7,8\n", "Row 3 has 2 cells"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "Row 3 has 3 cells"),
+        ("x;y\n1;2;\n3;4;nota\n5;6;\n", "Row 3 has 3 cells"),
+        ("g,x,y\na,error,error\nb,2,3\nc,3,4\n", "row 2 has `error`"),
+        ("n,x\n1,95.500 €\n", "--decimal"),
         ("x,y\n1,2,5\n2,3,7\n", "Row 2 has 3 cells"),
         ("x,y,z\n1,2,3\n4,5,6\n7,8", "Row 4 .* cut short"),
         ("g,x\nLugo,1\nSoria,2\nLa Rio", "Row 4 has 1 cell"),

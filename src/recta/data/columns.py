@@ -139,7 +139,11 @@ def _is_missing(value: object) -> bool:
 
 def _object_dtype(values: Any) -> tuple[pl.DataType, bool]:
     """One dtype for all of a column of Python objects, and whether it is numbers with some text."""
-    types = {type(value) for value in values if not _is_missing(value)}
+    values = values.tolist() if hasattr(values, "tolist") else values
+    others = [value for value in values if type(value) is not str and not _is_missing(value)]
+    if not others:
+        return (pl.String() if str in map(type, values) else pl.Null()), False
+    types = set(map(type, others)) | ({str} if str in map(type, values) else set())
     candidates: list[tuple[Any, pl.DataType]] = [
         (bool | np.bool_, pl.Boolean()),
         (timedelta | np.timedelta64, pl.Duration("us")),
@@ -147,8 +151,6 @@ def _object_dtype(values: Any) -> tuple[pl.DataType, bool]:
         (Real | Decimal, pl.Float64()),
         (date | np.datetime64, pl.Datetime("us")),
     ]
-    if not types:
-        return pl.Null(), False
     for classes, dtype in candidates:
         if all(issubclass(kind, classes) for kind in types):
             huge = dtype == pl.Int64 and any(not _is_missing(v) and abs(v) >= 2**63 for v in values)
@@ -169,7 +171,9 @@ def _from_objects(values: Any, dtype: pl.DataType) -> pl.Series:
         pl.Duration: lambda value: np.timedelta64(value, "us").item(),
     }
     convert = converters.get(dtype.base_type(), lambda value: value)
-    return pl.Series([None if _is_missing(v) else convert(v) for v in values], dtype=dtype)
+    values = values.tolist() if hasattr(values, "tolist") else values
+    cells = [v if type(v) is str else None if _is_missing(v) else convert(v) for v in values]
+    return pl.Series(cells, dtype=dtype)
 
 
 def _text(value: object) -> str:

@@ -68,20 +68,23 @@ class Converter:
             return _applied(cells, to_boolean(_CELL))
         if form.kind == "date":
             return _applied(dates.quick_dates(cells), pl.when(~cells.is_in(self.na)).then(_CELL))
-        return _narrowest(numbers.quickly_castable(cells, form.decimal))
+        return _narrowest(numbers.quickly_castable(cells.str.strip_chars(), form.decimal))
 
     def _carefully(
         self, name: str, cells: pl.Series, form: ColumnFormat, place: Place
     ) -> pl.Series:
-        cells = _applied(cells, cleaned(_CELL))
-        markers = _applied(cells, is_marker(_CELL, self.na)).fill_null(False)
-        self._count(name, cells.filter(markers))
-        cells = _applied(cells, pl.when(~markers).then(_CELL))
-        values = parse(cells, form)
-        failed = (values.is_null() & cells.is_not_null()).arg_true()
+        distinct = cells.unique()
+        tidy = _applied(distinct, cleaned(_CELL))
+        markers = _applied(tidy, is_marker(_CELL, self.na)).fill_null(False)
+        tidy = _applied(tidy, pl.when(~markers).then(_CELL))
+        values = parse(tidy, form)
+        failed = distinct.filter(values.is_null() & tidy.is_not_null())
         if len(failed):
-            raise _refusal(name, cells[failed[0]], form, place(failed.to_numpy()[:1]))
-        return values
+            row = cells.is_in(failed.implode()).arg_true()[:1]
+            cell = _applied(cells.gather(row), cleaned(_CELL)).item()
+            raise _refusal(name, cell, form, place(row.to_numpy()))
+        self._count(name, cells.filter(cells.is_in(distinct.filter(markers).implode())))
+        return cells.replace_strict(distinct, values, return_dtype=values.dtype).cast(values.dtype)
 
     def _text(self, name: str, cells: pl.Series) -> pl.Series:
         levels = cells.unique().drop_nulls().to_frame()
@@ -120,9 +123,7 @@ def parse(cells: pl.Series, form: ColumnFormat) -> pl.Series:
     if form.kind == "boolean":
         bits = _CELL.replace({"1": "true", "0": "false"})
         return _applied(cells, to_boolean(bits))
-    distinct = cells.unique()
-    parsed = dates.to_dates(distinct, form.date_format)
-    return cells.replace_strict(distinct, parsed, return_dtype=parsed.dtype).cast(parsed.dtype)
+    return dates.to_dates(cells, form.date_format)
 
 
 def _narrowest(castable: pl.Series) -> pl.Series:

@@ -30,8 +30,9 @@ from recta.data.dialect import (
     separator_hint,
 )
 from recta.data.disk import File
-from recta.data.grid import Grid, LeftOut, blank, data_rows
+from recta.data.grid import Grid, blank, data_rows
 from recta.data.layout import SAMPLE_ROWS, find_layout, looks_like_value, looks_missing
+from recta.data.notes import LeftOut
 from recta.data.source import PART_BYTES, Batch, Request, Source
 from recta.data.spelled import Reading, SpelledSource
 from recta.errors import RectaError
@@ -222,8 +223,7 @@ class TextSource(SpelledSource):
 
     def _streamed(self, reading: Reading) -> Generator[Batch, None, None]:
         line = 1 if self._start else self._lines_above + 1
-        untidy: set[str] = set()
-        attempt = partial(self._attempt, reading, untidy)
+        attempt = partial(self._attempt, reading)
         with (
             closing(self._raw_chunks(self._start, self._stop)) as raw,
             closing(map_ahead(attempt, raw, _PARSERS)) as attempts,
@@ -231,8 +231,6 @@ class TextSource(SpelledSource):
             for chunk, (data, frame) in attempts:
                 if frame is None:
                     grid = self._grid(data, line)
-                    if not chunk.last:
-                        untidy.update(n for n in reading.columns if self._is_untidy(n, grid))
                     yield from self._from_grid(grid, reading, first=chunk.first, last=chunk.last)
                     line += chunks.line_count(data)
                 else:
@@ -242,16 +240,13 @@ class TextSource(SpelledSource):
                     yield from self._from_columns(columns, lines, reading)
                     line += frame.height
 
-    def _attempt(
-        self, reading: Reading, untidy: set[str], chunk: Chunk
-    ) -> tuple[bytes, pl.DataFrame | None]:
+    def _attempt(self, reading: Reading, chunk: Chunk) -> tuple[bytes, pl.DataFrame | None]:
         """The chunk's text and, if every line of it is an ordinary row, its wanted columns."""
         data = self._prepared(chunk)
         if chunk.first or chunk.last or reading.original:
             return data, None
         width, delimiter = self._layout.width, self._dialect.delimiter
-        decimal, dtypes = self._native_dtypes(reading.columns, data)
-        dtypes |= {self._layout.positions[name]: pl.String() for name in untidy.copy()}
+        decimal, dtypes = self._native_dtypes(reading, data)
         witness = self._witness(dtypes)
         # Without quotes, a full last column and the right number of delimiters prove the shape.
         dtypes.setdefault(width - 1, pl.String())
@@ -265,33 +260,16 @@ class TextSource(SpelledSource):
             regular = len(dtypes) == width or chunks.count(data, ord(delimiter)) == expected
         return data, frame if regular else None
 
-    def _is_untidy(self, name: str, grid: Grid) -> bool:
-        """Whether the parser would object to the column, which is then best taken as text."""
-        cells, evidence = self._cells(grid, name), self._evidence[name]
-        dtype = pl.Int64 if evidence.integers == evidence.filled else pl.Float64
-        if self._formats[name].decimal == ",":
-            cells = cells.str.replace(",", ".", literal=True)
-        return (
-            cells.str.strip_chars_start().cast(dtype, strict=False).null_count()
-            > cells.null_count()
-        )
-
-    def _native_dtypes(
-        self, columns: Sequence[str], data: bytes
-    ) -> tuple[str, dict[int, pl.DataType]]:
-        """The decimal mark for the parser, and the dtype in which it can be trusted with each."""
-        marks = {self._formats[name].decimal for name in columns}
+    def _native_dtypes(self, reading: Reading, data: bytes) -> tuple[str, dict[int, pl.DataType]]:
+        """The decimal mark for the parser, and the dtype in which to trust it with each column."""
+        marks = {self._formats[name].decimal for name in reading.columns}
         # With decimal commas the parser takes points too, and would read 1.250 as 1.25.
         decimal = "," if "," in marks and b"." not in data else "."
         dtypes: dict[int, pl.DataType] = {}
-        for name in columns:
-            evidence, form = self._evidence[name], self._formats[name]
-            dtype: pl.DataType = pl.String()
-            if form.kind == "number" and not self._options.na:
-                if evidence.integers == evidence.filled:
-                    dtype = pl.Int64()
-                elif evidence.undecorated == evidence.filled and form.decimal == decimal:
-                    dtype = pl.Float64()
+        for name in reading.columns:
+            dtype = None if name in reading.untidy else self._bare_dtype(name)
+            if dtype is None or (dtype == pl.Float64 and self._formats[name].decimal != decimal):
+                dtype = pl.String()
             dtypes[self._layout.positions[name]] = dtype
         return decimal, dtypes
 

@@ -135,7 +135,8 @@ def _by_cell_types(text: str, rivals: list[str]) -> str | None:
     # Imported only for a real contest, because that takes a third of a second.
     import clevercsv
 
-    sample = "\n".join(line[:2000] for line in text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES])
+    lines = text.replace("\0", "").split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    sample = "\n".join(line[:2000] for line in lines)
     dialect = clevercsv.Detector().detect(sample, delimiters=rivals, method="consistency")
     return dialect.delimiter if dialect and dialect.delimiter in rivals else None
 

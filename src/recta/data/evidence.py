@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -47,7 +47,7 @@ class Evidence:
     bands: int = 0
 
     def __add__(self, other: Evidence) -> Evidence:
-        return Evidence(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Evidence(**{name: n + getattr(other, name) for name, n in vars(self).items()})
 
     @property
     def empty(self) -> bool:
@@ -59,7 +59,7 @@ class Evidence:
 
 
 _BAND = r"^(?:[<>≤≥]=? ?[0-9]+|[0-9]+ ?(?:\+|- ?[0-9]+|(?:or |o |y )?(?:more|m[aá]s)))$"
-_UNDECORATED = r"^-?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?$"
+_UNDECORATED = r"^[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 
 def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Evidence]:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from recta.data.cells import PADDING, clean, cleaned, plain
 from recta.data.layout import BLANK, Layout, is_blank, looks_like_value, looks_missing, trimmed
+from recta.data.notes import LeftOut
 from recta.errors import RectaError
-from recta.messages import Message, Plural
+from recta.messages import Plural
 
 #: From a grid's line numbers to those of the whole file.
 Lines = Callable[[np.ndarray], np.ndarray]
@@ -44,47 +45,6 @@ class Grid:
 
     def column(self, position: int) -> pl.Series:
         return self.cells.to_series(position)
-
-
-@dataclass
-class LeftOut:
-    """The rows that one read did not take as data, by line."""
-
-    blank: int = 0
-    repeats: list[int] = field(default_factory=list)
-    footers: list[int] = field(default_factory=list)
-    totals: list[int] = field(default_factory=list)
-    doubtful_totals: list[int] = field(default_factory=list)
-
-    def notes(self) -> list[Message]:
-        kinds = (
-            Plural("Left out {n:,} blank row.", "Left out {n:,} blank rows.", self.blank),
-            Plural(
-                "Left out row {lines}, which is a comment or repeats the heading.",
-                "Left out rows {lines}, which are comments or repeat the heading.",
-                len(self.repeats),
-                lines=self.repeats,
-            ),
-            Plural(
-                "Left out row {lines}, a total of other rows.",
-                "Left out rows {lines}, totals of other rows.",
-                len(self.totals),
-                lines=self.totals,
-            ),
-            Plural(
-                "Kept row {lines}: it is labelled as a total, but is not the sum of the others.",
-                "Kept rows {lines}: they are labelled as totals, but are not sums of the others.",
-                len(self.doubtful_totals),
-                lines=self.doubtful_totals,
-            ),
-            Plural(
-                "Left out row {lines}, a note below the table.",
-                "Left out rows {lines}, notes below the table.",
-                len(self.footers),
-                lines=self.footers,
-            ),
-        )
-        return [note for note in kinds if note.fields["n"]]
 
 
 def grid_of(rows: Sequence[Sequence[str]], lines: Sequence[int], width: int) -> Grid:

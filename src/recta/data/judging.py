@@ -81,7 +81,12 @@ class Judge:
         if chosen := self.options.decimal or own:
             return chosen
         if not evidence.doubtful_comma:
-            return fallback or ("." if self.point_is_usual else None)
+            # Money has two decimals, so 95.500 € is no ordinary decimal even between commas.
+            money = (
+                evidence.doubtful_point
+                and evidence.numbers > evidence.undecorated + evidence.percents
+            )
+            return fallback or ("." if self.point_is_usual and not money else None)
         # Training on 0.25 does not show that 1,250 between semicolons is a thousand and more.
         unfounded = fallback == "." and not point_shown and not self.point_is_usual
         return None if unfounded else fallback

@@ -201,7 +201,13 @@ def _outranks(row: Row, above: Row, shape: _Shape) -> bool:
         return False
     if above[0].startswith("#") or len(trimmed(above)) > shape.width:
         return True
-    return len(set(row) - {""}) > len(set(above) - {""})
+    names, names_above = len(set(row) - {""}), len(set(above) - {""})
+    wordier = shape.words(row) > shape.words(above) and not _has_brackets(row)
+    return names > names_above or (names == names_above and wordier)
+
+
+def _has_brackets(row: Row) -> bool:
+    return any(cell.startswith(("(", "[")) for cell in row)
 
 
 def _is_header(row: Row, below: Sequence[Row], shape: _Shape, known: Collection[str]) -> bool:
@@ -236,16 +242,20 @@ def _is_units(row: Row, below: Sequence[Row], shape: _Shape) -> bool:
         return True
     if shape.values(row) or not all(_UNIT.fullmatch(cell) for cell in row):
         return False
-    bracketed = any(cell.startswith(("(", "[")) for cell in row)
+    if (
+        _filled(row) > shape.words(row)
+        and len({row[at] for at in shape.valued if at < len(row)}) == 1
+    ):
+        return _has_brackets(row)  # One word in every value's place is more likely a marker.
     others = {cell for other in below for cell in other}
     is_new = not any(cell in others for cell in row if not looks_missing(cell))
-    return is_new and shape.words(row) >= (1 if bracketed else 2)
+    return is_new and shape.words(row) >= (1 if _has_brackets(row) else 2)
 
 
 def _has_row_names(names: Row, body: Sequence[Row], commas_may_split: bool) -> bool:
     """R leaves its row names out of the header, so that every row has one more cell."""
     longer = [row for row in body if len(row) == len(names) + 1]
-    if len(longer) < 0.9 * len(body) or not any(row[-1] for row in longer):
+    if len(longer) < 0.9 * len(body) or sum(bool(row[-1]) for row in longer) <= len(longer) / 2:
         return False
     labels = [row[0] for row in longer]
     distinct = len(set(labels)) == len(labels)

@@ -11,16 +11,17 @@ import numpy as np
 import polars as pl
 
 from recta.data import totals
-from recta.data.cells import PADDING, plain
+from recta.data.cells import LITERAL, PADDING, plain
 from recta.data.converting import AmbiguousError, Converter
 from recta.data.disk import File
 from recta.data.evidence import Evidence, gather
-from recta.data.grid import Grid, LeftOut, check_widths, data_rows
+from recta.data.grid import Grid, check_widths, data_rows
 from recta.data.judging import Judge, is_ambiguous
 from recta.data.layout import Layout
+from recta.data.notes import LeftOut, how_read, layout_notes
 from recta.data.source import Batch, ColumnFormat, Request, Source, batch_rows, frame_of, place
 from recta.errors import RectaError
-from recta.messages import Message, Plural
+from recta.messages import Message
 
 #: Formats are first judged from this many cells, unless the head is the whole of a small table.
 _SAMPLE_CELLS = 30_000
@@ -37,6 +38,8 @@ class Reading:
     original: bool
     converter: Converter
     left_out: LeftOut = field(default_factory=LeftOut)
+    #: Columns that were expected to hold bare numbers, and turned out not to.
+    untidy: set[str] = field(default_factory=set)
 
 
 class SpelledSource(Source):
@@ -115,52 +118,17 @@ class SpelledSource(Source):
         }
 
     def notes(self) -> list[Message]:
-        layout = self._layout
-        percents = [
-            name
-            for name, evidence in self._evidence.items()
-            if evidence.percents and self._formats[name].kind == "number"
-        ]
-        counted = (
-            Plural(
-                "Left out row {lines}, above the data.",
-                "Left out rows {lines}, above the data.",
-                len(self._title_lines),
-                lines=self._title_lines,
-            ),
-            Plural(
-                "A name is repeated, so its second column is called {names!r}.",
-                "Some names are repeated, so their later columns are called {names!r}.",
-                len(layout.renamed),
-                names=layout.renamed,
-            ),
-            Plural(
-                "Left out {n} unnamed column of notes beside the table.",
-                "Left out {n} unnamed columns of notes beside the table.",
-                len(layout.margins),
-            ),
-            Plural(
-                "Column {names!r} has percentages, read as fractions: 12% is 0.12.",
-                "Columns {names!r} have percentages, read as fractions: 12% is 0.12.",
-                len(percents),
-                names=percents,
-            ),
+        numbers = {n: e for n, e in self._evidence.items() if self._formats[n].kind == "number"}
+        commas = any(
+            evidence.comma or (evidence.doubtful_numbers and self._formats[name].decimal == ",")
+            for name, evidence in numbers.items()
         )
-        return [self._how(), *(note for note in counted if note.fields["n"]), *self._last_notes]
-
-    def _how(self) -> Message:
-        how = self._described()
-        if any(
-            self._formats[name].kind == "number"
-            and (
-                evidence.comma or (evidence.doubtful_numbers and self._formats[name].decimal == ",")
-            )
-            for name, evidence in self._evidence.items()
-        ):
-            how = Message("{how}, with decimal commas", how=how)
-        if not self._layout.has_header:
-            how = Message("{how}, without a header (the columns are c1, c2 and so on)", how=how)
-        return Message("Read as {how}.", how=how)
+        percents = [name for name, evidence in numbers.items() if evidence.percents]
+        return [
+            how_read(self._described(), decimal_commas=commas, header=self._layout.has_header),
+            *layout_notes(self._layout, self._title_lines, percents),
+            *self._last_notes,
+        ]
 
     def _weigh(self, cells: pl.DataFrame, names: Sequence[str]) -> None:
         chosen = cells[:, [self._layout.positions[name] for name in names]]
@@ -213,8 +181,33 @@ class SpelledSource(Source):
         grid = self._tidy(grid, reading.left_out, first=first, last=last)
         check_widths(grid, self._layout, self._lines)
         cells = {name: self._cells(grid, name) for name in reading.columns}
+        cells |= self._bare_numbers(grid, reading)
         original = self._original(grid) if reading.original else None
         return self._from_columns(cells, grid.lines, reading, original)
+
+    def _bare_dtype(self, name: str) -> pl.DataType | None:
+        """The dtype of a column in which every cell seen so far is a bare number."""
+        evidence, form = self._evidence[name], self._formats[name]
+        if form.kind != "number" or self._options.na:
+            return None
+        if evidence.integers == evidence.filled:
+            return pl.Int64()
+        return pl.Float64() if form.decimal and evidence.undecorated == evidence.filled else None
+
+    def _bare_numbers(self, grid: Grid, reading: Reading) -> dict[str, pl.Series]:
+        """The columns that a cast reads fully, all in one query: a table may have thousands."""
+        dtypes = {name: dtype for name in reading.columns if (dtype := self._bare_dtype(name))}
+
+        def cast(name: str) -> pl.Expr:
+            cells = pl.col(str(self._layout.positions[name])).str.strip_chars_start(f" {LITERAL}")
+            if self._formats[name].decimal == ",":
+                cells = cells.str.replace_many([".", ","], ["?", "."])
+            return cells.cast(dtypes[name], strict=False)
+
+        values = zip(dtypes, grid.cells.select(map(cast, dtypes)), strict=True)
+        read = {n: v for n, v in values if v.null_count() == self._cells(grid, n).null_count()}
+        reading.untidy.update(dtypes.keys() - read.keys())
+        return read
 
     def _from_columns(
         self,
