@@ -85,7 +85,7 @@ class _Table:
         rounding: list[float] = []
         for block in blocks:
             stored = _rounding(block)
-            if isinstance(block, np.ndarray) and _exceeds_float64(block):
+            if isinstance(block, np.ndarray) and exceeds_float64(block):
                 block = Pair.of(block)
             if isinstance(block, Pair):
                 for j in np.flatnonzero(block.low.any(axis=0)):
@@ -250,7 +250,7 @@ def _rounding(block: np.ndarray | Pair) -> float:
     return 2.0 ** -{2: 11, 4: 24}.get(block.itemsize, 53)
 
 
-def _exceeds_float64(block: np.ndarray) -> bool:
+def exceeds_float64(block: np.ndarray) -> bool:
     if block.dtype.kind == "f" or block.itemsize < 8 or not block.size:
         return block.itemsize > 8
     return max(int(block.max()), -int(block.min())) > 2**53
