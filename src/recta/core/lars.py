@@ -70,6 +70,14 @@ def knots(
     return Knots(np.array(levels) * moments.alpha_unit, moments.slopes(np.array(corners)), events)
 
 
+def end_of(path: Knots, moments: Moments) -> np.ndarray:
+    """The least-squares slopes at which a whole path ends, solved in pairs."""
+    columns, coefficients = np.flatnonzero(path.slopes[-1]), np.zeros(moments.width)
+    elimination = moments.eliminate(columns, moments.cross[columns])
+    coefficients[columns] = elimination.coefficients.high[:, -1]
+    return moments.slopes(coefficients)
+
+
 class _ActiveSet:
     """An orthonormal basis of the active columns, kept up to date in O(columns²) for each event.
 

@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 
 from recta.core.elastic_net import elastic_net_path, solve_elastic_net
-from recta.core.lars import Knots, knots
+from recta.core.lars import Knots, end_of, knots
 from recta.core.moments import Moments
 from recta.core.ridge import Spectrum, solve_ridge
 from recta.core.solution import Solution, residual_lengths
@@ -88,13 +88,13 @@ class Penalty:
     def solve_each(self, moments: Moments, alpha: float) -> list[Solution]:
         """`solve` for each target of some moments."""
         l1, l2 = self.parts(alpha, moments.weight)
-        if self._is_ridge or (alpha == 0 and not self.positive):
+        if self._is_ridge or (alpha == 0 and self.kind != "lars" and not self.positive):
             return solve_ridge(moments, l2 * moments.weight)
         solutions = []
         for single in map(moments.target, range(moments.cross.shape[1])):
             if self.kind == "lars":
                 path = knots(single, lasso=False, positive=self.positive, down_to=l1)
-                slopes = path.at(np.array([l1]))[0]
+                slopes = path.at(np.array([l1]))[0] if l1 or self.positive else end_of(path, single)
             else:
                 slopes = solve_elastic_net(single, l1, l2, self.positive)
             solutions.append(self.solution(single, alpha, slopes))
