@@ -80,10 +80,9 @@ def fit_quantile(
     weights = np.ones(len(y)) if weights is None else np.asarray(weights, float)
     origin = fit.summary.shift[:-1]
     design = _shifted(X, origin, intercept)
-    centre = float(np.median(Pair.of(y).high)) if intercept else 0.0
-    target = (Pair.of(y) - centre).high
-    unit = float(np.median(np.abs(target[target != 0]))) if target.any() else 1.0
-    target /= unit
+    exact = Pair.of(y)
+    centre, unit = centre_and_unit(exact.high, intercept)
+    target = ((exact.high - centre) + exact.low) / unit
 
     costs, root, estimable = weights / weights.mean(), fit.root, fit.estimable
     if alpha:
@@ -119,6 +118,13 @@ def fit_quantile(
         sandwich = _sandwich(z, residuals, weights if counts else costs, quantile, counts)
         standard_errors[estimable] = unit * lengths(fit.coefficient_root[estimable] @ sandwich)
     return QuantileFit(solution, fit, estimable, standard_errors, pivots)
+
+
+def centre_and_unit(y: np.ndarray, intercept: bool) -> tuple[float, float]:
+    """A shift and a scale for the target that no outlier moves."""
+    centre = float(np.median(y)) if intercept else 0.0
+    distances = np.abs(y[y != centre] - centre)
+    return centre, float(np.median(distances)) if len(distances) else 1.0
 
 
 def _shifted(X: np.ndarray | Pair, origin: np.ndarray, intercept: bool) -> np.ndarray:
