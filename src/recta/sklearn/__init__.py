@@ -1,0 +1,31 @@
+"""scikit-learn's linear regressors, solved to full accuracy. Only the import changes."""
+
+from recta.messages import say
+
+try:
+    import sklearn  # noqa: F401
+except ModuleNotFoundError as missing:
+    raise ModuleNotFoundError(
+        say("recta.sklearn needs scikit-learn. Install it with: pip install 'recta[sklearn]'"),
+        name=missing.name,
+    ) from missing
+
+from recta.sklearn.deming import DemingRegression
+from recta.sklearn.lars import Lars
+from recta.sklearn.lasso_cv import LassoCV
+from recta.sklearn.least_squares import LinearRegression
+from recta.sklearn.penalised import ElasticNet, Lasso, Ridge
+from recta.sklearn.quantile import QuantileRegressor
+from recta.sklearn.ridge_cv import RidgeCV
+
+__all__ = [
+    "DemingRegression",
+    "ElasticNet",
+    "Lars",
+    "Lasso",
+    "LassoCV",
+    "LinearRegression",
+    "QuantileRegressor",
+    "Ridge",
+    "RidgeCV",
+]

@@ -1,0 +1,148 @@
+"""What the estimators share: reading their input, holding their lines, and predicting."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from recta.core.solution import Solution
+from recta.core.summary import MAX_COLUMNS, Summary
+from recta.core.threads import core_count
+from recta.errors import RectaError
+from recta.sklearn.inputs import Columns, Table
+from recta.sklearn.parameters import RULES, Rule, check_parameters
+
+
+class LinearEstimator(RegressorMixin, BaseEstimator):
+    """A line for each target, in `coef_` and `intercept_`."""
+
+    _rules: ClassVar[Mapping[str, Rule]] = RULES
+    _several_targets: ClassVar[bool] = True
+    fit_intercept: bool
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The line's value at each row of X."""
+        check_is_fitted(self)
+        return self._predicted(self._columns(X, reset=False))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = self._several_targets
+        return tags
+
+    def _predicted(self, X: Columns) -> np.ndarray:
+        slopes = np.asarray(self.coef_)
+        origin, at_origin = self._anchor(slopes)
+        if X.is_sparse and not origin.any():
+            X.check_finite()
+            return X.blocks[0] @ slopes.T.astype(float) + at_origin
+        predictions = np.empty((X.rows, *slopes.shape[:-1]))
+        for rows, shifted in X.shifted(origin):
+            predictions[rows] = shifted @ slopes.T + at_origin
+        return predictions
+
+    def _anchor(self, slopes: np.ndarray) -> tuple[np.ndarray, Any]:
+        """A point near the data and the lines' values there, which keep a timestamp's digits.
+
+        It holds only while nobody has assigned other coefficients.
+        """
+        lines = getattr(self, "_lines", [])
+        if (
+            np.array_equal(np.atleast_2d(slopes), [line.slopes for line in lines])
+            and np.array_equal(np.ravel(self.intercept_), [line.intercept for line in lines])
+            and lines[0].origin.any()
+        ):
+            return lines[0].origin, np.array([line.at_origin for line in lines])
+        return np.zeros(slopes.shape[-1]), self.intercept_
+
+    def _columns(self, X: Any, reset: bool) -> Columns:
+        columns = Columns.of(X)
+        if not columns.rows:
+            raise RectaError("X has no rows: 0 samples, where at least 1 is required.")
+        if reset and type(X) is np.ndarray:
+            # scikit-learn's search for feature names would be a tenth of a small fit.
+            self.__dict__.pop("feature_names_in_", None)
+            self.n_features_in_ = columns.width
+        else:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        return columns
+
+    def _table(self, X: Any, y: Any, weights: Any, reset: bool = True) -> Table:
+        check_parameters(vars(self), self._rules)
+        if y is None:
+            raise RectaError("The fit requires y to be passed, but the target y is None.")
+        jobs = getattr(self, "n_jobs", None)
+        threads = max(core_count() + 1 + jobs, 1) if jobs and jobs < 0 else jobs
+        table = Table.of(self._columns(X, reset), y, weights, threads)
+        if not self._several_targets and not table.flat:
+            table = Table.of(table.X, column_or_1d(table.y, warn=True), weights, threads)
+        if table.X.width + table.targets > MAX_COLUMNS:
+            raise RectaError(
+                "X and y have {columns:,} columns together, and the limit is {limit:,}.",
+                columns=table.X.width + table.targets,
+                limit=MAX_COLUMNS,
+            )
+        if reset and table.weights is not None and not table.weights.any():
+            raise RectaError("Every sample_weight is zero, so there is no row to fit.")
+        return table
+
+    def _adopt(self, lines: Sequence[Solution], flat: bool) -> None:
+        """Set the coefficients, in the shapes that scikit-learn's estimators give them."""
+        self._lines = lines
+        slopes = np.array([line.slopes for line in lines])
+        intercepts = np.array([line.intercept for line in lines])
+        self.coef_ = slopes[0] if len(lines) == 1 else slopes
+        self.intercept_ = (intercepts[0] if flat else intercepts) if self.fit_intercept else 0.0
+
+
+class SummaryEstimator(LinearEstimator):
+    """An estimator that needs only the Summary of its rows, and so can take them in batches."""
+
+    _summary: Summary
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model to these rows alone."""
+        return self._fit(self._table(X, y, sample_weight), None)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows. The model is then the one that `fit` gives on all the rows so far."""
+        earlier = getattr(self, "_summary", None)
+        return self._fit(self._table(X, y, sample_weight, reset=earlier is None), earlier)
+
+    def _fit(self, table: Table, earlier: Summary | None) -> Self:
+        summary = table.summary()
+        if earlier is not None:
+            if earlier.width != summary.width:
+                raise RectaError(
+                    "The number of targets was {before:,} and is now {now:,}. It cannot change.",
+                    before=earlier.width - table.X.width,
+                    now=table.targets,
+                )
+            summary = earlier.merge(summary)
+        self._solve(summary, table)
+        self._summary = summary
+        return self
+
+    def _solve(self, summary: Summary, table: Table) -> None:
+        """Set the fitted attributes. The table is the latest batch, for its names and shape."""
+        raise NotImplementedError
+
+
+def each_target(summary: Summary, targets: int) -> list[Summary]:
+    """The summary of the predictors with each of its last columns."""
+    width = summary.width - targets
+    return [summary.select([*range(width), width + target]) for target in range(targets)]
+
+
+def per_target(values: list[Any]) -> Any:
+    """A list with an item for each target, or the item itself if there is one target."""
+    return values[0] if len(values) == 1 else values

@@ -1,0 +1,241 @@
+"""Whatever scikit-learn accepts as X, y and weights, read without copying or rounding it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_array
+
+from recta.core.pairs import Pair
+from recta.core.sparse_summary import summarise_sparse
+from recta.core.summarise import NotFinite, exceeds_float64, summarise
+from recta.core.summary import Summary
+from recta.errors import RectaError
+
+DENSE_CELLS = 2_000_000
+CACHED_CELLS = 50_000
+#: With a greater share of values stored, making runs of rows dense is the quicker way.
+VERY_SPARSE = 0.02
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A matrix as blocks side by side, each of its own type; or as one CSR matrix."""
+
+    blocks: list[Any]
+    names: list[Any] | None = None
+
+    @staticmethod
+    def of(X: Any) -> Columns:
+        if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub" and X.shape[1]:
+            return Columns([X])
+        names = list(X.columns) if hasattr(X, "get_columns") or hasattr(X, "iloc") else None
+        if names and X.shape[0] and not _is_one_block(X):
+            series = X.get_columns() if hasattr(X, "get_columns") else (s for _, s in X.items())
+            return Columns([_numbers(column)[:, None] for column in series], names)
+        return Columns([_checked(X, "X", accept_sparse="csr")], names)
+
+    @property
+    def rows(self) -> int:
+        return self.blocks[0].shape[0]
+
+    @property
+    def width(self) -> int:
+        return sum(block.shape[1] for block in self.blocks)
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.blocks[0], np.ndarray)
+
+    def name(self, column: int) -> str:
+        return f"x{column}" if self.names is None else str(self.names[column])
+
+    def dense(self, rows: slice | np.ndarray) -> list[np.ndarray]:
+        return (
+            [self.blocks[0][rows].toarray()] if self.is_sparse else [b[rows] for b in self.blocks]
+        )
+
+    def joined(self) -> np.ndarray | Pair:
+        """Dense blocks as one matrix."""
+        if len(self.blocks) == 1:
+            return self.blocks[0]
+        if any(map(exceeds_float64, self.blocks)):
+            return Pair.join([Pair.of(block) for block in self.blocks], axis=1)
+        return np.hstack(self.blocks)
+
+    def shifted(self, origin: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Runs of rows less an origin, in float64. NaN and infinity are refused."""
+        step = max(CACHED_CELLS // self.width, 256 if len(self.blocks) == 1 else 2048)
+        for start in range(0, self.rows, step):
+            rows = slice(start, start + step)
+            run = Columns(self.dense(rows)).joined()
+            if isinstance(run, Pair) or exceeds_float64(run):
+                run = (Pair.of(run) - origin).high
+            else:
+                run = run - origin
+            if not np.isfinite(run).all():
+                self.check_finite()
+            yield rows, run
+
+    def check_finite(self) -> None:
+        first = 0
+        for block in self.blocks:
+            if found := _not_finite(block):
+                row, column, value = found
+                raise RectaError(
+                    "Column {column!r} contains {value} in row {row:,}, counting from 0. "
+                    "Remove that row or fill the value in.",
+                    column=self.name(first + column),
+                    row=row,
+                    value="NaN" if np.isnan(value) else str(value),
+                )
+            first += block.shape[1]
+
+
+@dataclass(frozen=True)
+class Table:
+    X: Columns
+    y: np.ndarray  #: (rows, targets)
+    weights: np.ndarray | None
+    flat: bool  #: whether y came with one dimension
+    threads: int | None
+
+    @staticmethod
+    def of(X: Columns, y: Any, weights: Any, threads: int | None) -> Table:
+        if not (type(y) is np.ndarray and y.dtype.kind in "fiub" and y.ndim == 1):
+            y = _checked(np.atleast_1d(y) if np.isscalar(y) else y, "y", ensure_2d=False)
+        if weights is not None:
+            weights = np.full(X.rows, weights) if np.isscalar(weights) else weights
+            weights = _checked(weights, "sample_weight", ensure_2d=False).astype(float, copy=False)
+        for name, values in ("y", y), ("sample_weight", weights):
+            if values is not None and len(values) != X.rows:
+                raise RectaError(
+                    "X and {name} have inconsistent numbers of samples: {rows:,} and {length:,}.",
+                    name=name,
+                    rows=X.rows,
+                    length=len(values),
+                )
+        if weights is not None:
+            _check_weights(weights)
+        return Table(X, y[:, None] if y.ndim == 1 else y, weights, y.ndim == 1, threads)
+
+    @property
+    def targets(self) -> int:
+        return self.y.shape[1]
+
+    def summary(self, groups: tuple[np.ndarray, int] | None = None) -> Summary:
+        """The Summary of X and y; with groups, which need a dense X, a stack."""
+        try:
+            if self.X.is_sparse:
+                return self._sparse_summary()
+            return summarise(
+                [*self.X.blocks, self.y],
+                self.weights,
+                groups=groups,
+                targets=self.targets,
+                threads=self.threads,
+            )
+        except NotFinite:
+            self.check_finite()
+            raise RectaError("The weights are too large to add up. Scale them down.") from None
+
+    def summary_of(self, rows: np.ndarray) -> Summary:
+        """The Summary of some rows, which are copied a run at a time."""
+        runs = 1 if self.X.is_sparse else 1 + len(rows) * self.X.width // DENSE_CELLS
+        return reduce(Summary.merge, (self[run].summary() for run in np.array_split(rows, runs)))
+
+    def check_finite(self) -> None:
+        self.X.check_finite()
+        names = ["y"] if self.flat else [f"y{target}" for target in range(self.targets)]
+        Columns([self.y], names).check_finite()
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Table:
+        return replace(
+            self,
+            X=replace(self.X, blocks=[block[rows] for block in self.X.blocks]),
+            y=self.y[rows],
+            weights=None if self.weights is None else self.weights[rows],
+        )
+
+    def _sparse_summary(self) -> Summary:
+        X = self.X.blocks[0]
+        fits_float64 = not (exceeds_float64(X.data) or exceeds_float64(self.y))
+        if X.nnz <= VERY_SPARSE * self.X.rows * self.X.width and fits_float64:
+            return summarise_sparse(X, self.y, self.weights)
+        step = max(DENSE_CELLS // self.X.width, 2 * self.X.width)
+        runs = (self[at : at + step] for at in range(0, self.X.rows, step))
+        summaries = (
+            summarise([*run.X.dense(slice(None)), run.y], run.weights, threads=self.threads)
+            for run in runs
+        )
+        return reduce(Summary.merge, summaries)
+
+
+def _checked(values: Any, name: str, **options: Any) -> Any:
+    return check_array(
+        values, input_name=name, ensure_all_finite=False, ensure_min_samples=0, **options
+    )
+
+
+def _is_one_block(frame: Any) -> bool:
+    """Whether a pandas frame is sparse, or a view of one array of numbers."""
+    if not hasattr(frame, "iloc"):
+        return False
+    if hasattr(frame, "sparse"):
+        return True
+    head = frame.iloc[:1].to_numpy()
+    return head.dtype.kind in "fiub" and np.may_share_memory(head, frame.iloc[:, 0].to_numpy())
+
+
+def _numbers(series: Any) -> np.ndarray:
+    values = series.to_numpy()
+    if values.dtype.kind in "fiub":
+        return values
+    if values.dtype.kind in "OU":
+        try:
+            if hasattr(series, "iloc"):
+                return series.to_numpy(float, na_value=np.nan)
+            return values.astype(float)
+        except (TypeError, ValueError):
+            pass
+    raise RectaError(
+        "Column {column!r} holds {kind}, not numbers. Encode it first, or use recta.fit.",
+        column=series.name,
+        kind=str(series.dtype),
+    )
+
+
+def _not_finite(block: Any) -> tuple[int, int, float] | None:
+    """The row, column and value of the first NaN or infinity."""
+    if sparse.issparse(block):
+        places = np.flatnonzero(~np.isfinite(block.data))
+        if len(places):
+            row = int(np.searchsorted(block.indptr, places[0], side="right")) - 1
+            return row, int(block.indices[places[0]]), block.data[places[0]]
+        return None
+    step = 1 + DENSE_CELLS // block.shape[1]
+    for start in range(0, len(block), step):
+        if (wrong := ~np.isfinite(block[start : start + step])).any():
+            row, column = divmod(int(wrong.argmax()), block.shape[1])
+            return start + row, column, block[start + row, column]
+    return None
+
+
+def _check_weights(weights: np.ndarray) -> None:
+    if weights.ndim != 1:
+        raise RectaError(
+            "sample_weight must have one dimension. Its shape is {shape}.", shape=str(weights.shape)
+        )
+    if not 0 <= weights.min() <= weights.max() < np.inf:
+        row = int(np.argmin((weights >= 0) & (weights < np.inf)))
+        raise RectaError(
+            "sample_weight is {value} in row {row:,}, counting from 0. "
+            "Weights must be finite and not negative.",
+            value=str(weights[row]),
+            row=row,
+        )

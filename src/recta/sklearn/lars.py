@@ -1,0 +1,66 @@
+"""Lars, with the path that led to its coefficients."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from recta.core.lars import end_of, knots
+from recta.core.moments import Moments
+from recta.core.summary import Summary
+from recta.sklearn.base import SummaryEstimator, per_target
+from recta.sklearn.inputs import Table
+from recta.sklearn.parameters import RULES, SIZE, Rule
+
+
+class Lars(SummaryEstimator):
+    """Least angle regression (Efron et al. 2004), stopped at `n_nonzero_coefs` columns.
+
+    The parameters and attributes are scikit-learn's. Its path departs from the paper's once a
+    coefficient changes sign; this one does not, and ends at least squares.
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {**RULES, "eps": SIZE}
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        verbose: bool = False,
+        precompute: bool | str = "auto",
+        n_nonzero_coefs: int = 500,
+        eps: float = 2.0**-52,
+        copy_X: bool = True,
+        fit_path: bool = True,
+        jitter: None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.verbose = verbose
+        self.precompute = precompute
+        self.n_nonzero_coefs = n_nonzero_coefs
+        self.eps = eps
+        self.copy_X = copy_X
+        self.fit_path = fit_path
+        self.jitter = jitter
+        self.random_state = random_state
+
+    def _solve(self, summary: Summary, table: Table) -> None:
+        moments = Moments.of(summary, self.fit_intercept, False, table.targets)
+        paths, lines = [], []
+        for single in map(moments.target, range(table.targets)):
+            path = knots(single, lasso=False, steps=self.n_nonzero_coefs)
+            if path.alphas[-1] == 0:
+                path.slopes[-1] = end_of(path, single)
+            paths.append(path)
+            lines.append(single.solution(path.slopes[-1], len(path.events) + self.fit_intercept))
+        self._adopt(lines, table.flat)
+        self.n_iter_ = per_target([len(path.events) for path in paths])
+        self.alphas_ = per_target([path.alphas[0 if self.fit_path else -1 :] for path in paths])
+        if self.fit_path:
+            self.active_ = per_target([[column for column, _ in path.events] for path in paths])
+            self.coef_path_ = per_target([path.slopes.T.copy() for path in paths])
+        else:
+            self.coef_ = np.atleast_2d(self.coef_)  # as scikit-learn leaves it
