@@ -50,8 +50,10 @@ def _close(values: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 
 def labelled(grid: Grid, label: str = SUM_LABEL) -> np.ndarray:
-    cells = pl.all().str.strip_chars().str.contains(label)
-    return grid.cells.select(pl.any_horizontal(cells).fill_null(False)).to_series().to_numpy()
+    # Stacked, because polars would compile the pattern again for each column.
+    cells = pl.concat(grid.cells.get_columns(), rechunk=True)
+    found = cells.str.strip_chars().str.contains(label).fill_null(False).to_numpy()
+    return np.asarray(found.reshape(grid.cells.shape[::-1]).any(axis=0))
 
 
 def summary_rows(grid: Grid, *, last: bool) -> np.ndarray:
