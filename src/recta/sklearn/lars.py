@@ -56,7 +56,7 @@ class Lars(SummaryEstimator):
                 path.slopes[-1] = end_of(path, single)
             paths.append(path)
             lines.append(single.solution(path.slopes[-1], len(path.events) + self.fit_intercept))
-        self._adopt(lines, table.flat)
+        self._adopt(lines, table.flat and self.fit_path)
         self.n_iter_ = per_target([len(path.events) for path in paths])
         self.alphas_ = per_target([path.alphas[0 if self.fit_path else -1 :] for path in paths])
         if self.fit_path:
