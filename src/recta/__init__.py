@@ -1,3 +1,39 @@
 """Linear regression from the table you have: exact, fast and explained."""
 
+from typing import TYPE_CHECKING
+
 __version__ = "0.1.0"
+__all__ = [
+    "Comparison",
+    "Description",
+    "Fit",
+    "GroupFits",
+    "RectaError",
+    "RectaWarning",
+    "compare",
+    "describe",
+    "fit",
+    "load",
+    "merge",
+]
+
+if TYPE_CHECKING:
+    from recta.api.calls import compare, describe, fit, load, merge
+    from recta.api.fits import Fit
+    from recta.api.others import Comparison, Description, GroupFits
+    from recta.errors import RectaError, RectaWarning
+
+
+def __getattr__(name: str) -> object:
+    """Names load on first use, so that `import recta` and `recta --help` are instant."""
+    from importlib import import_module
+
+    if name in __all__:
+        for module in ("errors", "api.calls"):
+            if found := getattr(import_module(f"recta.{module}"), name, None):
+                return found
+    raise AttributeError(f"module 'recta' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

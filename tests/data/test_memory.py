@@ -141,8 +141,7 @@ def test_arrays_of_any_type_and_layout(table, dtype, order):
     X, y = np.arange(12).reshape(6, 2).astype(dtype, order)[::2], np.array([5.0, 6, 7])
     source = from_arrays(X, y, w=[1, 2, 3], cluster=["a", "b", "a"], counts=None)
     assert (source.features, source.target) == (["x1", "x2"], "y")
-    assert source.matrix is X
-    assert source.response is y
+    assert source.is_plain
     assert table(source) == {
         "x1": [0, 4, 8],
         "x2": [1, 5, 9],
@@ -154,7 +153,7 @@ def test_arrays_of_any_type_and_layout(table, dtype, order):
 
 def test_frames_keep_their_names_and_their_missing_values(table):
     source = from_arrays(pd.DataFrame({"y": [1, 2]}), pl.Series("price", [3, None]))
-    assert (source.features, source.target, source.matrix) == (["y"], "price", None)
+    assert (source.features, source.target, source.is_plain) == (["y"], "price", False)
     assert table(source) == {"y": [1, 2], "price": [3, None]}
     assert from_arrays({"y": [1, 2]}, [3, 4]).target == "y_"
 

@@ -42,7 +42,7 @@ class Elimination:
     """The first `predictors` columns of a Gram matrix, eliminated from the rest.
 
     A predictor is redundant when what remains of it after the earlier ones is within the `noise`
-    of the columns that explain it. `noise` is a length for each predictor, such as 2⁻⁵³ of its norm.
+    of the columns that explain it. `noise` is a length for each predictor, such as its rounding.
 
     kept: the predictors that are not redundant.
     rest: the other columns, in order: redundant predictors, then all that are not predictors.

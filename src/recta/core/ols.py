@@ -107,9 +107,9 @@ class LeastSquares:
         scaled, needed = self._elimination.relation(place)
         relation = self._unscaled(scaled[:, None], np.array([place]))[:, 0]
         if self.has_intercept:
-            size = np.abs(scaled.high) @ np.abs(self._shift[: self.size]) + abs(self._shift[place])
-            constant = abs(np.ldexp(relation[0], -self._exponent[place]))
-            needed[0] = constant > 1e-9 * size and (needed[0] or size > 0)
+            moved = (np.abs(scaled.high) * needed) @ np.abs(self._shift[: self.size])
+            size = moved + abs(self._shift[place]) + self._length[place] / self._length[0]
+            needed[0] = abs(np.ldexp(relation[0], -self._exponent[place])) > 1e-7 * size
         return np.where(needed, relation, 0.0)
 
     def _unscaled(self, scaled: Pair, columns: Sequence[int] | np.ndarray) -> np.ndarray:

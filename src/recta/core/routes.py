@@ -44,7 +44,7 @@ def routes(rows: int, width: int, exact: bool) -> list[Route]:
 
 
 def is_conditioned(products: np.ndarray, least: float) -> bool:
-    """Whether each matrix of a stack, scaled to a unit diagonal, has no eigenvalue below `least`."""
+    """Whether a stack's matrices, scaled to unit diagonals, have no eigenvalue below `least`."""
     if least == 0:
         return True
     diagonal = np.diagonal(products, axis1=1, axis2=2)

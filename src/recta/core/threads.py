@@ -7,14 +7,15 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
-from threading import RLock
+from threading import Lock
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# BLAS has one thread count for the whole process, so fits that overlap would restore it wrongly.
-_blas_limit = RLock()
+# BLAS has one thread count for the whole process: the first to come sets it, the last restores it.
+_guard = Lock()
+_limits: list[Any] = []
 
 
 def core_count() -> int:
@@ -36,9 +37,18 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], blas: bool
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """For work with threads of its own, or with products too small to be worth waking others."""
-    with _blas_limit, _controller("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"):
+    """For work with threads of its own, or with products too small to be worth waking others.
+
+    On a busy machine, BLAS threads that wait for each other slow a small Cholesky fiftyfold.
+    """
+    controller = _controller("scipy.linalg" in sys.modules)
+    with _guard:
+        _limits.append(controller.limit(limits=1, user_api="blas"))
+    try:
         yield
+    finally:
+        with _guard:
+            _limits.pop().restore_original_limits()
 
 
 @cache

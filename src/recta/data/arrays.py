@@ -17,19 +17,33 @@ from recta.data.source import Request, Source, batch_rows, check_width
 from recta.errors import RectaError
 
 
-def from_arrays(X: Any, y: Any = None, **extra_columns: Any) -> ArraySource:
-    """Predictors, a target and further columns such as weights. Those that are None are absent."""
+def from_arrays(
+    X: Any,
+    y: Any = None,
+    *,
+    names: Sequence[str] | None = None,
+    target: str | None = None,
+    **extra_columns: Any,
+) -> ArraySource:
+    """Predictors, a target and further columns such as weights. Those that are None are absent.
+
+    `names` and `target` are those that a model already has for a plain array's columns and for y.
+    """
     extras = {name: values for name, values in extra_columns.items() if values is not None}
-    return ArraySource(X, y, extras)
+    return ArraySource(X, y, extras, names, target)
 
 
 class ArraySource(TypedSource):
-    """`matrix` and `response` are the caller's own NumPy arrays, or None.
+    """`is_plain` says that X is an array, not a frame."""
 
-    Whoever uses them directly and meets a NaN gets the error that names it by reading `batches`.
-    """
-
-    def __init__(self, X: Any, y: Any, extras: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        extras: Mapping[str, Any],
+        names: Sequence[str] | None,
+        target: str | None,
+    ) -> None:
         #: Plain arrays, in which NaN is an error; `_positions` are the columns of the 2-D one.
         self._arrays: dict[str, Any] = {}
         self._positions: dict[str, int] = {}
@@ -39,10 +53,21 @@ class ArraySource(TypedSource):
         if framed is None:
             framed, self._array = {}, _numeric("X", X, dimensions=2)
             check_width(self._array.shape[1])
-            self._positions = {f"x{i + 1}": i for i in range(self._array.shape[1])}
+            if names is None:
+                names = [f"x{i + 1}" for i in range(self._array.shape[1])]
+            elif len(names) > 1 and np.shape(X) == (len(names),):
+                self._array = self._array.T  # one case
+            if len(names) != self._array.shape[1]:
+                raise RectaError(
+                    "The model takes the columns {names!r}, and the array's shape is {shape}. "
+                    "Give it one column for each, or pass a table with names.",
+                    names=list(names),
+                    shape=str(self._array.shape),
+                )
+            self._positions = {name: i for i, name in enumerate(names)}
         self.features = [*framed, *self._positions]
         self._height = len(self._array if self._positions else next(iter(framed.values()), ()))
-        self.target = _target_name(y, [*self.features, *extras])
+        self.target = target or _target_name(y, [*self.features, *extras])
 
         for name, values in ({**extras} if y is None else {self.target: y, **extras}).items():
             if name in self.features:
@@ -61,10 +86,7 @@ class ArraySource(TypedSource):
         schema |= {name: _dtype_of(values) for name, values in self._arrays.items()}
         in_order = {name: schema[name] for name in self.features} | schema
         super().__init__(in_order, self._framed.request)
-        self.matrix = _if_numpy(self._array)
-        self.response = _if_numpy(self._arrays.get(self.target))
-        if isinstance(y, pl.Series) or is_pandas(y, "Series"):
-            self.response = _if_numpy(y.to_numpy())
+        self.is_plain = bool(self._positions)
         self._span = (0, self._height)
 
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -204,10 +226,6 @@ def _not_numbers(name: str) -> RectaError:
     return RectaError(
         "{name!r} must hold only numbers. For text or dates, pass a DataFrame.", name=name
     )
-
-
-def _if_numpy(values: Any) -> np.ndarray | None:
-    return values if isinstance(values, np.ndarray) and values.dtype.kind in "biuf" else None
 
 
 def _dtype_of(values: Any) -> pl.DataType:

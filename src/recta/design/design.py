@@ -86,11 +86,12 @@ class Design:
         return [i for i, term in enumerate(self.terms) if not term.categories]
 
     @cached_property
-    def _multiplied(self) -> set[object]:
+    def multiplied(self) -> set[object]:
+        """The expressions that enter a power or an interaction."""
         return {f.expression for term in self.terms if not term.is_simple for f in term.numbers}
 
     def filling(self, means: Mapping[str, float]) -> Design:
-        """This design with missing numbers replaced by `means`, and an indicator for each column."""
+        """This design with missing numbers replaced by `means`, and their indicators."""
         indicators = (Term((Factor.missing(name),)) for name in self.numeric_predictors)
         return replace(self, terms=tuple(dict.fromkeys((*self.terms, *indicators))), fill=means)
 
@@ -141,7 +142,7 @@ class _Encoder:
         if not factor.column:
             values = self._checked(factor, values)
         # Products are exact in the stored values, so their rounding explains no redundancy.
-        return Pair.of(values) if factor.expression in self.design._multiplied else values
+        return Pair.of(values) if factor.expression in self.design.multiplied else values
 
     def _factor_of_lower_power(self, factor: Factor, base: Pair) -> Values:
         return base if factor.power == 2 else self._factor(replace(factor, power=factor.power - 1))
@@ -163,11 +164,13 @@ class _Encoder:
 
     def combinations(self, factors: Sequence[Factor]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
         codes, names = self._category(factors[0])
-        levels = [(name,) for name in names]
+        levels: list[tuple[str, ...]] = [(name,) for name in names]
         for factor in factors[1:]:
             inner, names = self._category(factor)
             present, codes = np.unique(codes * len(names) + inner, return_inverse=True)
-            levels = [(*levels[at // len(names)], names[at % len(names)]) for at in present.tolist()]
+            levels = [
+                (*levels[at // len(names)], names[at % len(names)]) for at in present.tolist()
+            ]
         return codes, levels
 
     def _category(self, factor: Factor) -> tuple[np.ndarray, list[str]]:
@@ -177,7 +180,7 @@ class _Encoder:
 
 
 def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
-    """Each row's level as a place in a list of names, which is sorted. Missing is the last level."""
+    """Each row's level as a place in a sorted list of names. Missing is the last level."""
     if column.dtype.is_float():
         column = column.fill_nan(None) + 0.0  # −0 and 0 are one level
     distinct = column.unique().drop_nulls().sort()

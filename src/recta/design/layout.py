@@ -33,7 +33,9 @@ class Layout:
     def __init__(self, design: Design, tally: Tally) -> None:
         self.design = design
         self.levels = self._sorted_levels(tally.keys)
-        self._lay_out([i for i in range(len(design.terms)) if not self._is_idle_indicator(i, tally)])
+        self._lay_out(
+            [i for i in range(len(design.terms)) if not self._is_idle_indicator(i, tally)]
+        )
 
     def keeping(self, terms: Collection[int]) -> Layout:
         """The layout of only some of the design's terms."""
@@ -102,8 +104,8 @@ class Layout:
         ordered = {}
         for factor, present in seen.items():
             kind = self.design.formats[factor.label].kind
-            levels = sorted(present - {MISSING_LEVEL}, key=float if kind == "number" else str)
-            ordered[factor] = [*levels, *present & {MISSING_LEVEL}]
+            names = sorted(present - {MISSING_LEVEL}, key=float if kind == "number" else str)
+            ordered[factor] = [*names, *present & {MISSING_LEVEL}]
             if factor in references:
                 first = _reference(factor.label, references[factor], ordered[factor], kind)
                 ordered[factor].sort(key=lambda level, first=first: level != first)  # type: ignore[misc]
@@ -127,7 +129,7 @@ class Layout:
         return columns
 
     def _has_reference(self, term: Term, factor: Factor) -> bool:
-        """A category drops a level where the rest of its term is in the model, and stands for it."""
+        """A category drops a level if the rest of its term is in the model to stand for it."""
         rest = Term(tuple(other for other in term.factors if other != factor))
         if rest.factors:
             return rest in self.design.terms

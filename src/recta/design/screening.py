@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -31,7 +32,19 @@ _COUNTER_NAMES = {
 _SCALE_WORDS = {
     *("x", "t", "time", "tiempo", "period", "periodo", "day", "days", "dia", "dias", "week"),
     *("semana", "month", "mes", "meses", "year", "years", "ano", "anos", "quarter", "trimestre"),
-    *("hour", "hours", "hora", "horas", "minute", "minuto", "age", "edad", "dose", "dosis", "trend"),
+    *(
+        "hour",
+        "hours",
+        "hora",
+        "horas",
+        "minute",
+        "minuto",
+        "age",
+        "edad",
+        "dose",
+        "dosis",
+        "trend",
+    ),
 }
 
 
@@ -53,7 +66,7 @@ class _Census:
 
     def add(self, column: pl.Series) -> None:
         present = column.drop_nulls() if column.has_nulls() else column
-        if present.dtype.is_float() and np.isnan(present.sum()):
+        if present.dtype.is_float() and math.isnan(present.sum()):
             present = present.drop_nans()
         self.rows += len(column)
         self.missing += len(column) - len(present)

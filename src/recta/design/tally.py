@@ -26,8 +26,8 @@ Key = tuple[int, tuple[str, ...]]  #: a term's place in the design, and one leve
 
 #: All the summaries of a stack together, which at 16 bytes each is about 1 GB.
 MAX_SUMS = 60_000_000
-#: A pair of keys is numbered `first * _PAIR + second`. Reference cells count as keys.
-_PAIR = 2 * MAX_COLUMNS
+#: A pair of keys is numbered `first * PAIR_BASE + second`. Reference cells count as keys.
+PAIR_BASE = 2 * MAX_COLUMNS
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +123,10 @@ class Tally:
         for side, at in sides:
             ranges[at, 0] = np.minimum(ranges[at, 0], side.ranges[:, 0])
             ranges[at, 1] = np.maximum(ranges[at, 1], side.ranges[:, 1])
-        numbers = [at[side.pairs // _PAIR] * _PAIR + at[side.pairs % _PAIR] for side, at in sides]
+        numbers = [
+            at[side.pairs // PAIR_BASE] * PAIR_BASE + at[side.pairs % PAIR_BASE]
+            for side, at in sides
+        ]
         pairs = np.union1d(*numbers)
         _check_size(len(self), dense.width, len(place), len(pairs))
         sizes = np.zeros((len(self), len(place), 2))
@@ -143,7 +146,7 @@ class Tally:
         cross, among = self.cross, self.among
         if change.any() or dense_change.any():
             cross = cross.ldexp(change[:, None] + dense_change)
-            among = among.ldexp(change[self.pairs // _PAIR] + change[self.pairs % _PAIR])
+            among = among.ldexp(change[self.pairs // PAIR_BASE] + change[self.pairs % PAIR_BASE])
         if (self.dense.shift != dense.shift).any():
             step = two_sum(self.dense.shift, -dense.shift).ldexp(-dense.exponent)
             cross = Pair.join([cross[..., :1], cross[..., 1:] + cross[..., :1] * step], axis=2)
@@ -174,7 +177,7 @@ class Tally:
         products[:, of_dense[:, None], of_dense] = dense.products
         products[:, of_keys[:, None], of_dense] = self.cross
         products[:, of_dense, of_keys[:, None]] = self.cross
-        first, second = of_keys[self.pairs // _PAIR], of_keys[self.pairs % _PAIR]
+        first, second = of_keys[self.pairs // PAIR_BASE], of_keys[self.pairs % PAIR_BASE]
         products[:, first, second] = products[:, second, first] = self.among
 
         def laid(of_dense: np.ndarray, of_keys: np.ndarray) -> np.ndarray:
@@ -260,13 +263,13 @@ class _GroupedSums:
             else:
                 present, codes = _compressed(first.codes * len(second.levels) + second.codes)
                 i, j = np.divmod(present, len(second.levels))
-            numbers.append((starts[s] + i) * _PAIR + starts[t] + j)
+            numbers.append((starts[s] + i) * PAIR_BASE + starts[t] + j)
             _check_size(self.stack, 0, 0, size := size + len(i))
             codes, cell_count = self.group * len(i) + codes, self.stack * len(i)
             summands = weights
             if first.values is not None or second.values is not None:
                 product = self._weighted(self.values[s], self.values[t])
-                summands = product and Summands(product[None])
+                summands = None if product is None else Summands(product[None])
             if summands:
                 total = summands.by(codes, cell_count)
             else:

@@ -86,7 +86,7 @@ class Term:
         return len(self.factors) == 1 and self.factors[0].power == 1
 
     def builds_on(self, other: Term) -> bool:
-        """Whether `other` is a margin of this term, or a lower power: x is one of x:z and of x^2."""
+        """Whether `other` is a margin or a lower power of this term, as x is of x:z and x^2."""
         return self != other and all(
             any(
                 (mine.expression, mine.kind) == (theirs.expression, theirs.kind)
@@ -212,14 +212,17 @@ class Expansion:
         return crossed
 
     def _polynomial(self, node: Node) -> list[Term]:
-        given = [child for child in node.children if (child.kind, child.value) != ("keyword", "raw")]
+        given = [
+            child for child in node.children if (child.kind, child.value) != ("keyword", "raw")
+        ]
         if len(given) != 2:
             problem = Message("poly takes a column and a degree, as in poly(x, 3).")
             raise self._formula.error(node, problem)
         base, degree = self._number(given[0]), given[1]
         if (degree.kind, degree.value) == ("keyword", "degree"):
             degree = degree.children[0]
-        if given[0].kind not in ("name", "call", "number", "text"):
+        is_flag = base.column and self._formats[base.column].kind == "boolean"
+        if is_flag or given[0].kind not in ("name", "call", "number", "text"):
             base = replace(base, label=f"I({base.label})", source=f"I({base.source})")
         elif base.power > 1:
             raise self._formula.error(node, Message("Give poly a column, not a power of one."))
@@ -241,12 +244,16 @@ class Expansion:
         reference = None
         if len(options) == 1 and (options[0].kind, options[0].value) == ("keyword", "ref"):
             level = options.pop().children[0]
-            reference = level.value if level.kind in ("text", "name") else self._formula.source(level)
+            reference = (
+                level.value if level.kind in ("text", "name") else self._formula.source(level)
+            )
         if options or column.kind not in ("name", "number", "text"):
             problem = Message('C takes a column and perhaps a level: C(x) or C(x, ref="b").')
             raise self._formula.error(node, problem)
         name = self._name(column)
-        return Factor(Node("name", name), "category", 1, name, self._formula.source(node), reference)
+        return Factor(
+            Node("name", name), "category", 1, name, self._formula.source(node), reference
+        )
 
     def _name(self, node: Node) -> str:
         try:
@@ -261,7 +268,9 @@ class Expansion:
 
     def _column(self, name: str) -> Factor:
         is_number = self._formats[name].kind in ("number", "date")
-        return Factor(Node("name", name), "number" if is_number else "category", 1, name, quoted(name))
+        return Factor(
+            Node("name", name), "number" if is_number else "category", 1, name, quoted(name)
+        )
 
     def _number(self, node: Node, source: str | None = None) -> Factor:
         if node.kind in ("number", "text"):

@@ -19,7 +19,7 @@ from recta.design.terms import Factor, Term
 
 
 def movable(design: Design) -> dict[str, tuple[int, int]]:
-    """The filled columns that enter as they are and in no other way: their term and its indicator's."""
+    """The filled columns that enter only as they are: each one's term and its indicator's."""
     found = {}
     for name in design.fill or ():
         indicator = design.terms.index(Term((Factor.missing(name),)))

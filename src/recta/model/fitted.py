@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from recta.data.source import ReadOptions
 from recta.design.screening import LeftOut
@@ -13,7 +14,6 @@ from recta.model.importance import Importance, importances
 from recta.model.inference import coefficients, train_scores
 from recta.model.methods import penalty_of
 from recta.model.model import Model
-
 from recta.model.results import (
     Coefficient,
     CrossScores,
@@ -33,6 +33,7 @@ class Origin:
     reading: ReadOptions = field(default_factory=ReadOptions)
     fingerprints: tuple[str, ...] = ()  #: so that no file is added twice
     notes: tuple[Message, ...] = ()  #: how it was read; not saved
+    paths: tuple[Path, ...] = ()  #: which no output may overwrite; not saved
 
 
 @dataclass(frozen=True, eq=False)

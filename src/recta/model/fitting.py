@@ -43,7 +43,8 @@ class Job:
 
     def origin(self) -> Origin:
         source = self.source
-        return Origin(source.name, self.reading, tuple(source.fingerprint()), tuple(source.notes()))
+        fingerprints, notes = tuple(source.fingerprint()), tuple(source.notes())
+        return Origin(source.name, self.reading, fingerprints, notes, source.paths)
 
 
 def fit(job: Job, formula: Formula, options: FitOptions, required: Sequence[str] = ()) -> Fitted:
@@ -68,11 +69,12 @@ def fit(job: Job, formula: Formula, options: FitOptions, required: Sequence[str]
     model = Model(formula.text, options, tally, trained, gathered.ranges)
 
     validation = cross_validate(model, layout, folds, held) if options.folds != 0 else None
-    cv, test = validation and validation.scores, None
-    if table.reader.test:
-        test = score_test_rows(model, table)
+    cv = validation.scores if validation else None
+    test = score_test_rows(model, table) if table.reader.test else None
     sample = gathered.reservoir.sample(design)
-    evidence = with_row_facts(Evidence(model, sample, validation.lines if validation else {}), table)
+    evidence = with_row_facts(
+        Evidence(model, sample, validation.lines if validation else {}), table
+    )
     model, rows = evidence.model, row_report(counts)
     found = findings(model, rows, test or cv, evidence)
     if options.folds != 0 and not cv:
@@ -112,7 +114,9 @@ def too_few_rows(counts: RowCounts, coefficients: int) -> RectaError:
     if n := counts.zero_weight:
         lost.append(Plural("{n:,} row has a weight of 0", "{n:,} rows have a weight of 0", n))
     if n := counts.usable - rows:
-        lost.append(Plural("{n:,} row is held out for testing", "{n:,} rows are held out for testing", n))
+        lost.append(
+            Plural("{n:,} row is held out for testing", "{n:,} rows are held out for testing", n)
+        )
     if lost:
         sentences.append(Message("Of the {read:,} read, {lost}.", read=counts.read, lost=lost))
     if counts.missing:
@@ -134,7 +138,9 @@ def _gathered(
         table = prepare(job.source, settled.design, options, job.engine, required)
         gathered = gather(table, options.seed, job.threads)
         shares = {name: n / table.counts.read for name, n in table.counts.missing.items()}
-        sparse = {name: shares[name] for name in settled.by_dot if shares.get(name, 0) > MOST_MISSING}
+        sparse = {
+            name: shares[name] for name in settled.by_dot if shares.get(name, 0) > MOST_MISSING
+        }
         if not sparse:
             return settled, table, gathered
         lacking |= sparse

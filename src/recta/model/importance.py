@@ -83,14 +83,16 @@ def _orthonormal_blocks(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The products of an orthonormal basis for each group, those with the target, and their owners.
 
-    A power or an interaction stands for what it adds to its margins, so the origin of x is no matter.
+    A power or an interaction stands for what it adds to its margins, whatever the origin of x.
     """
     fit, design = model.least_squares, model.design
     kept = np.flatnonzero(fit.estimable)
     size = lengths(fit.root[kept])
     columns = np.zeros((fit.rank, fit.size))
     columns[:, kept] = np.linalg.inv(fit.root[kept] / size[:, None])
-    fitted = columns[:, kept] @ (np.append(0.0, model.trained.solution.slopes)[-fit.size :][kept] / size)
+    fitted = columns[:, kept] @ (
+        np.append(0.0, model.trained.solution.slopes)[-fit.size :][kept] / size
+    )
     first = int(design.intercept)  # the first coordinate is the column of ones
     blocks = []
     for group in groups:
@@ -112,10 +114,12 @@ def _orthonormal_blocks(
 
 
 def _shapley(gram: np.ndarray, cross: np.ndarray, owners: np.ndarray, groups: int) -> np.ndarray:
-    """Each group's gain in R², averaged over the orders of entry (Lindeman, Merenda and Gold 1980)."""
+    """Each group's gain in R², averaged over orders of entry (Lindeman, Merenda, Gold 1980)."""
     cost = len(owners) ** 3
     if groups > 12 or 2**groups * cost > _BUDGET:
-        return _over_some_orders(gram, cross, owners, groups, int(np.clip(3 * _BUDGET / cost, 1, 200)))
+        return _over_some_orders(
+            gram, cross, owners, groups, int(np.clip(3 * _BUDGET / cost, 1, 200))
+        )
     subsets = np.arange(2**groups)
     inside = (subsets[:, None] >> owners & 1).astype(bool)
     grams = np.where(inside[:, :, None] & inside[:, None, :], gram, np.eye(len(owners)))

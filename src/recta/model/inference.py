@@ -41,7 +41,14 @@ def coefficients(model: Model) -> list[Coefficient]:
     estimates, errors, df = model.estimates, standard_errors(model), test_df(model)
     statistics = estimates / np.where(errors > 0, errors, np.nan)
     reach = t_critical(model.options.level, df) * errors
-    columns = estimates, errors, statistics, t_tail(statistics, df), estimates - reach, estimates + reach
+    columns = (
+        estimates,
+        errors,
+        statistics,
+        t_tail(statistics, df),
+        estimates - reach,
+        estimates + reach,
+    )
     return [
         Coefficient(name, *map(defined, values))
         for name, *values in zip(model.layout.names, *columns, strict=True)
@@ -60,7 +67,7 @@ def wald_f(model: Model, tested: np.ndarray, given: np.ndarray | None = None) ->
     size = lengths(rows)
     if not size.all():
         return math.nan
-    upper = np.linalg.qr((rows / size[:, None]).T, mode="r")
+    upper = np.asarray(np.linalg.qr((rows / size[:, None]).T, mode="r"))
     if sandwich and np.abs(upper.diagonal()).min() < 1e-7:
         return math.nan  # too few clusters to test so much at once
     values = contrasts @ np.nan_to_num(model.estimates) / size / model.residual_sd
@@ -78,7 +85,9 @@ def train_scores(model: Model) -> TrainScores:
     if has_tests(model):
         f_df = model.least_squares.rank - intercept
         if model.facts.sandwich:
-            f = wald_f(model, np.eye(len(model.estimates))[model.least_squares.estimable][intercept:])
+            f = wald_f(
+                model, np.eye(len(model.estimates))[model.least_squares.estimable][intercept:]
+            )
         elif f_df and residual and df:
             f = max((total / residual) ** 2 - 1, 0.0) * df / f_df
     if model.options.method == "ols" and residual:

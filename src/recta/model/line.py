@@ -60,7 +60,9 @@ class Line:
         def average(term: int, known: tuple[str | None, ...]) -> float:
             effect = total = 0.0
             for levels, weight in self._seen[term].items():
-                if all(wanted in (None, level) for wanted, level in zip(known, levels, strict=True)):
+                if all(
+                    wanted in (None, level) for wanted, level in zip(known, levels, strict=True)
+                ):
                     place = self.layout.place.get((term, levels))
                     effect += 0.0 if place is None else weight * self.solution.slopes[place]
                     total += weight

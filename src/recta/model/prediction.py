@@ -26,11 +26,14 @@ from recta.passes.table import on_progress
 _CELLS_AT_ONCE = 2_000_000
 #: Near spellings are looked for only for so many unseen levels in a batch, as each takes time.
 _SUGGESTIONS = 50
+_DTYPES = {"number": pl.Float64, "text": pl.String, "boolean": pl.Boolean, "date": pl.Date}
 
 
 def input_formats(model: Model) -> dict[str, ColumnFormat]:
     """The columns that a prediction needs, as the training table spelled them."""
-    return {name: model.design.formats[name] for name in model.design.predictors(model.layout.terms)}
+    return {
+        name: model.design.formats[name] for name in model.design.predictors(model.layout.terms)
+    }
 
 
 class Predictor:
@@ -59,7 +62,11 @@ class Predictor:
                 yield beside(pl.DataFrame(), theirs, predicted)
             on_progress.get()(done := done + frame.height, expected)
         if not done:
-            raise RectaError("The table has no rows.")
+            schema = {name: _DTYPES[format.kind] for name, format in source.formats.items()}
+            needed = pl.DataFrame(schema={ours: schema[theirs] for ours, theirs in found.items()})
+            yield beside(
+                pl.DataFrame(), pl.DataFrame(schema=schema if with_input else {}), self.on(needed)
+            )
 
     def _columns_in(self, source: Source) -> dict[str, str]:
         found = {}
@@ -74,7 +81,9 @@ class Predictor:
                     column=name,
                 ) from None
             kind = source.formats[found[name]].kind
-            if name in self.model.design.numeric_predictors and (kind == "date") != (format.kind == "date"):
+            if name in self.model.design.numeric_predictors and (kind == "date") != (
+                format.kind == "date"
+            ):
                 raise RectaError(
                     "Column {column!r} holds dates in only one of the training table and this one.",
                     column=name,
@@ -92,7 +101,9 @@ class Predictor:
         rows = model.design.encode(frame, model.layout.terms, target=False)
         with np.errstate(invalid="ignore", over="ignore"):
             self._note_doubts(frame, rows, notes)
-            centre = solution.at_origin + model.layout.matrix(rows, solution.origin) @ solution.slopes
+            centre = (
+                solution.at_origin + model.layout.matrix(rows, solution.origin) @ solution.slopes
+            )
             centre[notes.refused] = np.nan
             target = model.design.target
             columns = {"prediction": mean_in_own_units(model, centre)}
@@ -114,7 +125,11 @@ class Predictor:
             weight = np.where(given > 0, given, weight)
         if not model.options.is_plain:
             margins = model.facts.margins
-            sides = [np.nan] * 2 if margins is None else [np.interp(self.level, margins[0], side) for side in margins[1:]]
+            sides = (
+                [np.nan] * 2
+                if margins is None
+                else [np.interp(self.level, margins[0], side) for side in margins[1:]]
+            )
             scale = np.sqrt(model.typical_weight / weight)
             return {"lower": sides[0] * scale, "upper": sides[1] * scale}
         whitened = model.whitened(rows)
@@ -146,7 +161,9 @@ class Predictor:
         for factor, places in rows.undefined.items():
             undefined = np.zeros(frame.height, bool)
             undefined[places] = True
-            notes.refuse(undefined & ~notes.refused, Message("{term!r} has no value", term=factor.label))
+            notes.refuse(
+                undefined & ~notes.refused, Message("{term!r} has no value", term=factor.label)
+            )
         used = {factor for i in model.layout.terms for factor in model.design.terms[i].categories}
         for factor, known in model.layout.levels.items():
             if factor in used:
@@ -205,13 +222,17 @@ def _note_range(
     notes.add(
         below,
         Message(
-            "extrapolation: the smallest {column!r} in training was {value}", column=column.name, value=low
+            "extrapolation: the smallest {column!r} in training was {value}",
+            column=column.name,
+            value=low,
         ),
     )
     notes.add(
         above,
         Message(
-            "extrapolation: the largest {column!r} in training was {value}", column=column.name, value=high
+            "extrapolation: the largest {column!r} in training was {value}",
+            column=column.name,
+            value=high,
         ),
     )
     return below | above

@@ -81,8 +81,8 @@ def settle(
     design = Design.parse(formula, source.formats, dot)
     if screened and not design.terms and left_out:
         raise RectaError(
-            "No column is left to predict {target!r}: {columns!r} look like labels, or are constant "
-            "or mostly missing. Name the predictors with -x.",
+            "No column is left to predict {target!r}: {columns!r} look like labels, or are "
+            "constant or mostly missing. Name the predictors with -x.",
             target=design.target.label,
             columns=[left.column for left in left_out],
         )

@@ -65,10 +65,10 @@ def broken_relations(model: Model, rows: Encoded) -> np.ndarray:
 
 
 def relation_tests(model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each redundant column: shifted rows times `weights` are `offsets`, within `tolerances`."""
+    """For each redundant column: shifted rows times weights give offsets, within tolerances."""
     fit, intercept = model.least_squares, model.design.intercept
     redundant = np.flatnonzero(np.isnan(model.estimates))
-    ties = np.array([fit.relation(place) for place in redundant]).reshape(-1, fit.size)
+    ties = np.array([fit.relation(place) for place in redundant.tolist()]).reshape(-1, fit.size)
     ties[np.arange(len(ties)), redundant] = -1.0
     weights, summary = ties[:, intercept:].T, fit.summary
     offsets = (summary.mean() - summary.shift)[:-1] @ weights * intercept

@@ -58,7 +58,9 @@ def row_figures(model: Model, rows: Rows) -> RowFigures:
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         standardised = residual * np.sqrt(precisions(model, rows)) / (model.residual_sd or np.nan)
         if model.options.method == "ols":
-            whitened = (model.whitened(part.encoded) for part in in_pieces(rows, model.layout.width))
+            whitened = (
+                model.whitened(part.encoded) for part in in_pieces(rows, model.layout.width)
+            )
             leverage = np.concatenate([np.einsum("ij,ij->i", z, z) for z in whitened])
             leverage *= precisions(model, rows)
             leverage[leverage > 1 - FULL_LEVERAGE] = 1.0
@@ -83,7 +85,9 @@ def row_table(model: Model, rows: Rows) -> pl.DataFrame:
     if rows.test is not None:
         own["set"] = pl.Series(held_out).replace_strict({True: "test", False: "train"})
     if rows.fold is not None and model.options.folds != 0:
-        own["fold"] = pl.Series(np.where(held_out, np.nan, rows.fold + 1.0), nan_to_null=True).cast(int)
+        own["fold"] = pl.Series(np.where(held_out, np.nan, rows.fold + 1.0), nan_to_null=True).cast(
+            int
+        )
     for name in ("fitted", "residual", "standardised", "studentised", "leverage", "cooks_distance"):
         own[name] = pl.Series(getattr(figures, name), nan_to_null=True)
     return beside(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -37,8 +38,19 @@ class RowReport:
     read: int
     used: int
     dropped: int
-    missing: Mapping[str, int] = field(default_factory=dict)  #: rows dropped for lack of each column
+    missing: Mapping[str, int] = field(
+        default_factory=dict
+    )  #: rows dropped for lack of each column
     zero_weight: int = 0
+
+    def merge(self, other: RowReport) -> RowReport:
+        return RowReport(
+            self.read + other.read,
+            self.used + other.used,
+            self.dropped + other.dropped,
+            dict(Counter(self.missing) + Counter(other.missing)),
+            self.zero_weight + other.zero_weight,
+        )
 
 
 @dataclass(frozen=True)

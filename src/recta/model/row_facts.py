@@ -83,4 +83,6 @@ def _jackknife_errors(model: Model, table: Table) -> np.ndarray:
 def _jackknife(model: Model, fit: Deming, rows: Rows) -> Jackknife:
     assert rows.encoded.target is not None
     matrix = model.layout.exact_matrix(rows.encoded)
-    return fit.jackknife(matrix, rows.encoded.target, rows.weights, counts=bool(model.options.counts))
+    return fit.jackknife(
+        matrix, rows.encoded.target, rows.weights, counts=bool(model.options.counts)
+    )

@@ -22,7 +22,11 @@ _INVERSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 def undone_function(target: Factor) -> str | None:
     """The function of the target that predictions undo, if it has one."""
     node = target.expression
-    return node.value if node.kind == "call" and target.power == 1 and node.value in _INVERSES else None
+    return (
+        node.value
+        if node.kind == "call" and target.power == 1 and node.value in _INVERSES
+        else None
+    )
 
 
 def logarithm_base(target: Factor) -> float:

@@ -1,4 +1,4 @@
-"""The error on rows that the model has not seen: by folds, from their summaries, or on test rows."""
+"""The error on unseen rows: by folds, from their summaries, or on test rows."""
 
 from __future__ import annotations
 
@@ -58,7 +58,9 @@ def cross_validate(
     except RectaError:
         return None  # the method has no answer without some fold
     root_weights = np.sqrt(target.products.high[:, 0, 0])
-    overall, naive = (lengths(np.array([residual, baseline])) / math.sqrt(model.summary.weight)).tolist()
+    overall, naive = (
+        lengths(np.array([residual, baseline])) / math.sqrt(model.summary.weight)
+    ).tolist()
     fold_rmse = np.array(residual) / root_weights
     scores = CrossScores(
         folds=len(folds),
@@ -88,7 +90,9 @@ def _fold_lines(
             return refilled(design, folds[np.delete(np.arange(len(folds)), at)], steps)
 
         rows = held and held.outside(numbers[at])
-        training = Training(layout, refilled(design, others, steps), inner, rows, model.trained.solution)
+        training = Training(
+            layout, refilled(design, others, steps), inner, rows, model.trained.solution
+        )
         trained = train(training, model.options)
         solution = for_design_fill(trained.layout, trained.solution, steps)
         yield Line(trained.layout, solution, others), float(others.dense[0].mean()[-1])
@@ -114,7 +118,10 @@ def held_out_residuals(model: Model, rows: Rows, lines: Mapping[int, Line]) -> n
     """Each row's residual from a line that never saw it; NaN if there is no such line."""
     residuals = np.full(len(rows), np.nan)
     tested = np.zeros(len(rows), bool) if rows.test is None else rows.test
-    scored = [(model.line, tested), *((line, ~tested & (rows.fold == f)) for f, line in lines.items())]
+    scored = [
+        (model.line, tested),
+        *((line, ~tested & (rows.fold == f)) for f, line in lines.items()),
+    ]
     for line, among in scored:
         if among.any():
             residuals[among] = line.residuals(rows.take(np.flatnonzero(among)).encoded)

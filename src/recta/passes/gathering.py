@@ -32,13 +32,17 @@ class Gathered:
 def gather(table: Table, seed: int, threads: int | None) -> Gathered | None:
     folds = table.reader.folds
     reservoir = Reservoir(sample_limit(len(table.reader.design.terms) + 1), seed)
+    if table.engine:
+        reservoir = reservoir.expecting(table.engine.usable_rows(table.source, table.reader))
     step = _Step(folds.count if folds else 0, threads, Gathered(None, {}, reservoir))
     return table.run(Pass(step, Gathered.merge))
 
 
 def merged_ranges(first: Ranges, second: Ranges) -> Ranges:
     return first | {
-        name: (min(low, first[name][0]), max(high, first[name][1])) if name in first else (low, high)
+        name: (min(low, first[name][0]), max(high, first[name][1]))
+        if name in first
+        else (low, high)
         for name, (low, high) in second.items()
     }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from functools import partial
 from operator import add
 
@@ -24,11 +25,12 @@ def count_rows(table: Table) -> int:
     return table.reduce(len, add) or 0
 
 
-def fill_values(table: Table) -> dict[str, float]:
-    """The training mean of each numeric predictor, where it is present."""
+def fill_values(table: Table, otherwise: Mapping[str, float] | None = None) -> dict[str, float]:
+    """The training mean of each numeric predictor, or that in `otherwise` if it is empty."""
     names = table.reader.design.numeric_predictors
     summaries = table.reduce(partial(_present_values, names), _merged_each) or []
     means = {n: float(s.mean()[0]) for n, s in zip(names, summaries, strict=False) if s.count}
+    means = {**(otherwise or {}), **means}
     if summaries and (empty := [name for name in names if name not in means]):
         raise RectaError(
             "Column {column!r} has no value in the training rows, so it cannot be filled. "

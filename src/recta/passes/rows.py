@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -49,10 +50,13 @@ class Rows:
 
     def take(self, indices: np.ndarray) -> Rows:
         weights, test, fold = (
-            None if array is None else array[indices] for array in (self.weights, self.test, self.fold)
+            None if array is None else array[indices]
+            for array in (self.weights, self.test, self.fold)
         )
         origin = partial(_origin_of_some, self.origin, indices)
-        return Rows(self.frame[indices], self.design, weights, self.position[indices], test, fold, origin)
+        return Rows(
+            self.frame[indices], self.design, weights, self.position[indices], test, fold, origin
+        )
 
     def training(self) -> Rows:
         return self if self.test is None else self.take(np.flatnonzero(~self.test))
@@ -117,7 +121,9 @@ class Reader:
 
     def _usable(self, batch: Batch) -> tuple[Rows, RowCounts]:
         height = batch.frame.height
-        rows = Rows(batch.frame, self.design, None, np.arange(height), None, None, partial(_origin, batch))
+        rows = Rows(
+            batch.frame, self.design, None, np.arange(height), None, None, partial(_origin, batch)
+        )
         missing: Counter[str] = Counter()
         dropped = np.zeros(height, bool)
         for column in batch.frame:
@@ -174,7 +180,7 @@ def gaps(column: pl.Series) -> np.ndarray | None:
     """Which cells are missing, or None if a quick look shows that all are present and finite."""
     if not column.dtype.is_float():
         return column.is_null().to_numpy() if column.has_nulls() else None
-    if not column.has_nulls() and np.isfinite(column.sum()):
+    if not column.has_nulls() and math.isfinite(column.sum()):
         return None
     return np.isnan(column.to_numpy())
 
@@ -198,7 +204,9 @@ def undefined(factor: Factor, place: Message) -> Message:
 
 def _origin(batch: Batch, indices: np.ndarray) -> pl.DataFrame:
     lines = pl.DataFrame({"row": np.asarray(batch.lines(indices), np.int64)})
-    return lines.insert_column(1, pl.Series("file", [batch.file], pl.String).new_from_index(0, len(lines)))
+    return lines.insert_column(
+        1, pl.Series("file", [batch.file], pl.String).new_from_index(0, len(lines))
+    )
 
 
 def _origin_of_some(

@@ -44,7 +44,14 @@ class Reservoir:
     seed: int
     seen: int = 0
     threshold: int = _ALL
-    pieces: tuple[tuple[pl.DataFrame, pl.DataFrame], ...] = ()  #: the rows, and what is known of them
+    pieces: tuple[
+        tuple[pl.DataFrame, pl.DataFrame], ...
+    ] = ()  #: the rows, and what is known of them
+
+    def expecting(self, rows: int) -> Reservoir:
+        """The same reservoir for a table of known length, whose parts keep only their share."""
+        share = 1.5 * self._room(rows) / max(rows, 1)
+        return replace(self, threshold=int(_ALL * share)) if share < 1 else self
 
     def adding(self, rows: Rows, extreme: np.ndarray) -> Reservoir:
         first = int(rows.position[0])
@@ -83,7 +90,9 @@ class Reservoir:
         return int(np.partition(keys, room - 1)[room - 1]) if len(keys) > room else _ALL
 
     def _pruned(self) -> Reservoir:
-        frame, known = (pl.concat(p, how="vertical_relaxed") for p in zip(*self.pieces, strict=True))
+        frame, known = (
+            pl.concat(p, how="vertical_relaxed") for p in zip(*self.pieces, strict=True)
+        )
         keys = known["key"].to_numpy()
         of_runs = keys[np.r_[True, keys[1:] != keys[:-1]]]
         threshold = min(self.threshold, self._cut(of_runs, self.seen))
@@ -96,7 +105,8 @@ class Reservoir:
         pruned = self._pruned()
         frame, known = pruned.pieces[0]
         weights, test, fold = (
-            known[name].to_numpy() if name in known else None for name in ("weights", "test", "fold")
+            known[name].to_numpy() if name in known else None
+            for name in ("weights", "test", "fold")
         )
         origin = known["row", "file"].__getitem__
         rows = Rows(frame, design, weights, known["position"].to_numpy(), test, fold, origin)
@@ -111,7 +121,7 @@ class Reservoir:
 
 
 def extreme_rows(rows: Rows, among: np.ndarray | None = None) -> np.ndarray:
-    """The first row at each end of the dense columns and the target, or of those flagged `among`."""
+    """The first row at each end of the dense columns and the target, or of those `among`."""
     encoded = rows.encoded
     assert encoded.target is not None
     columns = [*encoded.dense.values(), encoded.target]

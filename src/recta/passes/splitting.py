@@ -79,9 +79,11 @@ class ClusterFolds:
         self.column, self.count = column, min(count, len(sizes))
         names = sorted(sizes)
         luck = scrambled(np.arange(len(names)), seed)
-        rank = np.lexsort((luck, [-sizes[name] for name in names])).argsort()
+        rank = np.lexsort((luck, -np.array([sizes[name] for name in names]))).argsort()
         turn = rank % (2 * self.count)
-        self._fold = dict(zip(names, np.minimum(turn, 2 * self.count - 1 - turn).tolist(), strict=True))
+        self._fold = dict(
+            zip(names, np.minimum(turn, 2 * self.count - 1 - turn).tolist(), strict=True)
+        )
 
     def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
         codes, names = level_codes(frame[self.column])

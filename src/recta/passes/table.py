@@ -23,7 +23,7 @@ on_progress: ContextVar[Callable[[float, float | None], None]] = ContextVar(
 
 @dataclass(frozen=True)
 class Pass(Generic[T]):
-    """`step` adds some rows to the result so far, which starts as None; `merge` joins two results."""
+    """`step` adds rows to the result so far, which starts as None; `merge` joins two results."""
 
     step: Callable[[T | None, Rows], T | None]
     merge: Callable[[T, T], T]
@@ -46,6 +46,10 @@ class Engine(Protocol):
     """Runs passes somewhere else than here."""
 
     def run(self, source: Source, reader: Reader, work: Pass[T]) -> tuple[T | None, RowCounts]: ...
+
+    def usable_rows(self, source: Source, reader: Reader) -> int: ...
+
+    def in_order(self, source: Source, work: Callable[[Source], T]) -> Iterator[T]: ...
 
 
 class Table:

@@ -144,9 +144,9 @@ def _autocorrelation(
         orders[None] = first, first + 1
     if evidence.sample.complete:
         dates = [name for name, format in model.design.formats.items() if format.kind == "date"]
-        for name in list(filter(None, [model.options.split_by, *dates]))[:2]:
-            order = np.argsort(numbers(rows.frame[name])[places], kind="stable")
-            orders[name] = order[:-1], order[1:]
+        for column in list(filter(None, [model.options.split_by, *dates]))[:2]:
+            order = np.argsort(numbers(rows.frame[column])[places], kind="stable")
+            orders[column] = order[:-1], order[1:]
     for name, (first, second) in orders.items():
         if len(first) >= LEAST_ROWS:
             r = float(np.mean(residuals[first] * residuals[second]) / np.mean(np.square(residuals)))
@@ -179,7 +179,11 @@ def _coverage(evidence: Evidence, places: np.ndarray) -> Iterator[Finding]:
         if p_value * 5 < FALSE_ALARM:
             low, high = np.quantile(figures.fitted[fifth == worst], [0, 1]).tolist()
             yield warning(
-                "interval_coverage", level=level, coverage=1 - k / n, fitted_from=low, fitted_to=high
+                "interval_coverage",
+                level=level,
+                coverage=1 - k / n,
+                fitted_from=low,
+                fitted_to=high,
             )
 
 
@@ -189,7 +193,9 @@ def _influence(evidence: Evidence) -> Iterator[Finding]:
         sandwich, names = model.facts.sandwich, model.layout.names
         terms = [names[place] for place in sandwich.unsupported] if sandwich else []
         rows = _named(evidence, exact[:NAMED_ROWS])
-        yield (warning if terms else note)("full_leverage", rows=rows, count=len(exact), terms=terms)
+        yield (warning if terms else note)(
+            "full_leverage", rows=rows, count=len(exact), terms=terms
+        )
     if model.residual_df < 3:
         return
     cooks, size = np.nan_to_num(figures.cooks_distance), np.abs(np.nan_to_num(figures.studentised))
@@ -205,7 +211,9 @@ def _influence(evidence: Evidence) -> Iterator[Finding]:
 def _named(evidence: Evidence, places: np.ndarray) -> list[dict[str, Any]]:
     """Where some rows are, how far they pull, and a few of their values to know them by."""
     design, rows = evidence.model.design, evidence.rows
-    shown = dict.fromkeys([*design.predictors(evidence.model.layout.terms)[:2], *design.target.columns])
+    shown = dict.fromkeys(
+        [*design.predictors(evidence.model.layout.terms)[:2], *design.target.columns]
+    )
     return [
         origin
         | {"cooks_distance": defined(evidence.figures.cooks_distance[place])}

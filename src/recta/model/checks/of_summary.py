@@ -12,7 +12,15 @@ from recta.errors import folded
 from recta.model.anova import inflation, relations
 from recta.model.model import Model
 from recta.model.options import PENALISED
-from recta.model.results import CrossScores, Finding, RowReport, TestScores, explained, note, warning
+from recta.model.results import (
+    CrossScores,
+    Finding,
+    RowReport,
+    TestScores,
+    explained,
+    note,
+    warning,
+)
 
 INFLATION_LIMIT = 10
 RARE_ROWS = 5
@@ -35,7 +43,9 @@ def summary_findings(model: Model) -> Iterator[Finding]:
         yield note("no_inference", method=options.method)
     elif options.select:
         kept = [model.design.terms[i].label for i in model.layout.terms]
-        yield note("selected", criterion=options.select, terms=kept, exact=model.trained.exact_search)
+        yield note(
+            "selected", criterion=options.select, terms=kept, exact=model.trained.exact_search
+        )
     elif options.method == "deming" and options.variance_ratio is None:
         yield note("deming_units")
 
@@ -47,7 +57,9 @@ def score_findings(
     if lost > MOST_ROWS_LOST * rows.read:
         worst = sorted(rows.missing, key=lambda column: -rows.missing[column])
         fillable = worst[0] not in model.design.target.columns
-        yield warning("rows_lost", lost=lost, share=lost / rows.read, columns=worst, fillable=fillable)
+        yield warning(
+            "rows_lost", lost=lost, share=lost / rows.read, columns=worst, fillable=fillable
+        )
     if held_out is None or held_out.r2 is None or not model.residual_length:
         return
     train_rmse = model.residual_length / math.sqrt(model.summary.weight)
@@ -99,7 +111,9 @@ def _levels(model: Model) -> Iterator[Finding]:
         if size < min(RARE_ROWS, 0.05 * model.n) and term.is_simple and i in model.layout.spans:
             rare[f"{term.label}[{levels[0]}]"] = round(size)
     if rare:
-        yield warning("rare_levels", levels=sorted(rare, key=rare.__getitem__), fewer_than=RARE_ROWS)
+        yield warning(
+            "rare_levels", levels=sorted(rare, key=rare.__getitem__), fewer_than=RARE_ROWS
+        )
     for factor, names in model.layout.levels.items():
         spellings: dict[str, list[str]] = {}
         for name in names:

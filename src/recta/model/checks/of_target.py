@@ -1,4 +1,4 @@
-"""Findings about the target itself: a column that gives it away, or a skew that a log would cure."""
+"""Findings about the target: a column that gives it away, or a skew that a log would cure."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from recta.model.results import Finding, warning
 
 #: One column among several that explains this much alone is suspect.
 LEAK_R2 = 0.98
-#: So are two whose product, ratio, sum or difference leaves no more than this share of the variance.
+#: So are two whose product, ratio, sum or difference leaves only this share of the variance.
 LEAK_REMAINDER = 1e-3
 _LEAK_ROWS = 2_000
 _LEAK_COLUMNS = 300
@@ -46,7 +46,9 @@ def _leakage(evidence: Evidence) -> Iterator[Finding]:
         plain, logs = table / np.abs(table[-1]).max(), np.log(table)
         plain, logs = (values - values.mean(axis=1, keepdims=True) for values in (plain, logs))
         pairs = (plain, plain), (logs, logs), (plain, logs)
-        alone = np.nan_to_num([_r2(columns[:-1], response[-1]) for columns, response in pairs]).max(0)
+        alone = np.nan_to_num([_r2(columns[:-1], response[-1]) for columns, response in pairs]).max(
+            0
+        )
         # A handful of rows can line up by chance.
         if alone.max() > 1 - (1 - LEAK_R2) * min(1, table.shape[1] / 30) ** 2:
             yield warning("leakage", column=names[alone.argmax()], r2=min(float(alone.max()), 1.0))
@@ -90,7 +92,11 @@ def _skew(evidence: Evidence) -> Iterator[Finding]:
     """Compares the likelihood of the target with that of its log, as Box and Cox (1964) do."""
     model, n = evidence.model, len(evidence.typical)
     target = evidence.figures.actual[evidence.typical]
-    if not model.design.target.column or model.summary.minimum[-1] <= 0 or not model.residual_sd > 0:
+    if (
+        not model.design.target.column
+        or model.summary.minimum[-1] <= 0
+        or not model.residual_sd > 0
+    ):
         return
     centred = target / target.max() - (target / target.max()).mean()
     if not centred.any() or (skewness := np.mean(centred**3) / np.mean(centred**2) ** 1.5) < 0.5:
@@ -104,7 +110,9 @@ def _skew(evidence: Evidence) -> Iterator[Finding]:
         tally = Tally.of(replace(rows.encoded, target=response), rows.weights, None)
         fit = LeastSquares(model.layout.summary(tally)[0], intercept=model.design.intercept)
         residuals.append(float(fit.residual_length[0]))
-    gain = residuals[0] / max(residuals[1] * math.exp(np.log(target).mean()), 1e-6 * residuals[0], 1e-300)
+    gain = residuals[0] / max(
+        residuals[1] * math.exp(np.log(target).mean()), 1e-6 * residuals[0], 1e-300
+    )
     if gain > 1.05 and (n - model.trained.solution.df) * math.log(gain) > 5:
         column = model.design.target.label
         yield warning("skewed_target", column=column, skewness=float(skewness), gain=gain)

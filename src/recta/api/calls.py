@@ -1,0 +1,129 @@
+"""`recta.fit` and its companions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any, Unpack, overload
+
+from recta.api.fits import Fit
+from recta.api.jobs import Fitting, Reading, check_names, fit_options, is_dask, job_for
+from recta.api.others import Comparison, Description, GroupFits
+from recta.data.source import Source
+from recta.design.syntax import Formula
+from recta.errors import RectaError
+from recta.model import combining, comparing, description, fitting, grouped, storage
+from recta.model.preparing import formula_for
+
+_ROW_OPTIONS = ("weights", "counts", "cluster", "split_by", "by")
+
+
+@overload
+def fit(
+    data: Any,
+    formula: Any = None,
+    *,
+    y: Any = None,
+    x: str | Sequence[str] | None = None,
+    intercept: bool = True,
+    by: None = None,
+    **options: Unpack[Fitting],
+) -> Fit: ...
+@overload
+def fit(
+    data: Any,
+    formula: Any = None,
+    *,
+    y: Any = None,
+    x: str | Sequence[str] | None = None,
+    intercept: bool = True,
+    by: Any,
+    **options: Unpack[Fitting],
+) -> GroupFits: ...
+def fit(
+    data: Any,
+    formula: Any = None,
+    *,
+    y: Any = None,
+    x: str | Sequence[str] | None = None,
+    intercept: bool = True,
+    by: Any = None,
+    **options: Unpack[Fitting],
+) -> Fit | GroupFits:
+    """Fit a linear model, and cross-validate it.
+
+        fit("houses.csv", "price ~ m2 + area")    a formula
+        fit(frame, y="price", x=["m2"])           names; without x, every usable column
+        fit(X, y)                                 arrays, whose columns are called x1, x2...
+
+    `data` is a path, a folder, a glob, a bundled name, a polars, pandas, Arrow or Dask table, a
+    dict of columns, or batches of those. The options are those of `recta fit`, such as
+    `test_size=0.3`, `method="lasso"` or `se="hc3"`. With `by`, there is one model for each group.
+    """
+    check_names(options, Fitting)
+    given: dict[str, Any] = {**options, "by": by}
+    if not isinstance(formula, str | None) and y is None:
+        formula, y = None, formula
+    if (formula is None) == (y is None) or (formula is not None and x is not None):
+        raise RectaError(
+            "Say what to fit in one way: a formula such as 'price ~ m2', or -y and -x."
+        )
+    on_dask = is_dask(data)
+    arrays = {key: given[key] for key in _ROW_OPTIONS if not isinstance(given.get(key), str | None)}
+    if not isinstance(y, str | None):
+        from recta.data.arrays import from_arrays
+
+        data = from_arrays(data, y, **arrays)
+        given |= {key: key for key in arrays}
+        # A frame's columns are screened as `.` would; an array's are all meant.
+        y, x = data.target, x or (data.features if data.is_plain else None)
+    elif arrays:
+        raise RectaError(
+            "With a table, {option!r} is the name of one of its columns.", option=min(arrays)
+        )
+    settings = fit_options(given)
+    with job_for(data, given, on_dask=on_dask) as job:
+        parsed = _formula(job.source, formula, y, x, intercept)
+        if given["by"] is not None:
+            return GroupFits(grouped.fit_groups(job, parsed, given["by"], settings))
+        return Fit(fitting.fit(job, parsed, settings))
+
+
+def compare(
+    data: Any, formulas: Sequence[str] | str, *more: str, **options: Unpack[Fitting]
+) -> Comparison:
+    """Fit several formulas for one target on the same rows and the same folds."""
+    check_names(options, Fitting)
+    texts = [formulas, *more] if isinstance(formulas, str) else [*formulas, *more]
+    parsed, settings = [Formula(text) for text in texts], fit_options(options)
+    with job_for(data, options) as job:
+        return Comparison(comparing.compare(job, parsed, settings))
+
+
+def describe(data: Any, y: str | None = None, **options: Unpack[Reading]) -> Description:
+    """Each column's type, gaps, mean, SD and range, and the correlations; ranked against `y`."""
+    check_names(options, Reading)
+    with job_for(data, options) as job:
+        return Description(description.describe(job.source, y))
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Open a model file that `Fit.save` or `recta fit --save` wrote."""
+    return Fit(storage.load(os.fspath(path)))
+
+
+def merge(*fits: Any) -> Fit:
+    """The fit on the rows of all of these, which are Fits or the paths of model files."""
+    if len(fits) == 1 and isinstance(fits[0], list | tuple):
+        fits = tuple(fits[0])
+    opened = (one if isinstance(one, Fit) else load(one) for one in fits)
+    return Fit(combining.merge([one.fitted for one in opened]))
+
+
+def _formula(
+    source: Source, text: str | None, y: str, x: str | Sequence[str] | None, intercept: bool
+) -> Formula:
+    formula = (
+        formula_for(source, y, [x] if isinstance(x, str) else x) if text is None else Formula(text)
+    )
+    return formula if intercept else Formula(f"{formula.text} - 1", max_length=float("inf"))

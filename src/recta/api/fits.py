@@ -1,0 +1,264 @@
+"""The Fit: what `recta.fit` returns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+import numpy as np
+import polars as pl
+
+from recta.api.jobs import Running, check_names, is_dask, job_for
+from recta.api.shown import FilePath, Shown, export
+from recta.data.source import Source
+from recta.data.writing import refuse_overwrite
+from recta.design.layout import INTERCEPT
+from recta.design.screening import LeftOut
+from recta.errors import RectaError
+from recta.messages import speaking
+from recta.model import combining, storage
+from recta.model.fitted import Fitted
+from recta.model.importance import Importance
+from recta.model.options import share
+from recta.model.prediction import Predictor, input_formats
+from recta.model.residuals import row_table
+from recta.model.results import Coefficient, CrossScores, RowReport, TestScores, TrainScores
+from recta.report import records, tables
+from recta.report.equation import equation
+from recta.report.exports import as_latex, as_markdown
+from recta.report.findings import PhrasedFinding, phrased
+from recta.report.screen import Screen
+from recta.report.terminal import show_fit
+
+TableName = Literal["coefficients", "terms", "model", "rows"]
+
+
+class Fit(Shown):
+    """A fitted model, with the keys of `recta fit --json` as attributes. Undefined is None."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.fitted = fitted
+        self.formula: str = fitted.model.formula
+        self.method: str = fitted.model.options.method
+        self.alpha: float | None = fitted.model.trained.alpha
+        self.rows: RowReport = fitted.rows
+        self.test: TestScores | None = fitted.test
+        self.cv: CrossScores | None = fitted.cv
+        self.left_out: list[LeftOut] = fitted.left_out
+
+    @property
+    def coefficients(self) -> list[Coefficient]:
+        return self.fitted.coefficients
+
+    @property
+    def intercept(self) -> float:
+        return self.fitted.model.trained.solution.intercept
+
+    @property
+    def coef(self) -> dict[str, float | None]:
+        """The slopes by term. A redundant term's is None."""
+        return {c.term: c.estimate for c in self.coefficients if c.term != INTERCEPT}
+
+    @property
+    def train(self) -> TrainScores:
+        return self.fitted.train
+
+    @property
+    def path(self) -> list[dict[str, str]]:
+        """For LARS and the lasso: each term as it enters or drops while the penalty fades."""
+        return records.path_records(self.fitted)
+
+    @property
+    def importance(self) -> list[Importance]:
+        return self.fitted.importances
+
+    @property
+    def findings(self) -> list[PhrasedFinding]:
+        return phrased(self.fitted)
+
+    @property
+    def equation(self) -> str:
+        return equation(self.fitted.model)
+
+    def table(self, name: TableName = "coefficients") -> pl.DataFrame:
+        """A row for each coefficient, for each term, for the model, or for each row of the data.
+
+        "rows" reads the data again.
+        """
+        return pl.concat(self._frames(name), how="vertical_relaxed")
+
+    def export(
+        self, path: FilePath, name: TableName = "coefficients", lang: str | None = None
+    ) -> None:
+        """Write a `table` as .csv, .tsv, .xlsx or .parquet; all but "rows" also as .md or .tex."""
+        text = {
+            "coefficients": tables.coefficient_table,
+            "terms": tables.term_table,
+            "model": tables.score_table,
+        }.get(name)
+        with speaking(lang):
+            export(path, self._frames(name), text and text(self.fitted), self._inputs)
+
+    def to_markdown(self, lang: str | None = None) -> str:
+        with speaking(lang):
+            return as_markdown(tables.coefficient_table(self.fitted))
+
+    def to_latex(self, lang: str | None = None) -> str:
+        with speaking(lang):
+            return as_latex(tables.coefficient_table(self.fitted))
+
+    def predict(
+        self,
+        data: Any,
+        *,
+        level: float | None = None,
+        confidence: bool = False,
+        lang: str = "en",
+        **options: Unpack[Running],
+    ) -> Any:
+        """A polars DataFrame of the data's rows with `prediction`, `lower`, `upper` and `note`.
+
+        Columns are matched by name; an array's are the model's, in order. `confidence` adds the
+        interval for the mean. A Dask DataFrame gives a Dask DataFrame, computed when asked.
+        """
+        if is_dask(data) and hasattr(data, "map_partitions"):
+            one = partial(
+                _predicted_partition, self, level=level, confidence=confidence, lang=lang, **options
+            )
+            return data.map_partitions(one, meta=one(data._meta_nonempty).head(0))
+        frames = self.predict_batches(
+            data, level=level, confidence=confidence, lang=lang, **options
+        )
+        return pl.concat(frames, how="vertical_relaxed")
+
+    def predict_batches(
+        self,
+        data: Any,
+        *,
+        level: float | None = None,
+        confidence: bool = False,
+        lang: str = "en",
+        output: FilePath | None = None,
+        with_input: bool = True,
+        **options: Unpack[Running],
+    ) -> Iterator[pl.DataFrame]:
+        """`predict` in pieces, in memory that does not grow with the rows.
+
+        `output` names the file that they are meant for, which must not be one of the data's.
+        """
+        check_names(options, Running)
+        model = self.fitted.model
+        predictor = Predictor(model, None if level is None else share("--level", level), confidence)
+        work = partial(_predicted, predictor, with_input, lang)
+        known, markers = input_formats(model), self.fitted.origin.reading.na
+        with job_for(self._named(data), options, known, markers, is_dask(data)) as job:
+            if output is not None:
+                refuse_overwrite(os.fspath(output), job.source.paths)
+            if job.engine is None:
+                yield from work(job.source)
+            else:
+                for frames in job.engine.in_order(job.source, partial(_as_list, work)):
+                    yield from frames
+
+    def update(self, data: Any, y: Any = None, **options: Unpack[Running]) -> Fit:
+        """A new Fit on the old rows and these. What needs the old rows is unavailable."""
+        check_names(options, Running)
+        design, on_dask = self.fitted.model.design, is_dask(data)
+        if y is not None:
+            data = self._named(data, y)
+        with job_for(data, options, design.formats, self.fitted.origin.reading.na, on_dask) as job:
+            return Fit(combining.update(self.fitted, job))
+
+    def merge(self, *others: Fit) -> Fit:
+        """A new Fit on the rows of this one and the others."""
+        return Fit(combining.merge([fit.fitted for fit in (self, *others)]))
+
+    def save(self, path: FilePath) -> None:
+        """Write the model file, whole or not at all. It holds sums, and no rows."""
+        refuse_overwrite(os.fspath(path), self._inputs)
+        storage.save(self.fitted, os.fspath(path))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the model file, and so no rows."""
+        return _unpickled, (storage.as_text(self.fitted),)
+
+    @property
+    def _inputs(self) -> tuple[Path, ...]:
+        return self.fitted.origin.paths
+
+    def _show(self, screen: Screen, full: bool) -> None:
+        show_fit(screen, self.fitted, full)
+
+    def _record(self) -> dict[str, Any]:
+        return records.fit_record(self.fitted)
+
+    def _frames(self, name: TableName) -> Iterator[pl.DataFrame]:
+        fitted = self.fitted
+        small = {
+            "coefficients": records.coefficient_records,
+            "terms": records.term_records,
+            "model": lambda fitted: [records.model_record(fitted)],
+        }
+        if name in small:
+            yield records.frame(small[name](fitted))
+        elif name != "rows":
+            raise ValueError(f"table must be coefficients, terms, model or rows, not {name!r}")
+        elif fitted.table is None:
+            raise RectaError("A saved, updated or merged model has no rows. Fit it again for this.")
+        else:
+            yield from (
+                row_table(fitted.model, rows) for rows, _ in fitted.table.batches() if len(rows)
+            )
+
+    def _named(self, data: Any, y: Any = None) -> Any:
+        """A plain array as a table of the model's columns. Anything else is left as it is."""
+        is_list = (
+            isinstance(data, list | tuple)
+            and data
+            and isinstance(data[0], int | float | list | tuple)
+        )
+        if (
+            y is None
+            and not is_list
+            and (not hasattr(data, "chunks") and not _is_plain_array(data))
+        ):
+            return data
+        from recta.data.arrays import from_arrays
+
+        design = self.fitted.model.design
+        return from_arrays(data, y, names=design.predictors(), target=design.target.columns[0])
+
+
+def _is_plain_array(data: Any) -> bool:
+    return isinstance(data, np.ndarray) and data.dtype.names is None
+
+
+def _unpickled(text: str) -> Fit:
+    return Fit(storage.from_text(text, "pickle"))
+
+
+def _predicted(
+    predictor: Predictor, with_input: bool, lang: str, source: Source
+) -> Iterator[pl.DataFrame]:
+    frames = predictor.frames(source, with_input)
+    while True:
+        # The language holds while a batch is made, and not while the caller has it.
+        with speaking(lang):
+            frame = next(frames, None)
+        if frame is None:
+            return
+        yield frame
+
+
+def _as_list(work: Any, source: Source) -> list[pl.DataFrame]:
+    return list(work(source))
+
+
+def _predicted_partition(fit: Fit, partition: Any, **options: Any) -> Any:
+    predicted = pl.concat(fit.predict_batches(partition, with_input=False, **options))
+    ours = predicted.to_pandas().set_axis(partition.index)
+    theirs = partition.rename(columns=lambda name: f"{name}_input" if name in ours else name)
+    return theirs.assign(**{name: ours[name].array for name in ours})

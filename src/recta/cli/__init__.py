@@ -1,0 +1,54 @@
+"""The `recta` command. Nothing heavy is imported until the arguments have been read."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+from recta.cli.arguments import chosen_language, parse
+from recta.errors import RectaError
+from recta.messages import say, speaking
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    with speaking(chosen_language(arguments)):
+        try:
+            options = parse(arguments)
+            # These libraries size their pools as they load. recta has its own threads for BLAS.
+            if "numpy" not in sys.modules:
+                os.environ["OPENBLAS_NUM_THREADS"] = "1"
+                if (options.get("threads") or 0) > 0:
+                    os.environ["POLARS_MAX_THREADS"] = str(min(options["threads"], 4096))
+            from recta.cli.commands import run
+
+            run(options)
+            sys.stdout.flush()
+        except RectaError as error:
+            return _fail(str(error))
+        except MemoryError:
+            return _fail(say("There is not enough memory. Use fewer columns, levels or folds."))
+        except KeyboardInterrupt:
+            return _fail(say("Stopped."), status=130)
+        except OSError as error:
+            # Python flushes once more as it exits, and would complain again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                return 141  # the reader, such as `head`, has all that it wanted
+            return _fail(
+                say(
+                    "Cannot write {file}: {cause}.",
+                    file=error.filename or "-",
+                    cause=error.strerror,
+                )
+            )
+    return 0
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"recta: {message}", file=sys.stderr)
+    return status

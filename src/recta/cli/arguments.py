@@ -1,0 +1,364 @@
+"""The commands, their options and their help. argparse, because it starts in milliseconds."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import recta
+from recta.errors import RectaError, nearest
+from recta.messages import LANGUAGES, Message, say
+
+Parser = argparse.ArgumentParser
+
+
+def chosen_language(arguments: Sequence[str]) -> str | None:
+    """`--lang`, looked for before parsing so that the help and the errors are in it too."""
+    chosen = re.findall(r"(?:^|\0)--lang[=\0]([^\0]*)", "\0".join(arguments))
+    return chosen[-1] if chosen and chosen[-1] in LANGUAGES else None
+
+
+def parse(arguments: Sequence[str]) -> dict[str, Any]:
+    root = _Parser(
+        prog="recta",
+        description=say("Linear regression from the table you have: exact, fast and explained."),
+        epilog=say("Try: recta fit houses 'price ~ m2'"),
+    )
+    root.add_argument(
+        "--version", action=_Version, nargs=0, help=say("show the version and the kernel in use")
+    )
+    commands = root.add_subparsers(
+        title=say("commands"), prog="recta", dest="command", metavar=say("COMMAND")
+    )
+    for name, (add, summary) in _COMMANDS.items():
+        add(commands.add_parser(name, help=str(summary), description=str(summary)))
+    # A command's own parser can take its options before, between or after its arguments.
+    at = next((at for at, word in enumerate(arguments) if word in _COMMANDS), None)
+    if at is None or {"-h", "--help", "--version"} & {*arguments[:at]}:
+        root.parse_args(arguments)
+        root.print_help()
+        raise SystemExit(0)
+    parser = commands.choices[arguments[at]]
+    options, unknown = parser.parse_known_intermixed_args([*arguments[:at], *arguments[at + 1 :]])
+    if unknown:
+        raise _unknown(unknown[0], parser)
+    return vars(options) | {"command": arguments[at]}
+
+
+def _unknown(word: str, parser: Parser) -> RectaError:
+    if not word.startswith("-"):
+        return RectaError(
+            "{word!r} is one argument too many. Put a formula in quotes: 'price ~ m2'.", word=word
+        )
+    if close := nearest(word.partition("=")[0], parser._option_string_actions):
+        return RectaError(
+            "There is no option {option}. Did you mean {nearest}?", option=word, nearest=close
+        )
+    return RectaError(
+        "There is no option {option}. See `{command} --help`.", option=word, command=parser.prog
+    )
+
+
+class _Parser(Parser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(add_help=False, allow_abbrev=False, formatter_class=_Formatter, **settings)
+        self._positionals.title, self._optionals.title = say("arguments"), say("options")
+        self.add_argument("-h", "--help", action="help", help=say("show this help"))
+        self.add_argument(
+            "--lang", choices=LANGUAGES, help=say("the language (default: the locale's)")
+        )
+
+    def error(self, message: str) -> NoReturn:
+        problem: str | Message = message
+        for pattern, ours in _ARGPARSE_ERRORS.items():
+            if found := re.match(pattern, message):
+                problem = Message(ours.template, **found.groupdict())
+                break
+        print(
+            "recta:",
+            say("{problem} See `{command} --help`.", problem=problem, command=self.prog),
+            file=sys.stderr,
+        )
+        raise SystemExit(2)
+
+
+#: argparse words these in English only.
+_ARGPARSE_ERRORS = {
+    r"the following arguments are required: (?P<names>.*)": Message("Missing: {names}."),
+    r"argument (?P<option>\S+): expected": Message("{option} needs a value."),
+    r"argument (?P<option>\S+): .* choice: (?P<value>.*) \(\w+ from (?P<choices>.*)\)": Message(
+        "{option} cannot be {value}. The choices are {choices}."
+    ),
+    r"argument (?P<option>\S+): invalid int value: (?P<value>.*)": Message(
+        "{option} needs a whole number, not {value}."
+    ),
+    r"argument (?P<option>\S+): invalid \w+ value: (?P<value>.*)": Message(
+        "{option} needs a number, not {value}."
+    ),
+    r"unrecognized arguments: (?P<words>.*)": Message("Not understood: {words}."),
+}
+
+
+class _Formatter(argparse.HelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, max_help_position=30)
+
+    def add_usage(self, usage: Any, actions: Any, groups: Any, prefix: str | None = None) -> None:
+        arguments = [action for action in actions if not action.option_strings]
+        names = "".join(f" {self._format_args(a, a.dest)}" for a in arguments)
+        usage = usage or f"%(prog)s{names} [{say('options')}]"
+        super().add_usage(
+            usage, arguments, groups, say("usage:") + " " if prefix is None else prefix
+        )
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: Parser, *unused: Any) -> None:
+        from recta.core.kernel import kernel_name
+
+        print(
+            say(
+                "recta {version} (kernel: {kernel})",
+                version=recta.__version__,
+                kernel=kernel_name(),
+            )
+        )
+        parser.exit()
+
+
+def number(text: str) -> float:
+    """With a decimal point or a decimal comma, unless the comma could be marking thousands."""
+    return float(text if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text) else text.replace(",", "."))
+
+
+def _data(parser: Parser, **settings: Any) -> None:
+    about = say("a file, folder or glob; - for standard input; or houses, diabetes or diabetes-raw")
+    parser.add_argument("data", metavar=say("DATA"), help=about, **settings)
+
+
+def _model_of_data(parser: Parser) -> None:
+    _data(parser)
+    parser.add_argument(
+        "formula", nargs="?", metavar=say("FORMULA"), help=say("such as 'price ~ m2 + log(age)'")
+    )
+    parser.add_argument("-y", metavar=say("COLUMN"), help=say("the target, instead of a formula"))
+    parser.add_argument(
+        "-x",
+        action="append",
+        metavar=say("COLUMN"),
+        help=say("a predictor; repeat it for more (default: every usable column)"),
+    )
+    parser.add_argument(
+        "--no-intercept", dest="intercept", action="store_false", help=say("fit through the origin")
+    )
+
+
+def _output(parser: Parser) -> Any:
+    group = parser.add_argument_group(say("output"))
+    group.add_argument("--json", action="store_true", help=say("print JSON, at full precision"))
+    group.add_argument("--full", action="store_true", help=say("list everything, however long"))
+    return group
+
+
+def _fitting(parser: Parser) -> None:
+    column = say("COLUMN")
+    add = parser.add_argument_group(say("validation")).add_argument
+    add(
+        "--folds",
+        type=int,
+        metavar="K",
+        help=say("folds of cross-validation (default 10; 0 for none)"),
+    )
+    add(
+        "--test-size",
+        type=number,
+        metavar="0.3",
+        help=say("hold this share of the rows out for testing"),
+    )
+    add("--split-by", metavar=column, help=say("hold out the latest rows by this date or number"))
+    add("--seed", type=int, metavar="N", help=say("for the folds and the test rows (default 0)"))
+    add = parser.add_argument_group(say("method")).add_argument
+    add(
+        "--method",
+        metavar=say("NAME"),
+        help=say("ols (default), ridge, lasso, elastic-net, lars, lad or deming"),
+    )
+    add("--alpha", type=number, metavar="A", help=say("the penalty (default: by cross-validation)"))
+    add(
+        "--l1-ratio",
+        type=number,
+        metavar="R",
+        help=say("the lasso's share of an elastic net (default 0.5)"),
+    )
+    add(
+        "--quantile",
+        type=number,
+        metavar="Q",
+        help=say("with lad, fit this quantile (default 0.5)"),
+    )
+    add(
+        "--variance-ratio",
+        type=number,
+        metavar="D",
+        help=say("with deming, the variance of y's error over that of x's (default 1)"),
+    )
+    add("--select", metavar="bic|aic|cv", help=say("keep the best subset of the terms"))
+    add = parser.add_argument_group(say("inference")).add_argument
+    add(
+        "--se",
+        metavar=say("NAME"),
+        help=say("standard errors: classical (default), hc0, hc1, hc2 or hc3"),
+    )
+    add(
+        "--cluster",
+        metavar=column,
+        help=say("cluster-robust errors, and folds that keep clusters whole"),
+    )
+    add("--level", type=number, metavar="0.95", help=say("the level of the intervals"))
+    add = parser.add_argument_group(say("rows")).add_argument
+    add("--weights", metavar=column, help=say("each row's precision"))
+    add("--counts", metavar=column, help=say("how many times each row was observed"))
+    add(
+        "--missing",
+        metavar="drop|fill",
+        help=say("drop rows with a missing value (default), or fill it"),
+    )
+    _running(parser)
+
+
+def _reading(parser: Parser) -> None:
+    add = parser.add_argument_group(say("reading (only if the file is ambiguous)")).add_argument
+    add("--sep", metavar="C", help=say("the separator, such as ';' or tab"))
+    add("--decimal", metavar=".|,", help=say("the decimal mark"))
+    add("--encoding", metavar=say("NAME"), help=say("such as utf-8 or cp1252"))
+    add("--skip", type=int, metavar="N", help=say("lines to skip above the header"))
+    add("--sheet", metavar=say("NAME"), help=say("a workbook's sheet, by name or number"))
+    add("--header", action="store_const", const=True, help=say("the first row holds the names"))
+    add(
+        "--no-header",
+        action="store_true",
+        help=say("the first row is data; the columns are c1, c2..."),
+    )
+    add(
+        "--na",
+        action="append",
+        metavar=say("TEXT"),
+        help=say("a marker of missing values; repeat it for more"),
+    )
+    add("--date-format", metavar="F", help=say("such as {example}", example="%%d/%%m/%%Y"))
+
+
+def _running(parser: Parser) -> None:
+    _reading(parser)
+    add = parser.add_argument_group(say("scale")).add_argument
+    add("--threads", type=int, metavar="N", help=say("the cores to use (default: all)"))
+    add(
+        "--scheduler",
+        metavar=say("ADDRESS"),
+        help=say("run on this Dask cluster; `local` starts one"),
+    )
+
+
+def _fit(parser: Parser) -> None:
+    _model_of_data(parser)
+    parser.add_argument("--by", metavar=say("COLUMN"), help=say("fit one model for each group"))
+    add, file = _output(parser).add_argument, say("FILE")
+    add("--save", metavar=file, help=say("write the model, for predict, update and merge"))
+    add("--report", metavar=file, help=say("write a report as one HTML page"))
+    add(
+        "--coefficients",
+        metavar=file,
+        help=say("write their table: .csv, .xlsx, .parquet, .md or .tex"),
+    )
+    add("--terms", metavar=file, help=say("write each term's F test, VIF and share"))
+    add("--scores", metavar=file, help=say("write the model's figures as one row"))
+    add("--rows", metavar=file, help=say("write each row's residual, leverage and influence"))
+    _fitting(parser)
+
+
+def _saved_model(parser: Parser, **settings: Any) -> None:
+    parser.add_argument(
+        "model", metavar=say("MODEL"), help=say("a file from `recta fit --save`"), **settings
+    )
+
+
+def _predict(parser: Parser) -> None:
+    _saved_model(parser)
+    _data(parser, nargs="?")
+    add = parser.add_argument
+    add(
+        "--at",
+        nargs="+",
+        action="extend",
+        metavar=say("NAME=VALUE"),
+        help=say("one case, instead of a table"),
+    )
+    add(
+        "-o",
+        "--output",
+        metavar=say("FILE"),
+        help=say("write .csv, .tsv, .xlsx or .parquet; - prints CSV"),
+    )
+    add("--json", action="store_true", help=say("print JSON, at full precision"))
+    add("--level", type=number, metavar="0.95", help=say("the level of the intervals"))
+    add("--confidence", action="store_true", help=say("add the confidence interval for the mean"))
+    _running(parser)
+
+
+def _describe(parser: Parser) -> None:
+    _data(parser)
+    parser.add_argument(
+        "-y", metavar=say("COLUMN"), help=say("rank the others by their correlation with it")
+    )
+    _output(parser)
+    _reading(parser)
+
+
+def _compare(parser: Parser) -> None:
+    _data(parser)
+    parser.add_argument(
+        "formulas", nargs="+", metavar=say("FORMULA"), help=say("two or more, for one target")
+    )
+    _output(parser)
+    _fitting(parser)
+
+
+def _plot(parser: Parser) -> None:
+    _model_of_data(parser)
+    _fitting(parser)
+
+
+def _explain(parser: Parser) -> None:
+    _model_of_data(parser)
+    _fitting(parser)
+
+
+def _combined_output(parser: Parser) -> None:
+    _output(parser).add_argument("--save", metavar=say("FILE"), help=say("write the new model"))
+
+
+def _update(parser: Parser) -> None:
+    _saved_model(parser)
+    _data(parser)
+    _combined_output(parser)
+    _running(parser)
+
+
+def _merge(parser: Parser) -> None:
+    _saved_model(parser, nargs="+")
+    _combined_output(parser)
+
+
+_COMMANDS = {
+    "fit": (_fit, Message("fit a model, and say how far it can be trusted")),
+    "predict": (_predict, Message("predict new rows with a saved model")),
+    "describe": (_describe, Message("show a table's columns, gaps and correlations")),
+    "compare": (_compare, Message("compare formulas on the same rows and folds")),
+    "plot": (_plot, Message("draw a chart of a fit")),
+    "explain": (_explain, Message("work through the derivation on your numbers")),
+    "update": (_update, Message("add rows to a saved model")),
+    "merge": (_merge, Message("combine models fitted on separate rows")),
+}

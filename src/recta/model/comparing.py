@@ -1,0 +1,87 @@
+"""Several formulas on the same rows and the same folds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recta.core.distributions import f_tail
+from recta.design.syntax import Formula
+from recta.errors import RectaError
+from recta.model.fitted import Fitted
+from recta.model.fitting import Job, fit
+from recta.model.options import FitOptions
+from recta.model.preparing import settle, with_columns_found
+from recta.model.results import defined
+
+
+@dataclass(frozen=True)
+class Compared:
+    fitted: Fitted
+    #: Of the gap to the best formula's cross-validated RMSE, from the folds in pairs.
+    gap_std_error: float | None
+    #: Against the formula before, where that one's terms are among this one's, or the reverse.
+    f_statistic: float | None
+    p_value: float | None
+
+
+def compare(job: Job, formulas: Sequence[Formula], options: FitOptions) -> list[Compared]:
+    if len(formulas) < 2:
+        raise RectaError("A comparison needs at least two formulas.")
+    options = with_columns_found(options, job.source)
+    designs = [settle(job.source, formula, options).design for formula in formulas]
+    if other := next((d.target for d in designs if d.target != designs[0].target), None):
+        raise RectaError(
+            "The formulas have different targets, {first!r} and {second!r}, so their errors are in "
+            "different units. Give them all the same left side.",
+            first=designs[0].target.label,
+            second=other.label,
+        )
+    used = (
+        design.target.columns if options.missing == "fill" else design.columns for design in designs
+    )
+    required = list(dict.fromkeys(name for names in used for name in names))
+    fits = [fit(job, formula, options, required) for formula in formulas]
+    first = best(fits)
+    return [
+        Compared(
+            fitted, _gap_error(fitted, first), *_nested_test(fits[at - 1] if at else None, fitted)
+        )
+        for at, fitted in enumerate(fits)
+    ]
+
+
+def best(fits: Sequence[Fitted]) -> Fitted:
+    """The one with the least error on held-out rows or, without that, the least BIC."""
+    if all(fitted.held_out for fitted in fits):
+        return min(fits, key=lambda fitted: fitted.held_out.rmse if fitted.held_out else math.inf)
+    return min(fits, key=lambda fitted: -math.inf if fitted.train.bic is None else fitted.train.bic)
+
+
+def _gap_error(fitted: Fitted, first: Fitted) -> float | None:
+    if fitted is first or not (fitted.cv and first.cv):
+        return None
+    gaps = np.subtract(fitted.cv.fold_rmse, first.cv.fold_rmse)
+    return defined(gaps.std(ddof=1) / math.sqrt(len(gaps)))
+
+
+def _nested_test(before: Fitted | None, after: Fitted) -> tuple[float | None, float | None]:
+    options = after.model.options
+    if before is None or not options.is_plain or options.is_robust:
+        return None, None
+    small, large = sorted((before.model, after.model), key=lambda model: -model.residual_df)
+    gained = small.residual_df - large.residual_df
+    nested = {*small.design.terms} <= {
+        *large.design.terms
+    } and small.design.intercept <= large.design.intercept
+    if not (nested and gained and large.residual_sd > 0):
+        return None, None
+    f = (
+        max((small.residual_length / large.residual_length) ** 2 - 1, 0)
+        * large.residual_df
+        / gained
+    )
+    return f, defined(f_tail(f, gained, large.residual_df))

@@ -1,0 +1,33 @@
+"""The command line that gives a fit, or a variation on it."""
+
+from __future__ import annotations
+
+import shlex
+from dataclasses import asdict
+from typing import Any
+
+from recta.data.source import ReadOptions
+from recta.messages import printable
+from recta.model.fitted import Fitted
+from recta.model.options import FitOptions, flag
+
+_OF_A_METHOD = ("alpha", "l1_ratio", "quantile", "variance_ratio", "select", "se")
+
+
+def command(fitted: Fitted, formula: str | None = None, **changes: Any) -> str | None:
+    """None if the rows came from memory, or from several tables."""
+    if not fitted.origin.name:
+        return None
+    options = asdict(fitted.model.options)
+    if "method" in changes:
+        options |= dict.fromkeys(_OF_A_METHOD)
+    options |= asdict(fitted.origin.reading) | changes
+    defaults = asdict(FitOptions()) | asdict(ReadOptions())
+    words = ["recta", "fit", fitted.origin.name, formula or fitted.model.formula]
+    for name, value in options.items():
+        if name == "header":
+            words += {None: [], False: ["--no-header"], True: ["--header"]}[value]
+        elif value != defaults[name]:
+            for item in map(str, value if name == "na" else [value]):
+                words += [f"{flag(name)}={item}"] if item.startswith("-") else [flag(name), item]
+    return printable(shlex.join(word.replace("\t", "\\t") for word in words))

@@ -1,0 +1,48 @@
+"""The fitted line as text, with digits enough to type into a calculator."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from recta.design.layout import INTERCEPT
+from recta.messages import printable
+from recta.model.model import Model
+from recta.report.numbers import figure
+
+#: The printed line stays within this share of the target's standard deviation of the true one.
+TOLERANCE = 2e-5
+
+
+def digits_needed(model: Model) -> list[int]:
+    """For each coefficient. Terms that cancel, as a year's and the intercept do, need more."""
+    summary = model.summary
+    largest = np.maximum(-summary.minimum, summary.maximum)
+    spread = summary.spread()[-1] / math.sqrt(summary.weight) or largest[-1] or 1.0
+    sizes = (
+        np.abs(np.nan_to_num(model.estimates))
+        * np.append(1.0, largest[:-1])[-len(model.estimates) :]
+    )
+    with np.errstate(divide="ignore"):
+        digits = np.ceil(np.log10(sizes / spread * len(sizes) / TOLERANCE))
+    return np.clip(digits, 4, 17).astype(int).tolist()
+
+
+def equation(model: Model) -> str:
+    terms = zip(model.layout.names, model.estimates.tolist(), digits_needed(model), strict=True)
+    return f"{printable(model.design.target.label)} = {combination(terms)}"
+
+
+def combination(terms: Iterable[tuple[str, float, int]]) -> str:
+    """`3 + 2·x - z` from names, coefficients and digits. Those that are 0 or NaN are left out."""
+    text = ""
+    for name, value, digits in terms:
+        if value and not math.isnan(value):
+            part = figure(abs(value), digits, grouped=False)
+            if name != INTERCEPT:
+                part = printable(name) if part == "1" else f"{part}·{printable(name)}"
+            sign = "-" if value < 0 else "+"
+            text += f" {sign} {part}" if text else sign.strip("+") + part
+    return text or "0"

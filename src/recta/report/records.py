@@ -1,0 +1,198 @@
+"""Results as plain records and data frames. Their keys and codes are never translated."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from recta.core.distributions import t_critical, t_tail
+from recta.model.anova import inflation, term_tests
+from recta.model.comparing import Compared, best
+from recta.model.description import Described
+from recta.model.fitted import Fitted
+from recta.model.grouped import Grouped
+from recta.model.importance import standardised
+from recta.model.inference import has_tests
+from recta.model.options import PENALISED
+from recta.model.residuals import beside
+from recta.model.results import defined
+from recta.model.storage import plain
+from recta.report.findings import phrased
+
+Record = dict[str, Any]
+
+_TEST_KEYS = ("sum_of_squares", "f_statistic", "p_value")
+
+
+def fit_record(fitted: Fitted) -> Record:
+    model = fitted.model
+    findings = [
+        {
+            "code": f.code,
+            "severity": f.severity,
+            "message": f.message,
+            "command": f.command,
+            **f.evidence,
+        }
+        for f in phrased(fitted)
+    ]
+    record = {
+        "formula": model.formula,
+        "method": model.options.method,
+        "alpha": model.trained.alpha,
+        "rows": vars(fitted.rows),
+        "coefficients": coefficient_records(fitted),
+        "train": asdict(fitted.train),
+        "test": fitted.test and asdict(fitted.test),
+        "cv": fitted.cv and asdict(fitted.cv),
+        "path": path_records(fitted) if model.options.method in ("lars", "lasso") else None,
+        "terms": term_records(fitted),
+        "importance": [asdict(importance) for importance in fitted.importances],
+        "left_out": [asdict(left) for left in fitted.left_out],
+        "reading": [str(note) for note in fitted.origin.notes],
+        "findings": findings,
+    }
+    return plain(record)
+
+
+def path_records(fitted: Fitted) -> list[Record]:
+    return [{"term": term, "action": action} for term, action in fitted.path]
+
+
+def coefficient_records(fitted: Fitted) -> list[Record]:
+    scaled = [None] * fitted.model.design.intercept + list(map(defined, standardised(fitted.model)))
+    return [vars(c) | {"standardised": s} for c, s in zip(fitted.coefficients, scaled, strict=True)]
+
+
+def term_records(fitted: Fitted) -> list[Record]:
+    """Terms that are judged together each show the share of their group."""
+    model = fitted.model
+    tests = term_tests(model) if has_tests(model) else {}
+    factors = {} if model.options.method in PENALISED else inflation(model)
+    shares = {term: found.share for found in fitted.importances for term in found.terms}
+    records = []
+    for i in model.layout.terms:
+        label, (whole, adjusted) = model.design.terms[i].label, factors.get(i, (None, None))
+        test = (
+            asdict(tests[i])
+            if tests
+            else {"df": len(model.layout.spans[i])} | dict.fromkeys(_TEST_KEYS)
+        )
+        records.append(
+            {
+                "term": label,
+                **test,
+                "vif": whole,
+                "vif_per_df": adjusted,
+                "share": shares.get(label),
+            }
+        )
+    return records
+
+
+def model_record(fitted: Fitted) -> Record:
+    model = fitted.model
+    record = {
+        "formula": model.formula,
+        "method": model.options.method,
+        "alpha": model.trained.alpha,
+    }
+    record |= asdict(fitted.train)
+    for prefix, scores in (("cv", fitted.cv), ("test", fitted.test)):
+        record |= {
+            f"{prefix}_{k}": v
+            for k, v in (asdict(scores) if scores else {}).items()
+            if k != "fold_rmse"
+        }
+    return record
+
+
+def comparison_records(compared: Sequence[Compared]) -> list[Record]:
+    first = best([one.fitted for one in compared])
+    return [
+        {
+            "formula": one.fitted.model.formula,
+            "n": one.fitted.train.n,
+            "parameters": one.fitted.model.trained.solution.df,
+            **{key: getattr(one.fitted.train, key) for key in ("r2", "adj_r2", "aic", "bic")},
+            "cv_rmse": one.fitted.cv and one.fitted.cv.rmse,
+            "cv_r2": one.fitted.cv and one.fitted.cv.r2,
+            "gap_std_error": one.gap_std_error,
+            "test_rmse": one.fitted.test and one.fitted.test.rmse,
+            "f_statistic": one.f_statistic,
+            "p_value": one.p_value,
+            "best": one.fitted is first,
+        }
+        for one in compared
+    ]
+
+
+def description_record(described: Described) -> Record:
+    names, matrix = described.numeric, described.correlations.tolist()
+    record = {
+        "description": described.about and str(described.about),
+        "reading": [str(note) for note in described.notes],
+        "rows": described.rows,
+        "columns": [vars(c) | {"problem": c.problem and str(c.problem)} for c in described.columns],
+        "correlations": {
+            name: dict(zip(names, row, strict=True))
+            for name, row in zip(names, matrix, strict=True)
+        },
+        "target": described.target,
+        "ranking": [{"column": name, "correlation": r} for name, r in described.ranking],
+    }
+    return plain(record)
+
+
+def group_frame(grouped: Grouped) -> pl.DataFrame:
+    """A row for each group: its size, estimates, their standard errors and its scores."""
+    estimates = dict(zip(grouped.terms, grouped.estimates.T, strict=True))
+    errors = {
+        f"{term} std_error": e for term, e in zip(grouped.terms, grouped.std_errors.T, strict=True)
+    }
+    scores = {key: getattr(grouped, key) for key in ("rmse", "r2", "residual_sd", "residual_df")}
+    first = beside(
+        pl.DataFrame(), pl.DataFrame({grouped.by: grouped.groups}), pl.DataFrame({"n": grouped.n})
+    )
+    middle, last = (
+        pl.DataFrame(columns, nan_to_null=True) for columns in (estimates | errors, scores)
+    )
+    return beside(first, middle, last)
+
+
+def group_records(grouped: Grouped) -> Iterator[Record]:
+    estimates, errors, df = grouped.estimates, grouped.std_errors, grouped.residual_df
+    statistics = estimates / np.where(errors > 0, errors, np.nan)
+    reach = np.array([t_critical(grouped.level, one) for one in df.tolist()])[:, None] * errors
+    columns = {
+        "estimate": estimates,
+        "std_error": errors,
+        "statistic": statistics,
+        "p_value": t_tail(statistics, df[:, None]),
+        "conf_low": estimates - reach,
+        "conf_high": estimates + reach,
+    }
+    figures = plain(np.stack(list(columns.values()), axis=2))
+    scores = {
+        key: plain(getattr(grouped, key))
+        for key in ("n", "rmse", "r2", "residual_sd", "residual_df")
+    }
+    for at, group in enumerate(grouped.groups):
+        terms = zip(grouped.terms, figures[at], strict=True)
+        yield {
+            "group": group,
+            "coefficients": [
+                {"term": term, **dict(zip(columns, row, strict=True))} for term, row in terms
+            ],
+            "train": {key: values[at] for key, values in scores.items()},
+        }
+
+
+def frame(records: Sequence[Record]) -> pl.DataFrame:
+    """A column with nothing defined in it is still one of numbers."""
+    table = pl.DataFrame(plain(list(records)), infer_schema_length=None)
+    return table.with_columns(pl.selectors.by_dtype(pl.Null).cast(pl.Float64))

@@ -1,0 +1,227 @@
+"""Tables for people: headings and cells as text, for the terminal, the page and exports."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recta.data.source import ColumnFormat
+from recta.messages import Plural, number, printable, say
+from recta.model.comparing import Compared
+from recta.model.description import ColumnSummary, Described
+from recta.model.fitted import Fitted
+from recta.model.prediction import shown_value
+from recta.report.numbers import UNDEFINED, figure, fixed, level, p_value, percent
+from recta.report.records import comparison_records, term_records
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """The first `labels` columns hold words, and the others numbers."""
+
+    headings: list[str]
+    rows: list[list[str]]
+    labels: int = 1
+
+    def without_empty_columns(self) -> TextTable:
+        kept = [
+            j
+            for j in range(len(self.headings))
+            if j <= self.labels or any(row[j] not in ("", UNDEFINED) for row in self.rows)
+        ]
+        rows = [[row[j] for j in kept] for row in self.rows]
+        return TextTable([self.headings[j] for j in kept], rows, self.labels)
+
+
+def coefficient_table(fitted: Fitted) -> TextTable:
+    interval = level(fitted.model.options.level)
+    headings = [say("Term"), say("Estimate"), say("Std. error"), "t", "p"]
+    headings += [say("{level} low", level=interval), say("{level} high", level=interval)]
+    rows = [
+        [
+            printable(c.term),
+            figure(c.estimate, 6),
+            figure(c.std_error),
+            fixed(c.statistic, 2) if abs(c.statistic or 0) < 1e4 else figure(c.statistic, 3),
+            p_value(c.p_value),
+            *_interval(c.conf_low, c.conf_high),
+        ]
+        for c in fitted.coefficients
+    ]
+    return TextTable(headings, rows).without_empty_columns()
+
+
+def _interval(low: float | None, high: float | None) -> list[str]:
+    """With digits enough to tell the two ends apart."""
+    digits = 4
+    while digits < 12 and low != high and figure(low, digits - 1) == figure(high, digits - 1):
+        digits += 1
+    return [figure(low, digits), figure(high, digits)]
+
+
+def term_table(fitted: Fitted) -> TextTable:
+    """From the largest share of the explained variance down. Terms that share one have a `+`."""
+    layout, first = fitted.model.layout, fitted.model.design.intercept
+    rank = {term: at for at, found in enumerate(fitted.importances) for term in found.terms}
+    leaders = {found.terms[0] for found in fitted.importances}
+    rows = []
+    records = zip(layout.terms, term_records(fitted), strict=True)
+    for i, record in sorted(records, key=lambda pair: rank.get(pair[1]["term"], len(rank))):
+        is_number = not layout.design.terms[i].categories
+        follows = record["term"] in rank and record["term"] not in leaders
+        rows.append(
+            [
+                "+ " * follows + printable(record["term"]),
+                "" if follows else percent(record["share"]),
+                figure(fitted.coefficients[layout.spans[i].start + first].estimate)
+                if is_number
+                else "",
+                number(record["df"]),
+                figure(record["f_statistic"], 3),
+                p_value(record["p_value"]),
+                figure(record["vif_per_df"], 2),
+            ]
+        )
+    headings = [say("Term"), say("Share"), say("Estimate"), say("df"), "F", "p", say("VIF")]
+    return TextTable(headings, rows).without_empty_columns()
+
+
+def score_table(fitted: Fitted) -> TextTable:
+    train, cv, test = fitted.train, fitted.cv, fitted.test
+    r2 = fixed(train.r2) if train.r2_centred else say("{r2} (uncentred)", r2=fixed(train.r2))
+    rows = [[say("Training"), number(train.n, ","), figure(train.mse), figure(train.rmse), "", r2]]
+    if cv:
+        label = (
+            say("{n:,} folds, nested", n=cv.folds) if cv.nested else say("{n:,} folds", n=cv.folds)
+        )
+        rmse = f"{figure(cv.rmse)} ± {figure(cv.rmse_sd, 2)}"
+        rows.append([label, number(train.n, ","), figure(cv.mse), rmse, "", fixed(cv.r2)])
+    if test:
+        errors = map(figure, (test.mse, test.rmse, test.mae))
+        rows.append([say("Test"), number(test.n, ","), *errors, fixed(test.r2)])
+    headings = ["", say("Rows"), say("MSE"), say("RMSE"), say("MAE"), "R²"]
+    kept = [j for j in range(6) if test or j != 4]
+    return TextTable([headings[j] for j in kept], [[row[j] for j in kept] for row in rows])
+
+
+def statistics_line(fitted: Fitted) -> str:
+    train = fitted.train
+    parts = [
+        say(
+            "Residual SD {sd} on {df} df",
+            sd=figure(train.residual_sd),
+            df=figure(train.residual_df),
+        ),
+        say("adjusted R² {r2}", r2=fixed(train.adj_r2)),
+    ]
+    if train.f_statistic is not None:
+        parts.append(f"F {figure(train.f_statistic)} (p {p_value(train.f_p_value)})")
+    if train.aic is not None:
+        parts += [f"AIC {fixed(train.aic, 1)}", f"BIC {fixed(train.bic, 1)}"]
+    return "; ".join(parts)
+
+
+def comparison_table(compared: Sequence[Compared]) -> TextTable:
+    headings = [
+        say("Formula"),
+        say("Coef."),
+        say("Adj. R²"),
+        "AIC",
+        "BIC",
+        say("Fold RMSE"),
+        say("Test RMSE"),
+        "p",
+    ]
+    rows = [
+        [
+            printable(record["formula"]),
+            figure(record["parameters"], 3),
+            fixed(record["adj_r2"]),
+            *(fixed(record[key], 1) for key in ("aic", "bic")),
+            *(figure(record[key]) for key in ("cv_rmse", "test_rmse")),
+            "" if record["p_value"] is None else p_value(record["p_value"]),
+        ]
+        for record in comparison_records(compared)
+    ]
+    return TextTable(headings, rows).without_empty_columns()
+
+
+def column_table(described: Described) -> TextTable:
+    headings = [
+        say("Column"),
+        say("Type"),
+        say("Missing"),
+        say("Mean"),
+        say("SD"),
+        say("Min"),
+        say("Max"),
+    ]
+    return TextTable(headings, [_column_row(column) for column in described.columns], labels=2)
+
+
+def _column_row(column: ColumnSummary) -> list[str]:
+    kinds = {
+        "number": say("number"),
+        "date": say("date"),
+        "boolean": say("yes/no"),
+        "text": say("text"),
+    }
+    kind = say("unreadable") if column.problem else kinds[column.type]
+    if column.type == "text" and column.levels:
+        kind = str(Plural("text, {n:,} level", "text, {n:,} levels", column.levels))
+
+    def shown(value: float | None, digits: int) -> str:
+        if value is None or column.type != "date":
+            return figure(value, digits)
+        return str(shown_value(value, ColumnFormat("date")))[:10]
+
+    is_noise = column.mean and column.sd and abs(column.mean) < 1e-12 * column.sd
+    figures = [
+        shown(0.0 if is_noise else column.mean, 4),
+        figure(column.sd),
+        shown(column.min, 4),
+        shown(column.max, 4),
+    ]
+    missing = "" if column.missing is None else number(column.missing, ",")
+    return [
+        printable(column.name),
+        kind,
+        missing,
+        *([""] * 4 if column.type == "text" else figures),
+    ]
+
+
+def correlation_table(described: Described) -> TextTable:
+    """The lower triangle, with the columns numbered so that long names do not widen it."""
+    names, matrix = described.numeric, described.correlations
+    rows = [
+        [
+            f"{i + 1:>{len(str(len(names)))}} {printable(name)}",
+            *(fixed(r, 2) if j < i else "" for j, r in enumerate(matrix[i, :-1])),
+        ]
+        for i, name in enumerate(names)
+    ]
+    return TextTable(["", *map(str, range(1, len(names)))], rows)
+
+
+def strongest_pairs_table(described: Described, count: int) -> TextTable:
+    first, second = np.triu_indices(len(described.numeric), 1)
+    values = described.correlations[first, second]
+    rows = [
+        [
+            printable(described.numeric[first[at]]),
+            printable(described.numeric[second[at]]),
+            fixed(values[at]),
+        ]
+        for at in np.argsort(-np.abs(values), kind="stable")[:count]
+    ]
+    return TextTable([say("Column"), say("Column"), say("Correlation")], rows, labels=2)
+
+
+def ranking_table(described: Described) -> TextTable:
+    rows = [[printable(name), fixed(r, 6)] for name, r in described.ranking]
+    return TextTable(
+        [say("Column"), say("Correlation with {target}", target=described.target)], rows
+    )

@@ -1,0 +1,214 @@
+"""What the terminal shows of a fit, a description, a comparison, groups and predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from recta.design.design import level_name
+from recta.messages import Plural, number, printable, say
+from recta.model.comparing import Compared, best
+from recta.model.description import Described
+from recta.model.fitted import Fitted
+from recta.model.grouped import Grouped
+from recta.report import tables, wording
+from recta.report.equation import equation
+from recta.report.findings import in_brief, phrased
+from recta.report.numbers import figure, fixed
+from recta.report.screen import Screen
+from recta.report.tables import TextTable
+
+#: Past these sizes the output is cut short, unless all of it is asked for.
+MOST_COEFFICIENTS = 25
+MOST_TERMS = 15
+MOST_GROUPS = 30
+MOST_CORRELATIONS = 13
+
+
+def show_fit(screen: Screen, fitted: Fitted, full: bool = False) -> None:
+    model = fitted.model
+    rows = Plural("{n:,} row", "{n:,} rows", fitted.rows.used)
+    title = say("{method}, {rows}", method=wording.method_name(fitted), rows=rows)
+    screen.paragraph(printable(model.formula), "bold")
+    screen.paragraph(title)
+    for sentence in wording.data_sentences(fitted):
+        screen.paragraph(sentence, "dim")
+    screen.gap()
+    estimated = [c for c in fitted.coefficients if c.estimate]
+    if full or len(estimated) <= MOST_COEFFICIENTS:
+        screen.equation(equation(model))
+    screen.gap()
+    screen.paragraph(" ".join(wording.error_sentences(fitted)))
+    screen.paragraph(wording.importance_sentence(fitted))
+    _show_coefficients(screen, fitted, full)
+    screen.table(tables.score_table(fitted))
+    screen.paragraph(tables.statistics_line(fitted), "dim", "  ")
+    if fitted.path and (full or len(fitted.path) <= MOST_COEFFICIENTS):
+        steps = " ".join(("+" if action == "enter" else "-") + term for term, action in fitted.path)
+        screen.gap()
+        screen.paragraph(
+            say("As the penalty fades, terms enter (+) and drop (-): {steps}", steps=steps)
+        )
+    findings = phrased(fitted)
+    for finding in findings if full else in_brief(findings):
+        screen.gap()
+        is_warning = finding.severity == "warning"
+        screen.paragraph(
+            finding.message, "", "! " if is_warning else "· ", "bold yellow" if is_warning else ""
+        )
+        if finding.command:
+            screen.line("    " + finding.command, "dim")
+
+
+def _show_coefficients(screen: Screen, fitted: Fitted, full: bool) -> None:
+    layout = fitted.model.layout
+    is_short = full or len(fitted.coefficients) <= MOST_COEFFICIENTS
+    if is_short:
+        screen.table(tables.coefficient_table(fitted))
+        screen.paragraph(wording.reference_sentence(fitted), "dim", "  ")
+    screen.paragraph(wording.errors_name(fitted), "dim", "  ")
+    if layout.terms and (full or not is_short or layout.width > len(layout.terms)):
+        table = tables.term_table(fitted)
+        screen.table(table if full else replace(table, rows=table.rows[:MOST_TERMS]))
+    if not is_short:
+        sentence = say(
+            "These are {shown:,} of the {terms:,} terms. --full lists all {n:,} coefficients.",
+            shown=min(MOST_TERMS, len(layout.terms)),
+            terms=len(layout.terms),
+            n=len(fitted.coefficients),
+        )
+        screen.paragraph(sentence, "dim", "  ")
+
+
+def show_description(screen: Screen, described: Described, full: bool = False) -> None:
+    size = say(
+        "{rows} and {columns}",
+        rows=Plural("{n:,} row", "{n:,} rows", described.rows),
+        columns=Plural("{n:,} column", "{n:,} columns", len(described.columns)),
+    )
+    screen.paragraph(f"{printable(described.name)}: {size}" if described.name else size, "bold")
+    for note in filter(None, [described.about, *described.notes]):
+        screen.paragraph(str(note))
+    screen.table(tables.column_table(described))
+    for column in described.columns:
+        if column.problem:
+            screen.paragraph(str(column.problem), "", "! ", "bold yellow")
+        if column.infinite:
+            infinite = Plural(
+                "{column!r} has {n:,} infinite value, which these figures leave out.",
+                "{column!r} has {n:,} infinite values, which these figures leave out.",
+                column.infinite,
+                column=column.name,
+            )
+            screen.paragraph(str(infinite), "", "! ", "bold yellow")
+    screen.gap()
+    if len(described.numeric) > MOST_CORRELATIONS and not full:
+        screen.paragraph(say("The strongest correlations (--full shows them all)"), "bold")
+        screen.table(tables.strongest_pairs_table(described, 10))
+    elif len(described.numeric) > 1:
+        screen.paragraph(say("Pearson correlations"), "bold")
+        screen.table(tables.correlation_table(described))
+    if described.ranking:
+        screen.table(tables.ranking_table(described))
+
+
+def show_comparison(screen: Screen, compared: Sequence[Compared]) -> None:
+    fits = [one.fitted for one in compared]
+    first = best(fits)
+    title = say("{n:,} formulas on the same {rows:,} rows", n=len(fits), rows=first.rows.used)
+    screen.paragraph(title, "bold")
+    for sentence in (*map(str, first.origin.notes), *wording.rows_sentences(first.rows)):
+        screen.paragraph(sentence, "dim")
+    screen.table(tables.comparison_table(compared))
+    if any(one.p_value is not None for one in compared):
+        screen.paragraph(say("p is from the F test against the formula above."), "dim", "  ")
+        screen.gap()
+    if not first.held_out:
+        screen.paragraph(say("{formula!r} has the lowest BIC.", formula=first.model.formula))
+        return
+    screen.paragraph(say("{formula!r} does best on unseen rows.", formula=first.model.formula))
+    close = [
+        one.fitted.model.formula
+        for one in compared
+        if one.fitted.cv and first.cv and one.gap_std_error is not None
+        if one.fitted.cv.rmse - first.cv.rmse <= 2 * one.gap_std_error
+    ]
+    if close:
+        screen.paragraph(
+            say("Its lead over {formulas!r} is within the luck of the folds.", formulas=close)
+        )
+
+
+def show_groups(screen: Screen, grouped: Grouped, full: bool = False) -> None:
+    count = len(grouped.groups)
+    screen.paragraph(printable(grouped.formula), "bold")
+    title = Plural(
+        "Least squares for {n:,} group of {column!r}",
+        "Least squares for each of the {n:,} groups of {column!r}",
+        count,
+        column=grouped.by,
+    )
+    screen.paragraph(str(title))
+    sentences = [*map(str, grouped.origin.notes), *wording.rows_sentences(grouped.rows)]
+    for sentence in sentences + wording.left_out_sentences(grouped.left_out):
+        screen.paragraph(sentence, "dim")
+    rows = [
+        [
+            printable(grouped.groups[at]),
+            number(grouped.n[at], ","),
+            *(figure(estimate, 6) for estimate in grouped.estimates[at]),
+            figure(grouped.rmse[at]),
+            fixed(grouped.r2[at]),
+        ]
+        for at in range(count if full else min(count, MOST_GROUPS))
+    ]
+    headings = [
+        printable(grouped.by),
+        say("Rows"),
+        *map(printable, grouped.terms),
+        say("RMSE"),
+        "R²",
+    ]
+    screen.table(TextTable(headings, rows))
+    if len(rows) < count:
+        screen.paragraph(
+            say("--full lists all the groups, and --coefficients FILE saves them."), "dim"
+        )
+    if np.isnan(grouped.estimates).any():
+        screen.paragraph(
+            say("A dash marks what a group's rows are too few or too alike to tell."), "dim"
+        )
+
+
+def show_predictions(screen: Screen, frame: pl.DataFrame) -> None:
+    """Notes are long, so each is numbered and written once below the table."""
+    notes = {note: at for at, note in enumerate(dict.fromkeys(frame["note"].drop_nulls()), 1)}
+    ours = frame.columns[frame.columns.index("prediction") : -1]
+    names = {
+        "prediction": say("Prediction"),
+        "median": say("Median"),
+        "lower": say("Lower"),
+        "upper": say("Upper"),
+        "conf_low": say("Mean, low"),
+        "conf_high": say("Mean, high"),
+        "note": say("Note") if notes else "",
+    }
+
+    def cell(name: str, value: object) -> str:
+        if name == "note":
+            return f"[{notes[value]}]" if value else ""
+        if name in ours:
+            return figure(value, 6)  # type: ignore[arg-type]
+        if isinstance(value, float):
+            return figure(value, 10, grouped=False)
+        return "" if value is None else printable(level_name(value))
+
+    rows = [[cell(*item) for item in row.items()] for row in frame.iter_rows(named=True)]
+    screen.table(
+        TextTable([names.get(name, printable(name)) for name in frame.columns], rows, labels=0)
+    )
+    for note, at in notes.items():
+        screen.paragraph(note, "", f"[{at}] ", "yellow")
