@@ -97,6 +97,12 @@ def test_units_timestamps_and_the_size_of_an_outlier_change_nothing():
         assert_allclose(fit.standard_errors[1:] * unit, plain.standard_errors[1:], rtol=1e-11)
 
 
+def test_a_slope_of_zero_is_exact():
+    X = np.random.default_rng(0).normal(size=(50, 3)) > 0
+    line = fit_quantile(X, X[:, 0] | (np.arange(50) % 9 == 0)).solution
+    assert [line.intercept, *line.slopes] == [0, 1, 0, 0]
+
+
 def test_a_redundant_column_has_no_estimate():
     fit = fit_quantile(np.column_stack([M2, 2 * M2]), PRICE)
     assert fit.estimable.tolist() == [True, True, False]

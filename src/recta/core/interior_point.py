@@ -8,22 +8,27 @@ from __future__ import annotations
 
 import numpy as np
 
-from recta.core.ols import lengths
-
 #: Beyond this an outlier pulls no harder, and would only slow the method down.
 FAR = 1e7
 
 
 def approach(
-    z: np.ndarray, y: np.ndarray, weights: np.ndarray, quantile: float, guess: np.ndarray | None
+    z: np.ndarray,
+    reach: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    quantile: float,
+    guess: np.ndarray | None,
 ) -> np.ndarray:
-    """The line of all rows; in a long table, of those near a guess and two sums of the others."""
+    """The line of all rows; in a long table, of those near a guess and two sums of the others.
+
+    reach: the length of each row of z.
+    """
     rows, width = z.shape
     y = np.clip(y, -FAR, FAR)
     size = int(np.sqrt(width) * rows ** (2 / 3))
     if 3 * size > rows:
         return _frisch_newton(z, y, weights, quantile)
-    reach = lengths(z) + 1e-300
     if guess is None:
         # Rows of high leverage, such as those of a rare level, must not be missed.
         pull = weights * reach
@@ -31,7 +36,7 @@ def approach(
         sample = np.flatnonzero(np.random.default_rng(0).random(rows) < chance)
         guess = _frisch_newton(z[sample], y[sample], weights[sample] / chance[sample], quantile)
     residuals = y - z @ guess
-    distance = np.abs(residuals) / reach
+    distance = np.abs(residuals) / (reach + 1e-300)
     near = distance <= np.partition(distance, size)[size]
     above = residuals > 0
     for _ in range(4):

@@ -4,7 +4,7 @@
 redundant columns and makes the others orthonormal. An interior-point method then comes close to the
 optimum, pivots reach it, and the line through the rows of that vertex is solved in pairs.
 
-Every row must be in memory. Beyond the input, a fit takes about 24 bytes for each cell and 150 for
+Every row must be in memory. Beyond the input, a fit takes about 25 bytes for each cell and 120 for
 each row.
 """
 
@@ -15,16 +15,17 @@ from statistics import NormalDist
 
 import numpy as np
 
-from recta.core.interior_point import approach
+from recta.core.moments import Moments
 from recta.core.ols import LeastSquares, lengths
 from recta.core.pairs import Pair
+from recta.core.ridge import solve_ridge
 from recta.core.simplex import optimal_rows
 from recta.core.solution import Solution
 from recta.core.summarise import summarise
 from recta.core.threads import one_blas_thread
 from recta.errors import RectaError
 
-#: The most rows × (columns + 6) that are fitted, which take about 2.4 GB.
+#: The most rows × (columns + 6) that are fitted, which take about 2.5 GB.
 MAX_CELLS = 100_000_000
 
 
@@ -104,7 +105,6 @@ def fit_quantile(
             guess = np.linalg.lstsq(z.T @ z, (design @ line) @ z)[0]
         del design
         with one_blas_thread():
-            guess = approach(z, target, costs, quantile, guess)
             rows, residuals, pivots = optimal_rows(z, target, costs, quantile, guess)
 
     free = estimable[int(intercept) :]
@@ -142,11 +142,20 @@ def _line_through(
     slopes, origin = np.zeros((2, len(free)))
     if not len(rows):
         return Solution(0.0, slopes, origin, 0.0, 0)
-    # As Pairs the values count as exact: these few rows must not decide what is redundant.
+    # These few rows must not decide what is redundant, so their values count as exact.
     summary = summarise([Pair.of(X[rows][:, free]), Pair.of(y[rows])], exact=True)
-    line = LeastSquares(summary, intercept=intercept).solution()
-    slopes[free], origin[free] = line.slopes, line.origin
-    return replace(line, slopes=slopes, origin=origin)
+    fit = LeastSquares(summary, intercept=intercept)
+    line = fit.solution()
+    if fit.rank < fit.size:
+        moments = Moments.of(summary, intercept, standardise=False)
+        line = solve_ridge(replace(moments, noise=0 * moments.noise), 0.0)[0]
+    # Tied data often give coefficients of exactly 0, which the pairs miss by their rounding.
+    sizes = summary.spread(centred=False)
+    negligible = 1e-26 * sizes[-1]
+    slopes[free] = np.where(np.abs(line.slopes) * sizes[:-1] > negligible, line.slopes, 0.0)
+    origin[free] = line.origin
+    height = line.intercept if abs(line.intercept) > negligible else 0.0
+    return Solution(height, slopes, origin, line.at_origin, line.df)
 
 
 def _sandwich(

@@ -1,14 +1,16 @@
-"""The exact minimum of Σ w ρ(y − z·β), where ρ(r) = r (τ − [r < 0]), from a line close to it.
+"""The exact minimum of Σ w ρ(y − z·β), where ρ(r) = r (τ − [r < 0]).
 
 Some minimum passes through as many rows as z has columns. This is the simplex method of Barrodale
 and Roberts (1973), which exchanges one such row at a time and steps over many vertices at once.
-The columns of z should be near orthonormal and y of a size near 1.
+It starts where an interior-point method ends. The columns of z should be near orthonormal, and y
+of a size near 1.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
+from recta.core.interior_point import approach
 from recta.core.ols import lengths
 from recta.errors import RectaError
 
@@ -17,7 +19,7 @@ ROUNDING = 2.0**-46
 
 
 def optimal_rows(
-    z: np.ndarray, y: np.ndarray, weights: np.ndarray, quantile: float, guess: np.ndarray
+    z: np.ndarray, y: np.ndarray, weights: np.ndarray, quantile: float, guess: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """The rows that fix an optimal line, every row's residual, and the number of pivots taken.
 
@@ -26,12 +28,17 @@ def optimal_rows(
     either. So the answer holds for y itself if no row changes sides when the shaking is undone.
     """
     reach = lengths(z)
-    order = np.argsort(np.abs(y - z @ guess) / (reach + 1e-300))
+    shake, floor = np.random.default_rng(0).uniform(-1, 1, len(y)), reach / reach.mean()
+    # Where y has many ties, shake it hard enough for the interior-point method to tell them apart.
+    sample = y[:: 1 + len(y) // 1000]
+    tied = len(np.unique(sample)) < 0.9 * len(sample)
+    shaken = y + (1e-4 if tied else 1e-9) * (np.abs(y) + floor) * shake
+    guess = approach(z, reach, shaken, weights, quantile, guess)
+    order = np.argsort(np.abs(shaken - z @ guess) / (reach + 1e-300))
     vertex = _Vertex(z, weights, quantile, _independent(z, reach, order), weights @ reach)
-    size = np.abs(y) + reach * (np.linalg.norm(guess) + 1 / reach.max())
-    shake = size * np.random.default_rng(0).uniform(-1, 1, len(y))
-    for amount in (1e-9, 1e-11, 1e-13, 1e-15):
-        vertex.descend(y + amount * shake)
+    size = np.abs(y) + reach * np.linalg.norm(guess) + floor
+    for amount in (None, 1e-9, 1e-11, 1e-13, 1e-15):
+        vertex.descend(shaken if amount is None else y + amount * size * shake)
         residuals = vertex.residuals(y)
         if (np.where(vertex.above, residuals, -residuals) >= -ROUNDING * size).all():
             break
@@ -100,7 +107,7 @@ class _Vertex:
         along = self._gradient @ edges
         up = along + weights[self.rows] * self._quantile
         slopes = np.minimum(up, weights[self.rows] - up)
-        steepness = slopes / np.linalg.norm(edges, axis=0)
+        steepness = slopes / lengths(edges.T)
         place = int(np.argmin(steepness))
         if steepness[place] >= -ROUNDING * self._mass:
             return False

@@ -51,5 +51,5 @@ def fit_sparse_quantile(
         )
     line = 0.0 - unit * result.eqlin.marginals
     slopes = line[1:] * scale
-    df = np.count_nonzero(slopes) + intercept
+    df = int(np.count_nonzero(slopes)) + intercept
     return Solution.through(np.zeros(width), centre + line[0] * intercept, slopes, df), result.nit
