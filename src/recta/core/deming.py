@@ -96,7 +96,7 @@ class Deming:
         residuals = (Pair.of(y[used]) - first.at_origin).high - shifted @ first.slopes
         centred, weights = shifted - self._offset, weights[used]
         removed = np.minimum(weights, 1.0) if counts else weights
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             # Leaving a row out moves the means away from it by this share of its distance.
             drift = removed / (fit.summary.weight - removed) * fit.has_intercept
             scaled = residuals / self._residual if self._residual else 0 * residuals
@@ -133,7 +133,7 @@ class Deming:
             gaps = 1 - values + root[:, None] * values
             terms = squares / gaps
             total = terms.sum(axis=1)
-            step = total * (total - 1) / ((terms / gaps) @ values)
+            step = np.minimum(total * (total - 1) / ((terms / gaps) @ values), 1 - root)
             root += step
             if not (step > 1e-9 * root).any():
                 break

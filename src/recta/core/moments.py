@@ -96,7 +96,8 @@ class Moments:
         """The moments of RSS + α‖b‖², scaled anew so that the penalty cannot overflow."""
         if alpha == 0:
             return self
-        root = np.sqrt(alpha) * self.cost
+        with np.errstate(over="ignore"):
+            root = np.minimum(np.sqrt(alpha) * self.cost, 1e300)
         change = np.maximum(np.frexp(root)[1], 0)
         scale = np.ldexp(1.0, -change)
         gram, ridge = self.gram.scaled(scale[:, None] * scale), np.square(root * scale)

@@ -79,5 +79,5 @@ class Spectrum:
         """The reciprocals of the penalised eigenvalues, and the alphas for which they are sound."""
         with np.errstate(over="ignore"):
             penalised = self.values + (alphas * self.unit * self.unit)[:, None]
-        resolved = penalised[:, 0] > RESOLVED * self.values[-1]
+        resolved = (penalised[:, 0] > RESOLVED * self.values[-1]) & (penalised[:, 0] < np.inf)
         return 1 / np.where(resolved[:, None], penalised, 1.0), resolved
