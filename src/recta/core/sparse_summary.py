@@ -6,6 +6,8 @@ shifted, as that would fill in the zeros.
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -36,26 +38,27 @@ def summarise_sparse(X: Any, y: np.ndarray, weights: np.ndarray | None) -> Summa
     bits = (49 - len(y).bit_length()) // 2
     count = -(-60 // bits)
 
-    def cut(values: Pair | np.ndarray) -> dict[int, Any]:
-        pieces = {}
-        for depth, piece in enumerate(slices(values, bits, count, axis=0)):
-            pieces[depth] = sparse.csr_array(
-                (piece, table.indices, table.indptr), table.shape
-            ).copy()
-            pieces[depth].eliminate_zeros()
+    def cut(values: Pair | np.ndarray) -> list[Any]:
+        layout = table.indices, table.indptr
+        pieces = [
+            sparse.csr_array((piece, *layout), table.shape, copy=True)
+            for piece in slices(values, bits, count, axis=0)
+        ]
+        for piece in pieces:
+            piece.eliminate_zeros()
         return pieces
 
-    # Products of one depth are multiples of one unit, so they add up exactly.
-    levels: dict[int, Any] = {}
     rights = cut(right)
-    for i, first in (rights if weights is None else cut(left)).items():
-        first = first.T.tocsr()
-        for j, second in rights.items():
-            depth = min(i + j, count)
-            levels[depth] = first @ second + levels.get(depth, 0)
+    lefts = [piece.T.tocsr() for piece in (rights if weights is None else cut(left))]
     products = Pair(np.zeros((len(size), len(size))))
-    for level in map(sparse.coo_array, levels.values()):
-        products[level.row, level.col] += level.data
+    # Products of one depth are multiples of one unit, so they add up exactly. The last depth takes
+    # all that is left, which is so small that it may be rounded.
+    for depth in range(count + 1):
+        level = np.zeros(products.shape)
+        for i in range(depth + 1):
+            factor = rights[depth - i] if depth < count else reduce(add, rights[depth - i :])
+            level += (lefts[i] @ factor).toarray()
+        products += level
 
     change = size - exponent_for(minimum, maximum)
     rounding = [np.finfo(part.dtype).epsneg if part.dtype.kind == "f" else 0.0 for part in (X, y)]
