@@ -68,12 +68,13 @@ def _frisch_newton(
     margin = np.abs(residuals).mean() / 4 + 1e-12
     over, under = np.maximum(residuals, 0) + margin, np.maximum(-residuals, 0) + margin
     for _ in range(60):
-        gap = a @ under + room @ over
-        if gap < 1e-10 * min(margin, 1.0) * weights.sum():
+        gap, shortfall = a @ under + room @ over, goal - a @ z
+        # When many lines are optimal, rounding spoils the constraints before the gap has closed.
+        if gap < max(1e-10 * min(margin, 1.0) * weights.sum(), np.abs(shortfall) @ np.abs(beta)):
             break
         under_rate, over_rate = under / a, over / room
         ease = 1 / (under_rate + over_rate)
-        inverse, shortfall = _inverse(z, ease), goal - a @ z
+        inverse = _inverse(z, ease)
         lift_under = lift_over = np.zeros(1)
         for corrected in (False, True):
             pull = over - under + lift_under - lift_over
