@@ -28,6 +28,10 @@ _CELLS_AT_ONCE = 2_000_000
 _SUGGESTIONS = 50
 _DTYPES = {"number": pl.Float64, "text": pl.String, "boolean": pl.Boolean, "date": pl.Date}
 
+UNUSUAL_MIX = Message("extrapolation: no training row had such a mix of values")
+BROKEN_RELATION = Message("extrapolation: it breaks a relation that held in all the training rows")
+TOO_LARGE = Message("the prediction is too large to hold")
+
 
 def input_formats(model: Model) -> dict[str, ColumnFormat]:
     """The columns that a prediction needs, as the training table spelled them."""
@@ -95,15 +99,13 @@ class Predictor:
 
     def on(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Predictions for a frame that has the model's columns under their own names."""
-        model, solution = self.model, self.model.trained.solution
+        model = self.model
         notes = _Notes(frame.height)
         frame = self._usable(frame, notes)
         rows = model.design.encode(frame, model.layout.terms, target=False)
         with np.errstate(invalid="ignore", over="ignore"):
             self._note_doubts(frame, rows, notes)
-            centre = (
-                solution.at_origin + model.layout.matrix(rows, solution.origin) @ solution.slopes
-            )
+            centre = self._centre(rows)
             centre[notes.refused] = np.nan
             target = model.design.target
             columns = {"prediction": mean_in_own_units(model, centre)}
@@ -113,8 +115,29 @@ class Predictor:
                 columns[name] = own_units(target, centre + reach)
         finite = {name: np.where(np.isfinite(v), v, np.nan) for name, v in columns.items()}
         too_large = np.isnan(finite["prediction"]) & ~notes.refused
-        notes.add(too_large, Message("the prediction is too large to hold"))
+        notes.add(too_large, TOO_LARGE)
         return pl.DataFrame(finite, nan_to_null=True).hstack([notes.column()])
+
+    def on_fitted_scale(self, frame: pl.DataFrame) -> dict[str, np.ndarray]:
+        """The `centre` and the bounds before a function of the target is undone, with no notes."""
+        rows = self.model.design.encode(frame, self.model.layout.terms, target=False)
+        with np.errstate(invalid="ignore", over="ignore"):
+            centre = self._centre(rows)
+            for places in rows.undefined.values():
+                centre[places] = np.nan
+            reaches = self._reaches(frame, rows)
+            return {"centre": centre} | {name: centre + reach for name, reach in reaches.items()}
+
+    def margins(self) -> list[float]:
+        """Without least squares' formula: the held-out residuals that bound the interval."""
+        margins = self.model.facts.margins
+        if margins is None:
+            return [np.nan] * 2
+        return [np.interp(self.level, margins[0], side) for side in margins[1:]]
+
+    def _centre(self, rows: Encoded) -> np.ndarray:
+        solution, layout = self.model.trained.solution, self.model.layout
+        return solution.at_origin + layout.matrix(rows, solution.origin) @ solution.slopes
 
     def _reaches(self, frame: pl.DataFrame, rows: Encoded) -> Mapping[str, np.ndarray]:
         """What to add to the prediction for each bound."""
@@ -124,12 +147,7 @@ class Predictor:
             given = numbers(frame[name])
             weight = np.where(given > 0, given, weight)
         if not model.options.is_plain:
-            margins = model.facts.margins
-            sides = (
-                [np.nan] * 2
-                if margins is None
-                else [np.interp(self.level, margins[0], side) for side in margins[1:]]
-            )
+            sides = self.margins()
             scale = np.sqrt(model.typical_weight / weight)
             return {"lower": sides[0] * scale, "upper": sides[1] * scale}
         whitened = model.whitened(rows)
@@ -148,9 +166,9 @@ class Predictor:
             if (lacks := gaps(column := frame[name])) is None:
                 continue
             if design.fill is None:
-                notes.refuse(lacks, Message("{column!r} is missing", column=name))
+                notes.refuse(lacks, gap_note(name))
             elif name in design.numeric_predictors:
-                notes.add(lacks, Message("{column!r} is missing, and was filled", column=name))
+                notes.add(lacks, gap_note(name, filled=True))
             if column.dtype.is_float() and (infinite := np.isinf(column.to_numpy())).any():
                 notes.refuse(infinite, Message("{column!r} is infinite", column=name))
                 frame = frame.with_columns(column.clone().scatter(np.flatnonzero(infinite), None))
@@ -161,9 +179,7 @@ class Predictor:
         for factor, places in rows.undefined.items():
             undefined = np.zeros(frame.height, bool)
             undefined[places] = True
-            notes.refuse(
-                undefined & ~notes.refused, Message("{term!r} has no value", term=factor.label)
-            )
+            notes.refuse(undefined & ~notes.refused, undefined_note(factor.label))
         used = {factor for i in model.layout.terms for factor in model.design.terms[i].categories}
         for factor, known in model.layout.levels.items():
             if factor in used:
@@ -174,11 +190,8 @@ class Predictor:
                 explained |= _note_range(frame[name], format, model.ranges[name], notes)
         if (leverage := self.leverage.of(rows)) is not None:
             unusual = (leverage > self.leverage.limit) & ~explained
-            notes.add(unusual, Message("extrapolation: no training row had such a mix of values"))
-        notes.add(
-            broken_relations(model, rows) & ~explained,
-            Message("extrapolation: it breaks a relation that held in all the training rows"),
-        )
+            notes.add(unusual, UNUSUAL_MIX)
+        notes.add(broken_relations(model, rows) & ~explained, BROKEN_RELATION)
 
     def _note_unseen(self, column: pl.Series, known: list[str], notes: _Notes) -> None:
         codes, names = level_codes(column)
@@ -191,7 +204,7 @@ class Predictor:
             if name not in unseen:
                 messages.append(None)
             elif name == MISSING_LEVEL:
-                messages.append(Message("{column!r} is missing", column=column.name))
+                messages.append(gap_note(column.name))
             elif close:
                 messages.append(
                     Message(
@@ -218,24 +231,36 @@ def _note_range(
 ) -> np.ndarray:
     values = numbers(column)
     below, above = values < bounds[0], values > bounds[1]
+    for rows, note in zip((below, above), range_notes(column.name, format, bounds), strict=True):
+        notes.add(rows, note)
+    return below | above
+
+
+def gap_note(column: str, filled: bool = False) -> Message:
+    if filled:
+        return Message("{column!r} is missing, and was filled", column=column)
+    return Message("{column!r} is missing", column=column)
+
+
+def undefined_note(term: str) -> Message:
+    return Message("{term!r} has no value", term=term)
+
+
+def range_notes(column: str, format: ColumnFormat, bounds: tuple[float, float]) -> list[Message]:
+    """For a value below the training rows' range, and for one above it."""
     low, high = (shown_value(bound, format) for bound in bounds)
-    notes.add(
-        below,
+    return [
         Message(
             "extrapolation: the smallest {column!r} in training was {value}",
-            column=column.name,
+            column=column,
             value=low,
         ),
-    )
-    notes.add(
-        above,
         Message(
             "extrapolation: the largest {column!r} in training was {value}",
-            column=column.name,
+            column=column,
             value=high,
         ),
-    )
-    return below | above
+    ]
 
 
 def shown_value(value: float, format: ColumnFormat) -> float | str:
