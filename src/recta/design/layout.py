@@ -132,7 +132,11 @@ class Layout:
         """A category drops a level if the rest of its term is in the model to stand for it."""
         rest = Term(tuple(other for other in term.factors if other != factor))
         if rest.factors:
-            return rest in self.design.terms
+            # The columns of x:g add up to x, so they stand for it too.
+            earlier = self.design.terms[: self.design.terms.index(term)]
+            return rest in self.design.terms or any(
+                rest.key <= other.key and {*rest.numbers} == {*other.numbers} for other in earlier
+            )
         first = next(t for t in self.design.terms if len(t.factors) == 1 and t.categories)
         return self.design.intercept or term != first
 
