@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 import polars as pl
@@ -32,6 +32,11 @@ from recta.report.exports import as_latex, as_markdown
 from recta.report.findings import PhrasedFinding, phrased
 from recta.report.screen import Screen
 from recta.report.terminal import show_fit
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from recta.api.explanation import Explanation
 
 TableName = Literal["coefficients", "terms", "model", "rows"]
 
@@ -109,6 +114,37 @@ class Fit(Shown):
     def to_latex(self, lang: str | None = None) -> str:
         with speaking(lang):
             return as_latex(tables.coefficient_table(self.fitted))
+
+    def report(self, path: FilePath, lang: str | None = None) -> None:
+        """Write one HTML page with the answer, charts, tables, a calculator and the derivation."""
+        from recta.api.pictures import write_report
+
+        with speaking(lang):
+            write_report(self.fitted, os.fspath(path))
+
+    def plot(
+        self,
+        kind: str | None = None,
+        ax: Any = None,
+        *,
+        column: str | None = None,
+        view: Sequence[float] | None = None,
+        lang: str | None = None,
+    ) -> Figure:
+        """A matplotlib figure: by default the line, the plane or an overview. See `recta.charts`.
+
+        `column` picks one of the "effects", and `view` is the plane's elevation and azimuth.
+        """
+        from recta.api.pictures import chart
+
+        with speaking(lang):
+            return chart(self.fitted, ax, kind=kind, column=column, view=view)
+
+    def explain(self) -> Explanation:
+        """The derivation of the coefficients, MSE and R², worked on this fit's numbers."""
+        from recta.api.explanation import Explanation
+
+        return Explanation(self.fitted)
 
     def predict(
         self,

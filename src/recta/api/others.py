@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from recta.api.fits import Fit
 from recta.api.shown import FilePath, Shown, export
+from recta.messages import speaking
 from recta.model.comparing import Compared, best
 from recta.model.description import Described
 from recta.model.grouped import Grouped
 from recta.model.residuals import beside
 from recta.report import records, terminal
 from recta.report.screen import Screen
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Description(Shown):
@@ -36,6 +40,13 @@ class Description(Shown):
             dict(zip(names, self.described.correlations, strict=True)), nan_to_null=True
         )
         return beside(pl.DataFrame({"column": names}), matrix, pl.DataFrame())
+
+    def plot(self, kind: str | None = None, ax: Any = None, *, lang: str | None = None) -> Figure:
+        """The heat map of the correlations, which is the only kind that needs no fit."""
+        from recta.api.pictures import chart
+
+        with speaking(lang):
+            return chart(self.described, ax, kind=kind)
 
     def _show(self, screen: Screen, full: bool) -> None:
         terminal.show_description(screen, self.described, full)

@@ -31,6 +31,14 @@ class Shown(ABC):
     def __repr__(self) -> str:
         return self.text()
 
+    def _repr_html_(self) -> str:
+        from recta.report.markup import HtmlScreen
+
+        screen = HtmlScreen()
+        with one_blas_thread():
+            self._show(screen, False)
+        return screen.for_notebook()
+
     def to_dict(self, lang: str = "en") -> Any:
         """What `--json` prints."""
         with speaking(lang), one_blas_thread():

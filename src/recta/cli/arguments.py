@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import recta
 from recta.errors import RectaError, nearest
 from recta.messages import LANGUAGES, Message, say
+from recta.report.charts import KINDS
 
 Parser = argparse.ArgumentParser
 
@@ -328,11 +329,33 @@ def _compare(parser: Parser) -> None:
 
 def _plot(parser: Parser) -> None:
     _model_of_data(parser)
+    add = parser.add_argument_group(say("chart")).add_argument
+    add(
+        "-o",
+        "--output",
+        metavar=say("FILE"),
+        help=say("write .png, .svg or .pdf (default: open a window)"),
+    )
+    add(
+        "--kind",
+        choices=KINDS,
+        metavar=say("NAME"),
+        help=say("{kinds} (default: line, plane or overview)", kinds=", ".join(KINDS)),
+    )
+    add("--column", metavar=say("COLUMN"), help=say("draw the effect of this predictor alone"))
+    add(
+        "--view",
+        nargs=2,
+        type=number,
+        metavar=("20", "-60"),
+        help=say("the elevation and azimuth that the plane is seen from, in degrees"),
+    )
     _fitting(parser)
 
 
 def _explain(parser: Parser) -> None:
     _model_of_data(parser)
+    _output(parser)
     _fitting(parser)
 
 

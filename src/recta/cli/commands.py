@@ -73,11 +73,16 @@ def _written(path: str) -> None:
     print(say("Wrote {file}", file=path), file=sys.stderr)
 
 
-def _fitted(options: Options, outputs: Iterable[str] = ()) -> Any:
+def _source(options: Options, outputs: Iterable[str]) -> Any:
     source = open_source(options["data"], read_options(options))
     # Before the fit, so that a slip does not cost a long one.
     for path in outputs:
         refuse_overwrite(path, source.paths)
+    return source
+
+
+def _fitted(options: Options, outputs: Iterable[str] = ()) -> Any:
+    source = _source(options, outputs)
     named: Options = {name: options.get(name) for name in ("y", "x", "intercept", "by")}
     with progress_bar():
         return calls.fit(source, options["formula"], **named, **_among(options, Fitting))
@@ -184,6 +189,26 @@ def _compare(options: Options) -> None:
     _print(compared, options)
 
 
+def _plot(options: Options) -> None:
+    from recta.cli.plotting import plot
+
+    outputs = [] if options["output"] is None else [options["output"]]
+
+    def subject() -> Any:
+        if options["kind"] != "correlations" or options["formula"] or options["x"]:
+            return _fitted(options, outputs).fitted
+        with progress_bar():
+            return calls.describe(_source(options, outputs), options["y"]).described
+
+    plot(options, subject)
+    for path in outputs:
+        _written(path)
+
+
+def _explain(options: Options) -> None:
+    _print(_fitted(options).explain(), options)
+
+
 def _update(options: Options) -> None:
     with progress_bar():
         updated = calls.load(options["model"]).update(options["data"], **_among(options, Running))
@@ -208,6 +233,8 @@ _COMMANDS: dict[str, Callable[[Options], None]] = {
     "predict": _predict,
     "describe": _describe,
     "compare": _compare,
+    "plot": _plot,
+    "explain": _explain,
     "update": _update,
     "merge": _merge,
 }

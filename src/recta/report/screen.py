@@ -5,11 +5,15 @@ from __future__ import annotations
 import re
 import shutil
 import textwrap
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.style import Style
 
 from recta.report.tables import TextTable
+
+if TYPE_CHECKING:
+    from recta.report.notation import Equality
 
 WIDEST_PARAGRAPH = 100
 _WIDEST_LABEL = 44
@@ -34,6 +38,10 @@ class Screen:
     def line(self, text: str, style: str = "") -> None:
         self._lines.append(self._styled(text, style))
 
+    def heading(self, text: str) -> None:
+        self.gap()
+        self.line(text, "bold")
+
     def paragraph(
         self, text: str | None, style: str = "", mark: str = "", mark_style: str = ""
     ) -> None:
@@ -55,6 +63,12 @@ class Screen:
             lines[-1] += term
         for line in lines:
             self.line(line, "bold cyan")
+
+    def mathematics(self, equality: Equality) -> None:
+        self.gap()
+        for line in equality.lines(self.width - len(_GAP)):
+            self.line(_GAP + line, "cyan")
+        self.gap()
 
     def table(self, table: TextTable) -> None:
         rows = [table.headings, *table.rows]

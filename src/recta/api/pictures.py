@@ -1,0 +1,58 @@
+"""Charts and the report. Importing this module loads matplotlib, so others do it on demand."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from recta.core.threads import one_blas_thread
+from recta.data.writing import atomic, refuse_overwrite
+from recta.errors import RectaError
+from recta.model.description import Described
+from recta.model.fitted import Fitted
+from recta.report.charts import figures, kinds, terms
+from recta.report.charts.panel import Panel, Request
+
+
+def panels_of(
+    subject: Fitted | Described,
+    kind: str | None = None,
+    column: str | None = None,
+    view: Sequence[float] | None = None,
+    room: int = Request.room,
+) -> list[Panel]:
+    if isinstance(subject, Described):
+        if kind not in (None, "correlations") or column or view:
+            raise RectaError("Without a fit there is only one chart: the correlations.")
+        return terms.described_correlations(subject)
+    if view is not None and not (len(view) == 2 and all(map(math.isfinite, view))):
+        raise RectaError("--view takes two angles in degrees: the elevation and the azimuth.")
+    angles = None if view is None else (view[0], view[1])
+    return kinds.panels_of(subject, kind, Request(column, angles, room))
+
+
+def chart(subject: Fitted | Described, ax: Any, **wanted: Any) -> Figure:
+    """In a new figure, or on one axes or an array of them."""
+    with one_blas_thread():
+        if ax is None:
+            return figures.figure_of(panels_of(subject, **wanted))
+        axes = np.ravel(ax).tolist()
+        panels = panels_of(subject, **wanted, room=len(axes))
+        if panels[0].is_3d and axes[0].name != "3d" and not any(wanted.values()):
+            panels = panels_of(subject, "overview")  # flat axes cannot hold the natural chart
+        return figures.draw_on(axes, panels)
+
+
+def write_report(fitted: Fitted, path: str) -> None:
+    from recta.report.page.assembly import page
+
+    refuse_overwrite(path, fitted.origin.paths)
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise RectaError("A report is a web page, so {file} should end in .html.", file=path)
+    with atomic(path) as temporary, one_blas_thread():
+        temporary.write_text(page(fitted), "utf-8", errors="backslashreplace", newline="\n")

@@ -1,0 +1,105 @@
+"""A model's input columns, and made-up cases of them for charts and for the calculator."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from recta.design.arithmetic import numbers
+from recta.model.fitted import Fitted
+from recta.model.model import Model
+from recta.model.target_scale import undone_function
+
+
+def input_columns(model: Model) -> list[str]:
+    return model.design.predictors(model.layout.terms)
+
+
+def own_name(model: Model) -> str:
+    """The target's name once its function is undone."""
+    target = model.design.target
+    if not undone_function(target):
+        return target.label
+    inner = target.expression.children[0]
+    return inner.value if inner.kind == "name" else target.label.partition("(")[2][:-1]
+
+
+def by_importance(fitted: Fitted) -> list[str]:
+    """The input columns, from those of the term with the largest share down."""
+    terms = {term.label: term for term in fitted.model.design.terms}
+    ranked = (terms[label] for found in fitted.importances for label in found.terms)
+    leading = [name for term in ranked for name in term.columns]
+    return list(dict.fromkeys([*leading, *input_columns(fitted.model)]))
+
+
+def categories(model: Model) -> dict[str, list[str]]:
+    """The levels of each input column that is a category, with the reference first."""
+    used = {factor for i in model.layout.terms for factor in model.design.terms[i].categories}
+    return {f.label: levels for f, levels in model.layout.levels.items() if f in used}
+
+
+def commonest(model: Model, column: str) -> list[str]:
+    """A category's levels, from the one with the most training rows down."""
+    rows: Counter[str] = Counter()
+    for (i, levels), size in zip(model.tally.keys, model.tally.sizes[0, :, 0], strict=True):
+        for factor, level in zip(model.design.terms[i].categories, levels, strict=True):
+            if factor.label == column:
+                rows[level] += size
+    return [level for level, _ in rows.most_common()]
+
+
+def level_value(model: Model, column: str, level: str) -> float:
+    """The number that a level stands for, where a formula also does arithmetic with it."""
+    kind = model.design.formats[column].kind
+    if kind == "boolean":
+        return float(level == "true")
+    try:
+        if kind == "date":
+            return float((np.datetime64(level) - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+        return float(level)
+    except ValueError:
+        return np.nan  # the level of the rows that lack a value
+
+
+def typical_case(fitted: Fitted) -> dict[str, float | str]:
+    """Each number's mean and each category's commonest level. It is no row of the table."""
+    model = fitted.model
+    terms, levels = model.design.terms, categories(model)
+    means = {
+        terms[column.term].factors[0].column: mean
+        for column, mean in zip(model.layout.columns, model.summary.mean().tolist(), strict=False)
+        if terms[column.term].is_simple and terms[column.term].factors[0].kind == "number"
+    }
+
+    def typical(name: str) -> float | str:
+        if name in levels:
+            return commonest(model, name)[0]
+        if name in means:
+            return means[name]
+        if fitted.evidence and len(known := fitted.evidence.rows.frame[name].drop_nulls()):
+            return float(np.nanmean(numbers(known), dtype=float))
+        return sum(end / 2 for end in model.ranges.get(name, ()))
+
+    return {name: typical(name) for name in input_columns(model)}
+
+
+def frame_of(model: Model, columns: Mapping[str, Any]) -> pl.DataFrame:
+    """Cases for a Predictor, from numbers and level names. A single value serves every row."""
+    spread = np.broadcast_arrays(*map(np.atleast_1d, columns.values()))
+    return pl.DataFrame(
+        [_column(model, name, values) for name, values in zip(columns, spread, strict=True)]
+    )
+
+
+def _column(model: Model, name: str, values: np.ndarray) -> pl.Series:
+    if values.dtype.kind != "U" or name not in model.design.numeric_predictors:
+        return pl.Series(name, values.tolist() if values.dtype.kind == "U" else values.copy())
+    column = pl.Series(name, [level_value(model, name, level) for level in values.tolist()])
+    column, kind = column.fill_nan(None), model.design.formats[name].kind
+    if kind == "date":
+        return (column * 86_400e3).round().cast(pl.Int64).cast(pl.Datetime("ms"))
+    return column.cast(pl.Boolean) if kind == "boolean" else column

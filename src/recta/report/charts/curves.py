@@ -1,0 +1,268 @@
+"""The fit drawn through its rows: the line, the plane, and the effect of each column."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from recta.design.terms import find_column
+from recta.messages import say
+from recta.model.fitted import Fitted
+from recta.model.inference import has_tests
+from recta.model.model import Model
+from recta.model.prediction import Predictor
+from recta.model.target_scale import own_units, undone_function
+from recta.report import cases
+from recta.report.charts import style
+from recta.report.charts.panel import HEIGHT, Panel, Request, UnsuitedError, height_for
+from recta.report.charts.points import Points, points_if_any
+from recta.report.charts.style import short
+from recta.report.numbers import level
+
+MOST_LEVELS = 14
+_STEPS = 80
+
+
+@dataclass(frozen=True)
+class _Curve:
+    """The fit along one column: over a grid of its numbers, or at some of its levels."""
+
+    model: Model
+    column: str
+    x: np.ndarray
+    y: dict[str, np.ndarray]  #: the centre, and whichever bounds there are
+
+    @staticmethod
+    def along(model: Model, column: str, others: dict[str, Any]) -> _Curve:
+        if levels := cases.categories(model).get(column):
+            shown = set(cases.commonest(model, column)[:MOST_LEVELS])
+            x = np.array([name for name in levels if name in shown])
+        else:
+            x = _grid(model, column, _STEPS)
+        found = _fitted_at(model, others | {column: x})
+        y = {name: v for name, v in found.items() if name == "centre" or np.isfinite(v).any()}
+        return _Curve(model, column, x, y)
+
+    @property
+    def has_levels(self) -> bool:
+        return self.x.dtype.kind == "U"
+
+    def in_own_units(self) -> _Curve:
+        target = self.model.design.target
+        return replace(self, y={name: own_units(target, v) for name, v in self.y.items()})
+
+    def values(self, points: Points) -> np.ndarray:
+        return points.levels(self.column) if self.has_levels else points.numbers(self.column)
+
+    def note(self, of_points: str | None) -> str | None:
+        count = len(cases.categories(self.model).get(self.column, ()))
+        if count <= MOST_LEVELS:
+            return of_points
+        ours = say("The {shown} commonest of {n:,} levels", shown=MOST_LEVELS, n=count)
+        return "; ".join(filter(None, [ours, of_points]))
+
+    def scatter(self, ax: Any, x: np.ndarray, y: np.ndarray, **look: str) -> Any:
+        if not self.has_levels:
+            return style.dots(ax, x, y, **look)
+        rows = {name: at for at, name in enumerate(self.x.tolist())}
+        places = np.array([rows.get(name, np.nan) for name in x.tolist()])
+        jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(x))
+        return style.dots(ax, np.where(np.isnan(places), np.nan, y), places + jitter, **look)
+
+    def trace(self, ax: Any, colour: str = style.INK, dashes: Any = "-") -> Any:
+        centre = self.y["centre"]
+        if self.has_levels:
+            look = {"markersize": 11, "markeredgewidth": 2, "zorder": 3}
+            return ax.plot(centre, range(len(centre)), "|", color=colour, **look)[0]
+        return ax.plot(self.x, centre, color=colour, linestyle=dashes, linewidth=1.7, zorder=3)[0]
+
+    def shade(self, ax: Any, low: str, high: str, colour: str, alpha: float) -> Any:
+        if not self.has_levels:
+            return style.band(ax, self.x, self.y[low], self.y[high], color=colour, alpha=alpha)
+        look = {"color": colour, "alpha": alpha, "linewidth": 9, "zorder": 1}
+        return ax.hlines(range(len(self.x)), self.y[low], self.y[high], **look)
+
+    def label(self, ax: Any, target: str) -> None:
+        if self.has_levels:
+            style.name_rows(ax, self.x.tolist())
+            style.label(ax, short(target), short(self.column))
+        else:
+            style.label(ax, short(self.column), short(target))
+            _mark_dates(ax.xaxis, self.model, self.column)
+
+
+def line(fitted: Fitted, request: Request) -> list[Panel]:
+    model = fitted.model
+    columns, levels = cases.input_columns(model), cases.categories(model)
+    groups = [name for name in columns if 0 < len(levels.get(name, ())) <= len(style.COLOURS)]
+    if len(columns) == 2 and len(levels) == len(groups) == 1:
+        return [_line_for_each_level(fitted, *sorted(columns, key=groups.__contains__))]
+    if len(columns) != 1:
+        raise UnsuitedError(
+            "The line needs one predictor, or a number and a category with few levels. "
+            "Try --kind effects."
+        )
+    curve = _Curve.along(model, columns[0], {}).in_own_units()
+    points, note = points_if_any(fitted)
+    caption = say(
+        "The dark mark is the fit. Where they are drawn, the darker band is the doubt about the "
+        "fit itself, and the paler band is where a new row should fall."
+    )
+    height = max(HEIGHT, height_for(len(curve.x)) * curve.has_levels) + 0.3
+
+    def panel(title: str, *sets: bool) -> Panel:
+        draw = partial(_draw_line, curve, points, sets)
+        return Panel(title, caption, draw, curve.note(note), height, shares_scales=sets == (False,))
+
+    if points and not points.trains.all() and request.room > 1:
+        return [panel(say("Training rows"), True), panel(say("Test rows"), False)]
+    return [panel(_against(model, columns[0]), True, False)]
+
+
+def _draw_line(curve: _Curve, points: Points | None, sets: tuple[bool, ...], ax: Any) -> None:
+    """`sets` has True for the training rows, and False for the test rows."""
+    model, entries = curve.model, {}
+    looks = {True: {}, False: {"colour": style.RED, "shape": "^"}}
+    for trains in sets:
+        if points and (among := points.trains == trains).any():
+            x, y = curve.values(points), own_units(model.design.target, points.figures.actual)
+            drawn = curve.scatter(ax, x[among], y[among], **looks[trains])
+            if not among.all() and len(sets) > 1:
+                entries[drawn] = say("Training rows") if trains else say("Test rows")
+    is_median = undone_function(model.design.target) and model.options.quantile is None
+    entries[curve.trace(ax)] = say("Fitted median") if is_median else say("Fit")
+    share = level(model.options.level)
+    if "conf_low" in curve.y:
+        shaded = curve.shade(ax, "conf_low", "conf_high", style.BLUE, 0.28)
+        entries[shaded] = say("{level} confidence", level=share)
+    if "lower" in curve.y:
+        shaded = curve.shade(ax, "lower", "upper", style.BLUE, 0.1)
+        entries[shaded] = say("{level} prediction", level=share)
+    curve.label(ax, cases.own_name(model))
+    style.legend(ax, entries)
+
+
+def _line_for_each_level(fitted: Fitted, column: str, category: str) -> Panel:
+    model = fitted.model
+    points, note = points_if_any(fitted)
+
+    def draw(ax: Any) -> None:
+        entries = {}
+        looks = zip(style.COLOURS, style.DASHES, style.SHAPES, strict=True)
+        for name, (colour, dashes, shape) in zip(
+            cases.categories(model)[category], looks, strict=False
+        ):
+            curve = _Curve.along(model, column, {category: name}).in_own_units()
+            if "conf_low" in curve.y:
+                curve.shade(ax, "conf_low", "conf_high", colour, 0.15)
+            key = (curve.trace(ax, colour, dashes),)
+            if points:
+                among = points.levels(category) == name
+                x, y = curve.values(points), own_units(model.design.target, points.figures.actual)
+                key += (curve.scatter(ax, x[among], y[among], colour=colour, shape=shape),)  # type: ignore[assignment]
+            entries[key] = short(name, 20)
+        curve.label(ax, cases.own_name(model))
+        style.legend(ax, entries)
+
+    caption = say(
+        "There is one line for each level of {column!r}. A band, where there is one, is the doubt "
+        "about its line.",
+        column=category,
+    )
+    return Panel(_against(model, column), caption, draw, note, HEIGHT + 0.3)
+
+
+def plane(fitted: Fitted, request: Request) -> list[Panel]:
+    model = fitted.model
+    columns, target = cases.input_columns(model), model.design.target
+    if len(columns) != 2 or cases.categories(model):
+        raise UnsuitedError("The plane needs exactly two numeric predictors. Try --kind effects.")
+    points, note = points_if_any(fitted)
+    mesh = np.meshgrid(*(_grid(model, name, 13) for name in columns))
+    flat = {name: values.ravel() for name, values in zip(columns, mesh, strict=True)}
+    surface = own_units(target, _fitted_at(model, flat)["centre"]).reshape(mesh[0].shape)
+
+    def draw(ax: Any) -> None:
+        look = {"color": style.SKY, "edgecolor": style.BLUE, "linewidth": 0.2, "shade": False}
+        ax.plot_surface(*mesh, surface, alpha=0.25, **look)
+        if points:
+            xyz = np.array(
+                [*map(points.numbers, columns), own_units(target, points.figures.actual)]
+            )
+            above = points.figures.residual >= 0
+            style.dots(ax, *xyz[:, ~above], colour=style.RED, shape="v")
+            style.dots(ax, *xyz[:, above])
+        ax.view_init(*request.view or (20, -60))
+        ax.set_box_aspect(None, zoom=0.86)
+        ax.tick_params(pad=2)
+        ax.zaxis.set_tick_params(pad=7)
+        ax.zaxis.labelpad = 16
+        style.label(ax, *(short(name, 24) for name in (*columns, cases.own_name(model))))
+        for axis, name in zip((ax.xaxis, ax.yaxis), columns, strict=True):
+            _mark_dates(axis, model, name)
+
+    caption = say(
+        "The surface is the fit. Blue circles are rows above it, and orange triangles are rows "
+        "below it."
+    )
+    title = _against(model, [short(name, 20) for name in columns])
+    return [Panel(title, caption, draw, note, height=4.1, is_3d=True)]
+
+
+def effects(fitted: Fitted, request: Request) -> list[Panel]:
+    columns = cases.by_importance(fitted)
+    if not columns:
+        raise UnsuitedError("The model has no predictors, so it has no effects to draw.")
+    if request.column is not None:
+        columns = [find_column(request.column, columns)]
+    typical = cases.typical_case(fitted)
+    points, note = points_if_any(fitted)
+    return [_effect(fitted.model, name, typical, points, note) for name in columns[: request.room]]
+
+
+def _effect(
+    model: Model, column: str, typical: dict[str, Any], points: Points | None, note: str | None
+) -> Panel:
+    """Partial residuals about the fit with the other columns held (Breheny and Burchett 2017)."""
+    curve = _Curve.along(model, column, typical)
+
+    def draw(ax: Any) -> None:
+        if points:
+            x, residuals = curve.values(points)[points.trains], points.figures.residual
+            centre = _fitted_at(model, typical | {column: x})["centre"]
+            curve.scatter(ax, x, centre + residuals[points.trains])
+        if "conf_low" in curve.y:
+            curve.shade(ax, "conf_low", "conf_high", style.INK, 0.16)
+        curve.trace(ax)
+        curve.label(ax, model.design.target.label)
+
+    caption = say(
+        "The dark mark is the fit as {column!r} changes and the other columns stay at typical "
+        "values. Points add each row's residual to it, and should follow it.",
+        column=column,
+    )
+    height = max(HEIGHT, height_for(len(curve.x)) * curve.has_levels)
+    title = say("The effect of {column}", column=short(column))
+    return Panel(title, caption, draw, curve.note(note), height)
+
+
+def _against(model: Model, columns: str | list[str]) -> str:
+    named = short(columns) if isinstance(columns, str) else columns
+    return say("{target} against {columns}", target=short(cases.own_name(model)), columns=named)
+
+
+def _fitted_at(model: Model, columns: dict[str, Any]) -> dict[str, np.ndarray]:
+    predictor = Predictor(model, confidence=has_tests(model))
+    return predictor.on_fitted_scale(cases.frame_of(model, columns))
+
+
+def _grid(model: Model, column: str, steps: int) -> np.ndarray:
+    return np.linspace(*model.ranges.get(column, (0.0, 0.0)), steps)
+
+
+def _mark_dates(axis: Any, model: Model, column: str) -> None:
+    if model.design.formats[column].kind == "date" and column in model.ranges:
+        style.date_ticks(axis, *model.ranges[column])

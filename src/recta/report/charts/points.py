@@ -1,0 +1,94 @@
+"""The rows that charts draw: all of a small table, or a seeded sample with the extreme ones."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from recta.design.arithmetic import numbers
+from recta.design.design import level_codes
+from recta.messages import say
+from recta.model.checks.evidence import Evidence
+from recta.model.fitted import Fitted
+from recta.passes.sample import extreme_rows
+from recta.report.charts import style
+from recta.report.charts.panel import UnsuitedError
+
+MOST_POINTS = 3_000
+_NAMED_ROWS = 3
+_KEPT_OUTLIERS = 10
+
+
+class Points:
+    """Arrays run over the rows that are drawn."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        if fitted.evidence is None:
+            raise UnsuitedError(
+                "A saved, updated or merged model has no rows. Fit it again for this."
+            )
+        self.evidence = evidence = fitted.evidence
+        self.places = _chosen(evidence)
+        self.figures = evidence.figures[self.places]
+        self.trains = evidence.trains[self.places]
+        self.note = None
+        if len(self.places) < len(evidence.rows) or not evidence.sample.complete:
+            self.note = say("A sample of the {n:,} rows, with the extreme ones", n=fitted.rows.used)
+
+    def numbers(self, column: str) -> np.ndarray:
+        return numbers(self.evidence.rows.frame[column])[self.places].astype(float)
+
+    def levels(self, column: str) -> np.ndarray:
+        codes, names = level_codes(self.evidence.rows.frame[column])
+        return np.array(names)[codes[self.places]]
+
+    def name_notable(self, ax: Any, x: np.ndarray, y: np.ndarray, excess: np.ndarray) -> None:
+        """Write the row's number beside the few points whose `excess` is largest, and over 1."""
+        across, up = _shares(x), _shares(y)
+        named: list[int] = []
+        for at in np.argsort(-np.nan_to_num(excess), kind="stable")[:_NAMED_ROWS].tolist():
+            if not (excess[at] > 1 and np.isfinite(x[at]) and np.isfinite(y[at])):
+                continue
+            near = [i for i in named if abs(across[i] - across[at]) < 0.3]
+            crowd = sum(abs(up[i] - up[at]) < 0.07 for i in near)
+            side, away = (-1 if across[at] > 0.5 else 1), (-1 if up[at] > 0.5 else 1)
+            row = self.evidence.rows.origin(self.places[[at]])["row"][0]
+            ax.plot(x[at], y[at], "o", markersize=5, color=style.RED, markeredgewidth=0)
+            ax.annotate(
+                say("row {lines}", lines=row),
+                (x[at], y[at]),
+                (6 * side, 11 * crowd * away),
+                textcoords="offset points",
+                ha="left" if side > 0 else "right",
+                va="center",
+                fontsize=style.SMALL - 1,
+                color=style.INK,
+                bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
+            )
+            named.append(at)
+
+
+def points_if_any(fitted: Fitted) -> tuple[Points | None, str | None]:
+    """For a chart that can do without rows: the points, and what the chart says of them."""
+    if fitted.evidence is None:
+        return None, say("No points: a saved or merged model has no rows")
+    points = Points(fitted)
+    return points, points.note
+
+
+def _chosen(evidence: Evidence) -> np.ndarray:
+    if len(evidence.rows) <= MOST_POINTS:
+        return np.arange(len(evidence.rows))
+    random = np.random.default_rng(evidence.model.options.seed)
+    figures = evidence.figures
+    sizes = (np.abs(figures.residual), np.abs(figures.standardised), figures.cooks_distance)
+    outliers = [np.argsort(-size)[:_KEPT_OUTLIERS] for size in sizes]
+    fair = random.permutation(np.flatnonzero(evidence.sample.typical))[:MOST_POINTS]
+    return np.unique(np.concatenate([fair, extreme_rows(evidence.rows), *outliers]))
+
+
+def _shares(values: np.ndarray) -> np.ndarray:
+    """How far along their range the values are."""
+    finite = values[np.isfinite(values)]
+    return (values - finite.min()) / (np.ptp(finite) or 1.0) if len(finite) else values

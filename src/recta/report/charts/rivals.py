@@ -1,0 +1,72 @@
+"""Three answers to one scatter: least squares, least absolute deviations and Deming's line."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from recta.core.deming import deming
+from recta.core.solution import Solution
+from recta.design.layout import shifted
+from recta.errors import RectaError
+from recta.messages import say
+from recta.model.checks.evidence import Evidence
+from recta.model.fitted import Fitted
+from recta.report.charts import style
+from recta.report.charts.panel import HEIGHT, Panel, Request, UnsuitedError
+from recta.report.charts.points import Points
+
+
+def lines(fitted: Fitted, request: Request) -> list[Panel]:
+    model, layout = fitted.model, fitted.model.layout
+    if layout.width != 1 or layout.columns[0].levels or not model.summary.spread()[0]:
+        raise UnsuitedError("The three lines need one numeric term that varies, as in y ~ x.")
+    points, term = Points(fitted), layout.columns[0].term
+    x = shifted(points.evidence.rows.encoded.dense[term], 0.0)
+    ratio = model.options.variance_ratio or 1.0
+    solutions = {
+        say("Least squares"): model.least_squares.solution(),
+        say("Least absolute deviations"): _median_line(points.evidence, x),
+    }
+    with suppress(RectaError):  # Deming's line may be vertical
+        found = deming(model.summary, ratio, intercept=model.design.intercept)
+        solutions[say("Deming, ratio {ratio}", ratio=ratio)] = found
+
+    def draw(ax: Any) -> None:
+        shown = points.trains
+        style.dots(ax, x[points.places][shown], points.figures.actual[shown], colour=style.MUTED)
+        ends = np.array([model.summary.minimum[0], model.summary.maximum[0]])
+        entries = {}
+        for at, (name, line) in enumerate(solutions.items()):
+            y = line.at_origin + (ends - line.origin) * line.slopes
+            look = {"color": style.COLOURS[at], "linestyle": style.DASHES[at], "linewidth": 1.7}
+            entries[ax.plot(ends, y, **look)[0]] = name
+        style.label(ax, *map(style.short, (layout.columns[0].name, model.design.target.label)))
+        column = model.design.terms[term].factors[0].column
+        if column and model.design.formats[column].kind == "date":
+            style.date_ticks(ax.xaxis, *ends)
+        style.legend(ax, entries)
+
+    caption = say(
+        "Least squares weighs large misses most, least absolute deviations resists outliers, and "
+        "Deming allows for error in both columns. If they agree, the choice matters little."
+    )
+    return [Panel(say("Three ways to fit the line"), caption, draw, points.note, HEIGHT + 0.3)]
+
+
+def _median_line(evidence: Evidence, x: np.ndarray) -> Solution:
+    """The model's own line if it is that one, and otherwise that of the fair sample."""
+    from recta.core.quantile import fit_quantile
+
+    model, rows, weights = evidence.model, evidence.typical, evidence.rows.weights
+    if model.options.method == "lad" and model.options.quantile in (None, 0.5):
+        return model.trained.solution
+    return fit_quantile(
+        x[rows, None],
+        evidence.figures.actual[rows],
+        None if weights is None else weights[rows],
+        intercept=model.design.intercept,
+        errors=False,
+    ).solution

@@ -1,0 +1,97 @@
+"""Charts of a penalty: the coefficients as it grows, and the held-out error that chose it."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from recta.core.ols import lengths
+from recta.messages import number, say
+from recta.model.fitted import Fitted
+from recta.model.methods import penalty_of
+from recta.model.model import Model
+from recta.model.options import PENALISED
+from recta.report.charts import style
+from recta.report.charts.panel import HEIGHT, Panel, Request, UnsuitedError
+
+_MOST_PATHS = 40
+
+
+def path(fitted: Fitted, request: Request) -> list[Panel]:
+    model = _penalised(fitted)
+    penalty, summary = penalty_of(model.layout, model.options), model.summary
+    tuning = model.trained.tuning
+    alphas = tuning.alphas if tuning else penalty.grid(summary)
+    spread = summary.spread()
+    slopes = penalty.path(summary, alphas).slopes * spread[:-1] / spread[-1]
+    chosen = np.abs(model.trained.solution.slopes * spread[:-1])
+    order = np.lexsort([-np.abs(slopes).max(axis=0), -chosen])[:_MOST_PATHS].tolist()
+
+    def draw(ax: Any) -> None:
+        x, entries = np.log10(alphas), {}
+        for j, colour, dashes in zip(order, style.COLOURS, style.DASHES, strict=False):
+            drawn = ax.plot(x, slopes[:, j], color=colour, linestyle=dashes, linewidth=1.6)[0]
+            entries[drawn] = style.short(model.layout.columns[j].name, 20)
+        if others := order[len(entries) :]:
+            ax.plot(x, slopes[:, others], color=style.RULE, linewidth=0.7, zorder=1.8)
+        _along_alpha(ax, model, say("Standardised coefficient"))
+        style.legend(ax, entries)
+
+    caption = say(
+        "Each line is a coefficient, which shrinks towards zero as the penalty grows. The upright "
+        "dashed line is the penalty of this fit."
+    )
+    note = None
+    if len(order) < model.layout.width:
+        note = say("The {shown} largest of {n:,}", shown=len(order), n=model.layout.width)
+    return [Panel(say("The path of the penalty"), caption, draw, note, HEIGHT + 0.4)]
+
+
+def validation(fitted: Fitted, request: Request) -> list[Panel]:
+    model = _penalised(fitted)
+    if (tuning := model.trained.tuning) is None:
+        raise UnsuitedError(
+            "There is a validation curve only while cross-validation chooses the penalty. "
+            "Fit again without --alpha."
+        )
+    errors = np.sqrt(tuning.mse[:, np.isfinite(tuning.mse).all(axis=0)])
+    if (folds := errors.shape[1]) < 2:
+        raise UnsuitedError("The squared errors are too large to draw. Rescale the target.")
+    rmse = lengths(errors) / math.sqrt(folds)
+    doubt = lengths(errors - errors.mean(axis=1, keepdims=True)) / math.sqrt(folds * (folds - 1))
+
+    def draw(ax: Any) -> None:
+        x = np.log10(tuning.alphas)
+        style.band(ax, x, rmse - doubt, rmse + doubt, color=style.BLUE, alpha=0.15)
+        ax.plot(x, rmse, color=style.BLUE, linewidth=1.7)
+        _along_alpha(ax, model, say("Held-out RMSE"))
+
+    caption = say(
+        "The error on held-out rows at each penalty, with one standard error either side. The "
+        "dashed line is the penalty that was chosen, where the error is least."
+    )
+    return [Panel(say("Choosing the penalty"), caption, draw, height=HEIGHT + 0.4)]
+
+
+def _penalised(fitted: Fitted) -> Model:
+    model = fitted.model
+    if model.options.method not in PENALISED:
+        raise UnsuitedError(
+            "This chart needs a penalty: --method ridge, lasso, elastic-net or lars."
+        )
+    if not (model.layout.width and model.summary.spread()[-1]):
+        raise UnsuitedError("The model has no slopes to draw.")
+    return model
+
+
+def _along_alpha(ax: Any, model: Model, name: str) -> None:
+    """x is the logarithm of alpha, which labels it."""
+    if model.trained.alpha:
+        ax.axvline(math.log10(model.trained.alpha), **style.guide())
+    low, high = ax.get_xlim()
+    powers = [k for k in MaxNLocator(6, integer=True).tick_values(low, high) if low <= k <= high]
+    style.name_ticks(ax.xaxis, [number(float(10.0**k), ",g") for k in powers], powers)
+    style.label(ax, say("Penalty (alpha)"), name)

@@ -1,0 +1,147 @@
+"""Charts with a row for each term or column: coefficients, importance and correlations."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+
+from recta.messages import say
+from recta.model.description import Described
+from recta.model.fitted import Fitted
+from recta.report.charts import style
+from recta.report.charts.panel import Panel, Request, UnsuitedError, height_for
+from recta.report.numbers import fixed, level, percent
+
+MOST_BARS = 12
+MOST_CORRELATED = 11
+
+
+def coefficients(fitted: Fitted, request: Request) -> list[Panel]:
+    model = fitted.model
+    terms, columns = model.design.terms, model.layout.columns
+    found = fitted.coefficients[model.design.intercept :]
+    values = np.array([[c.estimate, c.conf_low, c.conf_high] for c in found], float).reshape(-1, 3)
+    deviations = model.summary.spread()[:-1] / math.sqrt(model.summary.weight)
+    known = np.flatnonzero(np.isfinite(values[:, 0]))
+    if not len(known):
+        raise UnsuitedError("The model has no slopes to draw.")
+    shown = known[np.argsort(-np.abs(values[:, 0] * deviations)[known], kind="stable")][:MOST_BARS]
+    steps = [deviations[j] if terms[columns[j].term].numbers else 1.0 for j in shown]
+    estimate, low, high = values[shown].T * steps
+
+    def draw(ax: Any) -> None:
+        rows = np.arange(len(shown))
+        ax.axvline(0, **style.guide())
+        ax.hlines(rows, low, high, color=style.BLUE, linewidth=1.6)
+        ax.plot(estimate, rows, "o", color=style.BLUE, markersize=5)
+        style.name_rows(ax, [columns[j].name for j in shown])
+        style.label(
+            ax, say("Change in {target}", target=style.short(model.design.target.label, 20))
+        )
+
+    caption = say(
+        "Each dot is the change that goes with one standard deviation of a number, or with a level "
+        "against its reference."
+    )
+    if np.isfinite(low).any():
+        caption += " " + say(
+            "A bar is its {level} interval; if it crosses zero, the sign is in doubt.",
+            level=level(model.options.level),
+        )
+    title, note = say("Coefficients on a common scale"), _largest(len(shown), len(known))
+    return [Panel(title, caption, draw, note, height_for(len(shown)))]
+
+
+def importance(fitted: Fitted, request: Request) -> list[Panel]:
+    shown = fitted.importances[:MOST_BARS]
+    if len(shown) < 2:
+        raise UnsuitedError("Importance needs two or more terms that explain something.")
+
+    def draw(ax: Any) -> None:
+        bars = ax.barh(range(len(shown)), [f.share for f in shown], 0.66, color=style.BLUE)
+        shares = [percent(found.share) for found in shown]
+        ax.bar_label(bars, shares, padding=3, fontsize=style.SMALL, color=style.INK)
+        style.name_rows(ax, [" + ".join(found.terms) for found in shown])
+        ax.set(xticks=[], xlim=(0, 1.2 * shown[0].share))
+        ax.spines["bottom"].set_visible(False)
+        style.label(ax, say("Share of what is explained"))
+
+    caption = say(
+        "The longer the bar, the more of the explained variance goes with that term. That is "
+        "association, not cause."
+    )
+    note = _largest(len(shown), len(fitted.importances))
+    return [Panel(say("What matters most"), caption, draw, note, height_for(len(shown)))]
+
+
+def correlations(fitted: Fitted, request: Request) -> list[Panel]:
+    model = fitted.model
+    places = [j for j, column in enumerate(model.layout.columns) if not column.levels]
+    names = [*(model.layout.columns[j].name for j in places), model.design.target.label]
+    matrix = model.summary.select([*places, model.layout.width]).correlation()
+    return [_heat_map(names, matrix, len(places))]
+
+
+def described_correlations(described: Described) -> list[Panel]:
+    target = described.numeric.index(described.target) if described.target else None
+    return [_heat_map(described.numeric, described.correlations, target)]
+
+
+def _heat_map(names: Sequence[str], matrix: np.ndarray, target: int | None) -> Panel:
+    """The lower triangle. Of many columns, those closest to the target, or to any other."""
+    if len(names) < 2:
+        raise UnsuitedError("Correlations need two or more numeric columns.")
+    sizes = np.abs(np.nan_to_num(matrix)) * (1 - np.eye(len(names)))
+    strength = (
+        sizes.max(axis=0) if target is None else sizes[target] + 2 * np.eye(len(names))[target]
+    )
+    kept = np.argsort(-strength, kind="stable")[:MOST_CORRELATED].tolist()
+    kept.sort(key=lambda j: (j == target, j))
+    count = len(kept) - 1
+    cells = np.where(np.tri(count, dtype=bool), matrix[np.ix_(kept[1:], kept[:-1])], np.nan)
+    across = [style.short(names[j], 16) for j in kept[:-1]]
+    longest = max(map(len, across))
+    is_slanted = longest * count > 42
+
+    def draw(ax: Any) -> None:
+        colours = LinearSegmentedColormap.from_list("", [style.RED, "#f6f6f6", style.BLUE])
+        edges = np.arange(count + 1) - 0.5
+        ax.grid(False)
+        ax.pcolormesh(edges, edges, cells, cmap=colours, vmin=-1, vmax=1, edgecolor="white", lw=1)
+        for row, column in np.argwhere(np.isfinite(cells)).tolist():
+            r = cells[row, column]
+            text = fixed(r, 2).replace("-", "−")
+            ax.text(
+                column,
+                row,
+                text.replace("0", "", 1) if count > 7 and abs(r) < 0.995 else text,
+                ha="center",
+                va="center",
+                fontsize=style.SMALL - 1.5 * (count > 7),
+                color="white" if abs(r) > 0.8 else style.INK,
+                in_layout=False,
+            )
+        style.name_rows(ax, [style.short(names[j], 16) for j in kept[1:]])
+        style.name_ticks(ax.xaxis, across)
+        ax.tick_params(axis="x", labelcolor=style.INK)
+        for text in ax.get_xticklabels() if is_slanted else ():
+            text.set(rotation=40, ha="right", rotation_mode="anchor")
+        ax.spines[:].set_visible(False)
+
+    caption = say(
+        "Blue pairs rise together and orange pairs move apart; 1 and −1 are perfect. Predictors "
+        "that are strongly correlated are hard to tell apart."
+    )
+    note = None
+    if len(kept) < len(names):
+        note = say("The {shown} most correlated of {n:,} columns", shown=len(kept), n=len(names))
+    height = height_for(count) + 0.04 * longest * is_slanted
+    return Panel(say("Correlations"), caption, draw, note, height)
+
+
+def _largest(shown: int, count: int) -> str | None:
+    return say("The {shown} largest of {n:,}", shown=shown, n=count) if shown < count else None

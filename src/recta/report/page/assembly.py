@@ -1,0 +1,107 @@
+"""Putting the page together."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from hashlib import sha256
+from pathlib import PurePath
+
+from jinja2 import Environment
+from markupsafe import Markup
+
+import recta
+from recta.messages import Plural, language, printable, say
+from recta.model.fitted import Fitted
+from recta.report import cases, wording
+from recta.report.charts import curves, misses, rivals, shrinking, terms
+from recta.report.charts.figures import as_svg
+from recta.report.charts.kinds import DIAGNOSTICS, Kind, suited
+from recta.report.charts.panel import Panel, Request
+from recta.report.charts.style import short
+from recta.report.findings import in_brief, phrased
+from recta.report.markup import asset, prose
+from recta.report.page import sections
+from recta.report.page.form import form
+
+_MOST_EFFECTS = 4
+
+
+def page(fitted: Fitted) -> str:
+    model, (lead, groups) = fitted.model, _panels(fitted)
+    style, script = asset("parts.css") + asset("page.css"), asset("calculator.js")
+    headings = {
+        "care": say("What to be careful of"),
+        "calculator": say("Predict a new case"),
+        "model-charts": say("The model in charts"),
+        "error-charts": say("What it misses"),
+        "tables": say("Tables"),
+        "data": say("The data"),
+        "derivation": say("Where the numbers come from"),
+    }
+    rows = Plural("{n:,} row", "{n:,} rows", fitted.rows.used)
+    method = say("{method}, {rows}", method=wording.method_name(fitted), rows=rows)
+    source = printable(PurePath(fitted.origin.name).name)
+    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"prose": lambda text: Markup(prose(text)), "printable": printable}
+    return environment.from_string(asset("page.html")).render(
+        lang=language(),
+        policy=(
+            f"default-src 'none'; img-src data:; style-src {_digest(style)}; "
+            f"script-src {_digest(script)}; base-uri 'none'; form-action 'none'"
+        ),
+        style=style,
+        script=script,
+        title=_title(fitted),
+        subtitle=" · ".join(filter(None, [source, short(model.formula, 120), method])),
+        headings={name: text for name, text in headings.items() if groups.get(name, True)},
+        answer=sections.answer(fitted),
+        lead=lead and _chart(lead),
+        findings=in_brief(phrased(fitted)),
+        all_clear=say("The checks found nothing to warn of."),
+        calculator=form(fitted),
+        charts={name: list(map(_chart, panels)) for name, panels in groups.items() if panels},
+        sections={
+            "tables": sections.figures_in_full(fitted),
+            "data": sections.data(fitted),
+            "derivation": sections.worked(fitted),
+        },
+        footer=say("Made with recta {version}.", version=recta.__version__),
+    )
+
+
+def _title(fitted: Fitted) -> str:
+    target, columns = short(cases.own_name(fitted.model), 80), cases.input_columns(fitted.model)
+    if not columns:
+        return say("Predicting {target} with a constant", target=target)
+    if len(columns) > 3:
+        return say("Predicting {target} from {n:,} columns", target=target, n=len(columns))
+    names = [short(name, 80) for name in columns]
+    return say("Predicting {target} from {columns}", target=target, columns=names)
+
+
+def _panels(fitted: Fitted) -> tuple[Panel | None, dict[str, list[Panel]]]:
+    """The chart that goes beside the answer, and the others by section."""
+
+    def of(*kinds: Kind) -> list[Panel]:
+        return suited(fitted, Request(room=_MOST_EFFECTS), *kinds)
+
+    whole = suited(fitted, Request(room=1), curves.line, curves.plane)
+    sets = of(curves.line) if fitted.test else []
+    model = [*(sets if len(sets) > 1 else []), *of(shrinking.path, shrinking.validation)]
+    if len(cases.input_columns(fitted.model)) > 1:
+        model += of(terms.importance, terms.coefficients, curves.effects, terms.correlations)
+    model += of(rivals.lines)
+    predicted = of(misses.predicted)
+    first = whole or predicted or model
+    lead = first.pop(0) if first else None
+    return lead, {"model-charts": model + predicted, "error-charts": of(*DIAGNOSTICS)}
+
+
+def _chart(panel: Panel) -> dict[str, str]:
+    image = b64encode(as_svg(panel)).decode()
+    return {"title": panel.title, "caption": panel.caption, "image": image}
+
+
+def _digest(text: str) -> str:
+    """How a Content-Security-Policy names the one style sheet or script that it allows."""
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"

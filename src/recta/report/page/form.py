@@ -1,0 +1,105 @@
+"""The calculator as its user sees it: the fields, their first values and the results' names."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from recta.messages import Plural, number, printable, say
+from recta.model.fitted import Fitted
+from recta.model.model import Model
+from recta.model.prediction import Predictor, shown_value
+from recta.model.target_scale import undone_function
+from recta.report import cases
+from recta.report.numbers import figure, level
+from recta.report.page import calculator
+
+#: The fields of less important columns are folded away.
+_OPEN_FIELDS = 10
+
+
+@dataclass(frozen=True)
+class Field:
+    place: int  #: among the calculator's inputs
+    label: str
+    start: str = ""
+    hint: str = ""
+    type: str = "text"
+    choices: list[str] = field(default_factory=list)
+
+
+def form(fitted: Fitted) -> dict[str, Any]:
+    model = fitted.model
+    if not calculator.fits_in_a_page(model):
+        why = say(
+            "This model is too large for a calculator in the page. Save it with --save, and use "
+            "`recta predict`."
+        )
+        return {"about": why}
+    names, choices, start = calculator.inputs(model), calculator.choices(model), _start(fitted)
+    fields = [
+        _field(model, place, name, start.get(name), choices.get(name))
+        for place, name in enumerate(names)
+    ]
+    leading = {*cases.by_importance(fitted)[:_OPEN_FIELDS], model.options.weights}
+    folded = [one for one in fields if names[one.place] not in leading]
+    data = calculator.as_data(model)
+    results = {"prediction": say("Predicted {target}", target=cases.own_name(model))}
+    if undone_function(model.design.target):
+        results["median"] = say("Median")
+    about = [say("Type a case to get what `recta predict` would say. It starts at typical values.")]
+    if data["interval"]:
+        share = level(model.options.level)
+        results["lower"] = say("{level} low", level=share)
+        results["upper"] = say("{level} high", level=share)
+        about.append(say("About {level} of such cases should fall from low to high.", level=share))
+    return {
+        "about": " ".join(about),
+        "model": data,
+        "fields": [one for one in fields if names[one.place] in leading],
+        "more_fields": folded,
+        "more": str(Plural("{n:,} more column", "{n:,} more columns", len(folded))),
+        "results": results,
+    }
+
+
+def _field(
+    model: Model, place: int, name: str, start: float | str | None, choices: list[str] | None
+) -> Field:
+    label = printable(name)
+    if start is None:
+        return Field(place, label, hint=say("its weight, if known"))
+    if choices or isinstance(start, str):
+        chosen = start if isinstance(start, str) else str(start >= 0.5).lower()
+        return Field(place, label, chosen, choices=choices or [])
+    format, ends = model.design.formats[name], model.ranges.get(name, (start, start))
+    if format.kind != "date":
+        hint = say("{low} to {high}", low=figure(ends[0]), high=figure(ends[1]))
+        return Field(place, label, number(start, ".15g"), hint)
+    low, high, day = (str(shown_value(value, format)) for value in (*ends, start))
+    hint = say("{low} to {high}", low=low[:10], high=high[:10])
+    if len(low + high) == 20:
+        return Field(place, label, day, hint, "date")
+    return Field(place, label, f"{day} 00:00:00"[:19].replace(" ", "T"), hint, "datetime-local")
+
+
+def _start(fitted: Fitted) -> dict[str, float | str]:
+    """The typical case, as round as it can be without becoming an extrapolation."""
+    model, typical = fitted.model, cases.typical_case(fitted)
+
+    def rounded(name: str, value: float | str, digits: int) -> float | str:
+        low, high = model.ranges.get(name, (0.0, 0.0))
+        if isinstance(value, str) or not 0 < high - low < math.inf:
+            return value
+        if model.design.formats[name].kind == "date" and low % 1 == high % 1 == 0:
+            return float(round(value))
+        decimals = digits - 1 - math.floor(math.log10(high - low))
+        return round(value, max(decimals, 0) if high - low < 1e4 else decimals) + 0.0
+
+    tries = [{k: rounded(k, v, digits) for k, v in typical.items()} for digits in (2, 3, 5, 8)]
+    if not typical:
+        return typical
+    frame = cases.frame_of(model, {name: [case[name] for case in tries] for name in typical})
+    notes = Predictor(model).on(frame)["note"]
+    return next((case for case, note in zip(tries, notes, strict=True) if not note), tries[0])
