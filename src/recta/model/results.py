@@ -14,7 +14,8 @@ def defined(value: Any) -> float | None:
 
 
 def squared(value: float) -> float | None:
-    return defined(value * value)
+    """None where the square is too large or too small for float64."""
+    return None if 0 < abs(value) < 1e-154 else defined(value * value)
 
 
 def explained(residual: float, total: float) -> float | None:
