@@ -36,8 +36,12 @@ def t_critical(level: float, df: float) -> float:
     """The t for which P(|T| < t) is `level`."""
     if not df > 0:
         return math.nan
+    if level < 1e-5:  # the density is flat this near zero, and 1 − level would lose the digits
+        return level / 2 * math.sqrt(df) * math.exp(_log_beta(df / 2, 0.5))
     log_t = 1.0
     for _ in range(100):
+        if log_t > 300:  # a penalty can leave a mere fraction of a degree of freedom
+            return math.inf
         # Newton's method on the log of the tail, which is concave in log t.
         t = math.exp(log_t)
         tail = max(float(t_tail(t, df)), 1e-300)

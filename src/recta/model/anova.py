@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from recta.core.distributions import f_tail
-from recta.core.ols import lengths
-from recta.model.inference import test_df, wald_f
+from recta.core.ols import LeastSquares, lengths
+from recta.model.inference import test_df, wald_f, wald_length
 from recta.model.model import Model
-from recta.model.results import defined
+from recta.model.results import defined, squared
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,13 @@ def places(model: Model, term: int) -> np.ndarray:
     return np.array(model.layout.spans[term], int) + model.design.intercept
 
 
+def about_the_mean(model: Model) -> LeastSquares:
+    """The model's least squares, with an intercept if a category's levels stand in for one."""
+    if model.design.intercept or all(model.design.terms[i].numbers for i in model.layout.terms):
+        return model.least_squares
+    return LeastSquares(model.summary)
+
+
 def relations(model: Model) -> dict[int, np.ndarray]:
     """For each redundant coefficient, the combination of the others that gives its column."""
     fit = model.least_squares
@@ -37,7 +44,7 @@ def term_tests(model: Model) -> dict[int, TermTest]:
     """Each term, added to all the others but the interactions that contain it (Fox 2016)."""
     terms = {i: model.design.terms[i] for i in model.layout.terms}
     crossed = [i for i, term in terms.items() if len(term.factors) > 1]
-    ties = relations(model)
+    ties, units, root = relations(model), _units(model), model.least_squares.coefficient_root
     tests = {}
     for i, term in terms.items():
         higher = [j for j in crossed if term.key < terms[j].key]
@@ -45,11 +52,10 @@ def term_tests(model: Model) -> dict[int, TermTest]:
         if len(given):
             _, sizes, axes = np.linalg.svd(tested - tested @ given.T @ given, full_matrices=False)
             tested = axes[sizes > 0.5]
-        units = _units(model)
-        f = wald_f(model, tested * units, given * units)
-        squares = math.nan if model.facts.sandwich else f * len(tested) * model.residual_sd**2
-        p_value = f_tail(f, len(tested), test_df(model))
-        tests[i] = TermTest(len(tested), defined(squares), defined(f), defined(p_value))
+        tested, given, df = tested * units, given * units, len(tested)
+        length = wald_length(model, np.concatenate([given, tested]), df, root) if df else math.nan
+        f = wald_f(model, tested, given)
+        tests[i] = TermTest(df, squared(length), defined(f), defined(f_tail(f, df, test_df(model))))
     return tests
 
 
@@ -83,12 +89,13 @@ def inflation(model: Model) -> dict[int, tuple[float | None, float | None]]:
 
     It is the determinant of the term's own scatter times that of its coefficients' covariance.
     """
-    fit, intercept = model.least_squares, model.design.intercept
+    fit = about_the_mean(model)
+    intercept = fit.has_intercept
     summary = fit.summary
     scatter = summary.centred() if intercept else summary.products.high[1:, 1:]
     factors: dict[int, tuple[float | None, float | None]] = {}
     for term in model.layout.terms:
-        kept = places(model, term)
+        kept = np.array(model.layout.spans[term], int) + intercept
         kept = kept[fit.estimable[kept]]
         if not len(kept):
             factors[term] = None, None

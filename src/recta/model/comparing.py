@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recta.core.distributions import f_tail
+from recta.core.ols import lengths
 from recta.design.syntax import Formula
 from recta.errors import RectaError
 from recta.model.fitted import Fitted
@@ -56,16 +57,23 @@ def compare(job: Job, formulas: Sequence[Formula], options: FitOptions) -> list[
 
 def best(fits: Sequence[Fitted]) -> Fitted:
     """The one with the least error on held-out rows or, without that, the least BIC."""
-    if all(fitted.held_out for fitted in fits):
+    if any(fitted.held_out for fitted in fits):
         return min(fits, key=lambda fitted: fitted.held_out.rmse if fitted.held_out else math.inf)
-    return min(fits, key=lambda fitted: -math.inf if fitted.train.bic is None else fitted.train.bic)
+    return min(fits, key=_bic)
+
+
+def _bic(fitted: Fitted) -> float:
+    """An exact fit beats all others, unless it took a coefficient for each row."""
+    if fitted.train.bic is not None:
+        return fitted.train.bic
+    return -math.inf if fitted.train.residual_sd == 0 else math.inf
 
 
 def _gap_error(fitted: Fitted, first: Fitted) -> float | None:
     if fitted is first or not (fitted.cv and first.cv):
         return None
     gaps = np.subtract(fitted.cv.fold_rmse, first.cv.fold_rmse)
-    return defined(gaps.std(ddof=1) / math.sqrt(len(gaps)))
+    return defined(lengths((gaps - gaps.mean())[None])[0] / math.sqrt(len(gaps) * (len(gaps) - 1)))
 
 
 def _nested_test(before: Fitted | None, after: Fitted) -> tuple[float | None, float | None]:
@@ -74,14 +82,12 @@ def _nested_test(before: Fitted | None, after: Fitted) -> tuple[float | None, fl
         return None, None
     small, large = sorted((before.model, after.model), key=lambda model: -model.residual_df)
     gained = small.residual_df - large.residual_df
-    nested = {*small.design.terms} <= {
+    if {*small.design.terms} - {
         *large.design.terms
-    } and small.design.intercept <= large.design.intercept
-    if not (nested and gained and large.residual_sd > 0):
+    } or small.design.intercept > large.design.intercept:
         return None, None
-    f = (
-        max((small.residual_length / large.residual_length) ** 2 - 1, 0)
-        * large.residual_df
-        / gained
-    )
+    if not (gained and large.residual_sd > 0):
+        return None, None
+    excess = max((small.residual_length / large.residual_length) ** 2 - 1, 0.0)
+    f = excess * large.residual_df / gained
     return f, defined(f_tail(f, gained, large.residual_df))

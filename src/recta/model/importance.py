@@ -8,7 +8,7 @@ from math import comb
 import numpy as np
 
 from recta.core.ols import lengths
-from recta.model.anova import places, relations
+from recta.model.anova import about_the_mean, places, relations
 from recta.model.model import Model
 
 #: Two numeric terms this closely correlated are one piece of information.
@@ -85,15 +85,13 @@ def _orthonormal_blocks(
 
     A power or an interaction stands for what it adds to its margins, whatever the origin of x.
     """
-    fit, design = model.least_squares, model.design
+    fit, design, spans = about_the_mean(model), model.design, model.layout.spans
     kept = np.flatnonzero(fit.estimable)
     size = lengths(fit.root[kept])
     columns = np.zeros((fit.rank, fit.size))
     columns[:, kept] = np.linalg.inv(fit.root[kept] / size[:, None])
-    fitted = columns[:, kept] @ (
-        np.append(0.0, model.trained.solution.slopes)[-fit.size :][kept] / size
-    )
-    first = int(design.intercept)  # the first coordinate is the column of ones
+    first = int(fit.has_intercept)  # the first coordinate is the column of ones
+    fitted = columns[:, kept] @ (np.append([0.0] * first, fit.solution().slopes)[kept] / size)
     blocks = []
     for group in groups:
         compound = [design.terms[i] for i in group if not design.terms[i].is_simple]
@@ -103,7 +101,7 @@ def _orthonormal_blocks(
             if i not in group and any(term.builds_on(design.terms[i]) for term in compound)
         ]
         before, own = (
-            [place for i in terms for place in places(model, i) if fit.estimable[place]]
+            [first + j for i in terms for j in spans[i] if fit.estimable[first + j]]
             for terms in (margins, group)
         )
         blocks.append(np.linalg.qr(columns[first:, before + own])[0][:, len(before) :])

@@ -63,15 +63,26 @@ def wald_f(model: Model, tested: np.ndarray, given: np.ndarray | None = None) ->
         return math.nan
     if sandwich and contrasts[:, sandwich.unsupported].any():
         return math.nan
-    rows = contrasts @ covariance_root(model)
+    # With few clusters the covariance is singular, and cannot test much at once.
+    length = wald_length(
+        model, contrasts, len(tested), covariance_root(model), 1e-7 if sandwich else 0.0
+    )
+    return (length / model.residual_sd) ** 2 / len(tested)
+
+
+def wald_length(
+    model: Model, contrasts: np.ndarray, tested: int, root: np.ndarray, singular: float = 0.0
+) -> float:
+    """The length of the last `tested` contrasts, once `root`'s covariance is taken out of all."""
+    rows = contrasts @ root
     size = lengths(rows)
     if not size.all():
         return math.nan
     upper = np.asarray(np.linalg.qr((rows / size[:, None]).T, mode="r"))
-    if sandwich and np.abs(upper.diagonal()).min() < 1e-7:
-        return math.nan  # too few clusters to test so much at once
-    values = contrasts @ np.nan_to_num(model.estimates) / size / model.residual_sd
-    return float(np.square(np.linalg.solve(upper.T, values)[-len(tested) :]).mean())
+    if np.abs(upper.diagonal()).min() <= singular:
+        return math.nan
+    values = contrasts @ np.nan_to_num(model.estimates) / size
+    return float(lengths(np.linalg.solve(upper.T, values)[None, -tested:])[0])
 
 
 def train_scores(model: Model) -> TrainScores:

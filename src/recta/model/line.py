@@ -52,26 +52,35 @@ class Line:
         return Solution.through(origin, at_origin, slopes, 0).residual_length(summary[0])
 
     def _unseen_effects(self, keys: Sequence[Key]) -> np.ndarray:
+        """Every term averages with the same shares, so the reference level makes no difference."""
+
         @cache
-        def trained_levels(term: int) -> list[set[str]]:
-            return [set(levels) for levels in zip(*self._seen[term], strict=True)]
+        def shares(term: int) -> list[dict[str, float]]:
+            """For each of a term's categories, each level's share of the training weight."""
+            cells = self._seen[term]
+            total, found = sum(cells.values()), []
+            for levels in zip(*cells, strict=True):
+                share = dict.fromkeys(levels, 0.0)
+                for level, weight in zip(levels, cells.values(), strict=True):
+                    share[level] += weight / total
+                found.append(share)
+            return found
 
         @cache
         def average(term: int, known: tuple[str | None, ...]) -> float:
-            effect = total = 0.0
-            for levels, weight in self._seen[term].items():
-                if all(
-                    wanted in (None, level) for wanted, level in zip(known, levels, strict=True)
-                ):
-                    place = self.layout.place.get((term, levels))
-                    effect += 0.0 if place is None else weight * self.solution.slopes[place]
-                    total += weight
-            return effect / total if total else 0.0
+            if None not in known:
+                place = self.layout.place.get((term, known))  # type: ignore[arg-type]
+                return 0.0 if place is None else self.solution.slopes[place]
+            at = known.index(None)
+            return sum(
+                share * average(term, (*known[:at], level, *known[at + 1 :]))
+                for level, share in shares(term)[at].items()
+            )
 
         effects = np.zeros(len(keys))
         for at, (term, levels) in enumerate(keys):
             if term in self._seen and levels not in self._seen[term]:
-                pairs = zip(levels, trained_levels(term), strict=True)
+                pairs = zip(levels, shares(term), strict=True)
                 known = tuple(level if level in trained else None for level, trained in pairs)
                 effects[at] = average(term, known) if None in known else 0.0
         return effects

@@ -12,7 +12,6 @@ import numpy as np
 
 from recta.core.ols import lengths
 from recta.design.design import level_codes
-from recta.errors import RectaError
 from recta.model.model import Model, Sandwich
 from recta.model.residuals import FULL_LEVERAGE, in_pieces, precisions
 from recta.passes.rows import Rows
@@ -22,23 +21,27 @@ _LEVERAGE_POWER = {"hc0": 0.0, "hc1": 0.0, "hc2": 0.5, "hc3": 1.0}
 
 
 def sandwich(model: Model, table: Table) -> Sandwich:
-    n, df, rank = model.n, model.residual_df, model.least_squares.rank
+    n, df, fit = model.n, model.residual_df, model.least_squares
     if not model.residual_sd > 0:
-        return Sandwich(np.zeros((rank, rank)), df, [])
+        return Sandwich(np.zeros((fit.rank, fit.rank)), df, [])
+    unsupported = np.zeros(fit.size, bool)
     if cluster := model.options.cluster:
         sums = table.reduce(partial(_cluster_scores, model, cluster))
         assert sums is not None
-        if (count := len(sums.places)) < 2:
-            raise RectaError(
-                "Column {column!r} has one value throughout. --cluster needs at least two.",
-                column=cluster,
-            )
+        count = len(sums.places)
         scores = sums.scores[:count]
-        return Sandwich(scores.T @ scores * (count / (count - 1) * (n - 1) / df), count - 1, [])
-    found = table.reduce(partial(_row_meat, model))
-    assert found is not None
-    meat = found.meat * (n / df if model.options.se == "hc1" else 1.0)
-    return Sandwich(meat, df, np.flatnonzero(found.unsupported).tolist())
+        correction = count / (count - 1) * (n - 1) / df if count > 1 else 0.0
+        meat, df = scores.T @ scores * correction, count - 1
+    else:
+        found = table.reduce(partial(_row_meat, model))
+        assert found is not None
+        meat = found.meat * (n / df if model.options.se == "hc1" else 1.0)
+        unsupported = found.unsupported
+    # A cluster's own mean has residuals that sum to zero. Its "error" would be only rounding.
+    unsupported |= (
+        lengths(fit.coefficient_root @ Sandwich(meat, df, []).root) < 1e-7 * fit.unit_errors
+    )
+    return Sandwich(meat, df, np.flatnonzero(unsupported).tolist())
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from recta.data.source import place
-from recta.design.syntax import Formula, quoted
+from recta.design.syntax import Formula
 from recta.messages import Message, Plural, Sentences, say
 from recta.model.fitted import Fitted
 from recta.model.results import Finding
@@ -65,10 +65,12 @@ def _rewritten(fitted: Fitted, left: str = "{}", added: str = "") -> str | None:
     return command(fitted, f"{left.replace('{}', target)} ~ {terms}{added}")
 
 
+def _suits_log(fitted: Fitted) -> bool:
+    return bool(fitted.model.design.target.column and fitted.model.summary.minimum[-1] > 0)
+
+
 def _with_log(fitted: Fitted) -> str | None:
-    model = fitted.model
-    suits = model.design.target.column and model.summary.minimum[-1] > 0
-    return _rewritten(fitted, "log({})") if suits else None
+    return _rewritten(fitted, "log({})") if _suits_log(fitted) else None
 
 
 def _with_method(fitted: Fitted, method: str) -> str | None:
@@ -80,14 +82,28 @@ def _places(rows: list[Mapping[str, Any]]) -> list[Message]:
     return [place([row["row"] for row in rows if row["file"] == file], file) for file in files]
 
 
-def _curvature(fitted: Fitted, term: str | None, share: float, p_value: float) -> Worded:
+def _curvature(
+    fitted: Fitted, term: str | None, share: float, p_value: float, waves: bool
+) -> Worded:
     if term is None:
-        message = Message(
-            "The residuals bend with the fitted values: a curve would explain {share} of them. "
-            "Try a log of the target, or an interaction.",
+        evidence = Message(
+            "The residuals bend with the fitted values: a curve would explain {share} of them.",
             share=percent(share),
         )
-        return message, _with_log(fitted)
+        if _suits_log(fitted):
+            advice = Message("Try a log of the target, or an interaction.")
+        else:
+            advice = Message("Try an interaction, or the square of a predictor.")
+        return Sentences([evidence, advice]), _with_log(fitted)
+    if waves:
+        message = Message(
+            "The relation with {term!r} is curved, and more than a square can follow: its rises "
+            "and falls explain {share} of what the line misses. Try its bands or seasons as a "
+            "category.",
+            term=term,
+            share=percent(share),
+        )
+        return message, None
     message = Message(
         "The relation with {term!r} is curved: a bend would explain {share} of what the line "
         "misses. Try adding its square, or taking its log.",
@@ -156,16 +172,29 @@ def _autocorrelation(
     return Sentences([evidence, advice]), command(fitted, split_by=order) if can_split else None
 
 
-def _interval_coverage(fitted: Fitted, **evidence: float) -> Worded:
-    message = Message(
+def _interval_coverage(fitted: Fitted, **evidence: Any) -> Worded:
+    shares = {"level": level(evidence["level"]), "coverage": percent(evidence["coverage"])}
+    if term := evidence["term"]:
+        low, high = (round(100 * share) for share in evidence["quantiles"])
+        where = Message(
+            "Between percentiles {low} and {high} of {term!r}, the {level} prediction interval "
+            "holds only {coverage} of the rows. Do not rely on it there.",
+            low=low,
+            high=high,
+            term=term,
+            **shares,
+        )
+        return where, None
+    where = Message(
         "For fitted values from {low} to {high}, the {level} prediction interval holds only "
-        "{coverage} of the rows. Do not rely on it there; a log of the target often mends this.",
+        "{coverage} of the rows. Do not rely on it there.",
         low=figure(evidence["fitted_from"]),
         high=figure(evidence["fitted_to"]),
-        level=level(evidence["level"]),
-        coverage=percent(evidence["coverage"]),
+        **shares,
     )
-    return message, _with_log(fitted)
+    if not _suits_log(fitted) or evidence["quantiles"][1] < 1:
+        return where, None
+    return Sentences([where, Message("A log of the target often mends this.")]), _with_log(fitted)
 
 
 def _influential_rows(fitted: Fitted, rows: list[Mapping[str, Any]], count: int) -> Worded:
@@ -221,8 +250,8 @@ def _collinearity(fitted: Fitted, terms: list[str], vif: float) -> Worded:
     return message, _with_method(fitted, "ridge")
 
 
-def _leakage(fitted: Fitted, column: str, r2: float, together_with: str | None = None) -> Worded:
-    if together_with is None:
+def _leakage(fitted: Fitted, column: str, r2: float, together_with: list[str]) -> Worded:
+    if not together_with:
         evidence = Message(
             "{column!r} all but gives the target away: alone it explains {share}.",
             column=column,
@@ -230,14 +259,16 @@ def _leakage(fitted: Fitted, column: str, r2: float, together_with: str | None =
         )
     else:
         evidence = Message(
-            "{column!r} all but gives the target away: one step of arithmetic with {other!r} "
+            "{column!r} all but gives the target away: simple arithmetic with {others!r} "
             "explains {share}.",
             column=column,
-            other=together_with,
+            others=together_with,
             share=percent(r2),
         )
     advice = Message("If it is worked out from the target, or known only afterwards, leave it out.")
-    return Sentences([evidence, advice]), _rewritten(fitted, added=f" - {quoted(column)}")
+    terms = fitted.model.design.terms
+    uses = (t.source for t in terms if column in t.columns and t.factors[0].kind != "missing")
+    return Sentences([evidence, advice]), _rewritten(fitted, added="".join(f" - {u}" for u in uses))
 
 
 def _skewed_target(fitted: Fitted, column: str, skewness: float, gain: float) -> Worded:
@@ -267,8 +298,11 @@ def _rows_lost(
 
 def _overfitting(fitted: Fitted, **evidence: float) -> Worded:
     message = Message(
-        "The model fits its own rows better than new ones: R² {train} against {held_out}. "
-        "Use fewer terms, more rows, or a penalty (--method lasso).",
+        "The model fits its own rows better than new ones: RMSE {train_rmse} against "
+        "{held_out_rmse}, and R² {train} against {held_out}. Use fewer terms, more rows, or a "
+        "penalty (--method lasso).",
+        train_rmse=figure(evidence["train_rmse"]),
+        held_out_rmse=figure(evidence["held_out_rmse"]),
         train=fixed(evidence["train_r2"], 2),
         held_out=fixed(evidence["held_out_r2"], 2),
     )
@@ -321,6 +355,34 @@ def _needs_rows(fitted: Fitted, **unavailable: bool) -> Worded:
     return Sentences([lead, *(part for key, part in parts.items() if unavailable[key])]), None
 
 
+def _few_clusters(fitted: Fitted, clusters: int, slopes: int) -> Worded:
+    if clusters == 1:
+        message = Message(
+            "{column!r} has one value throughout. With a single cluster, standard errors, tests "
+            "and intervals are undefined.",
+            column=fitted.model.options.cluster,
+        )
+        return message, command(fitted, cluster=None)
+    parts = [
+        Message(
+            "With only {n:,} clusters, cluster-robust errors may be too small. Read the p-values "
+            "as rough.",
+            n=clusters,
+        )
+    ]
+    if slopes >= clusters:
+        parts.append(Message("An F test of {n:,} or more coefficients is undefined.", n=clusters))
+    return Sentences(parts), None
+
+
+def _constant_held_out(fitted: Fitted, by_folds: bool) -> Worded:
+    if by_folds:
+        return Message(
+            "R² has no spread over folds, as some fold has one value of the target."
+        ), None
+    return Message("The test rows have one value of the target, so their R² is undefined."), None
+
+
 def _only(message: Message) -> Callable[..., Worded]:
     """The wording of a finding that is one template, filled from its evidence."""
     return lambda fitted, **evidence: (Message(message.template, **evidence), None)
@@ -329,7 +391,9 @@ def _only(message: Message) -> Callable[..., Worded]:
 _WORDING: dict[str, Callable[..., Worded]] = {
     "autocorrelation": _autocorrelation,
     "collinearity": _collinearity,
+    "constant_held_out": _constant_held_out,
     "curvature": _curvature,
+    "few_clusters": _few_clusters,
     "full_leverage": _full_leverage,
     "heavy_tails": _heavy_tails,
     "influential_rows": _influential_rows,
@@ -354,6 +418,9 @@ _WORDING: dict[str, Callable[..., Worded]] = {
             "size, so the line depends on their units. Set the true ratio with --variance-ratio."
         )
     ),
+    "intercept_only": _only(
+        Message("The model has no predictor, so it has no F test and explains nothing.")
+    ),
     "no_cross_validation": _only(
         Message("There is no cross-validated error: without a fold, too little is left to fit.")
     ),
@@ -368,6 +435,12 @@ _WORDING: dict[str, Callable[..., Worded]] = {
         Message(
             "There are as many coefficients as rows, so the line passes through every row. "
             "Standard errors and intervals are undefined. Add rows, or use fewer terms."
+        )
+    ),
+    "no_robust_error": _only(
+        Message(
+            "There is no robust standard error or test for {terms!r}: each rests on rows or "
+            "clusters whose residuals the fit forces to zero."
         )
     ),
     "perfect_fit": _only(
@@ -389,6 +462,12 @@ _WORDING: dict[str, Callable[..., Worded]] = {
         Message(
             "In {column!r}, the levels {levels!r} differ only in letter case or accents, and are "
             "fitted apart. If they are one level, spell them alike."
+        )
+    ),
+    "squares_out_of_range": _only(
+        Message(
+            "The target's squares are too large or too small to hold, so MSE and sums of squares "
+            "may be undefined. RMSE and the rest are unaffected."
         )
     ),
 }

@@ -7,9 +7,12 @@ do not trip them all. Together they raise a false warning on a few percent of so
 from __future__ import annotations
 
 from recta.model.checks.evidence import Evidence
+from recta.model.checks.of_leaks import leak_findings
 from recta.model.checks.of_residuals import residual_findings
+from recta.model.checks.of_rows import row_findings
+from recta.model.checks.of_skew import skew_findings
 from recta.model.checks.of_summary import score_findings, summary_findings
-from recta.model.checks.of_target import target_findings
+from recta.model.checks.of_undefined import undefined_findings
 from recta.model.model import Model
 from recta.model.results import CrossScores, Finding, RowReport, TestScores, note
 
@@ -21,9 +24,12 @@ def findings(
     evidence: Evidence | None,
 ) -> list[Finding]:
     """Warnings first. Without `evidence`, only what the summary can show."""
-    found = []
+    found: list[Finding] = []
     if evidence:
-        found += [*target_findings(evidence), *residual_findings(evidence)]
+        for check in (leak_findings, skew_findings, row_findings, residual_findings):
+            found += check(evidence)
+    named = any(finding.code == "full_leverage" for finding in found)
+    found += undefined_findings(model, held_out, named)
     found += [*summary_findings(model), *score_findings(model, rows, held_out)]
     if evidence and not evidence.sample.complete:
         found.append(note("sampled", rows=int(evidence.sample.typical.sum()), of=rows.used))

@@ -15,6 +15,9 @@ from recta.model.validation import held_out_residuals
 from recta.passes.rows import Rows
 from recta.passes.sample import Sample
 
+#: The chance that each check speaks up by luck. One that tries many columns shares it among them.
+FALSE_ALARM = 0.005
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -31,6 +34,12 @@ class Evidence:
     @cached_property
     def figures(self) -> RowFigures:
         return row_figures(self.model, self.rows)
+
+    @cached_property
+    def has_errors(self) -> bool:
+        """Residuals at the rounding of the stored target have no shape worth reporting."""
+        floor = 1e-14 * np.abs(self.figures.actual).max()
+        return self.model.residual_sd > 0 and np.abs(self.figures.residual).max() > floor
 
     @cached_property
     def held_out_residuals(self) -> np.ndarray:
@@ -50,3 +59,12 @@ class Evidence:
     def typical(self) -> np.ndarray:
         """The places of the training rows that are a fair sample."""
         return np.flatnonzero(self.sample.typical & self.trains)
+
+    @cached_property
+    def observations(self) -> np.ndarray:
+        """`typical`, but with counts each row comes about as often as its share of the repeats."""
+        if not self.model.options.counts or self.rows.weights is None or not len(self.typical):
+            return self.typical
+        ends = np.cumsum(self.rows.weights[self.typical])
+        marks = (np.arange(len(ends)) + 0.5) * (ends[-1] / len(ends))
+        return self.typical[np.searchsorted(ends, marks)]

@@ -4,104 +4,138 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from recta.core.distributions import f_tail, t_critical
 from recta.design.arithmetic import numbers
-from recta.design.design import level_name
 from recta.design.layout import shifted
-from recta.model.checks.evidence import Evidence
+from recta.model.checks.evidence import FALSE_ALARM, Evidence
+from recta.model.checks.of_rows import influential
 from recta.model.results import Finding, defined, note, warning
+from recta.model.target_scale import own_units
 
-#: The chance that each check speaks up by luck. One that tries many columns shares it among them.
-FALSE_ALARM = 0.005
 LEAST_ROWS = 12
 MOST_COLUMNS = 60
-NAMED_ROWS = 10
+#: The share of the residual variance that a curve must explain.
+LEAST_BEND = 0.02
+#: The ratio of the typical errors of two groups of rows that counts as unequal.
+LEAST_RATIO = 1.4
+#: How far below its level an interval's coverage must fall.
+LEAST_SHORTFALL = 0.05
+
+#: For each term's label, and under None for the fitted values: a number for each row.
+Columns = dict[str | None, np.ndarray]
 
 
 def residual_findings(evidence: Evidence) -> Iterator[Finding]:
-    if not evidence.model.residual_sd > 0:
+    standardised = evidence.figures.standardised
+    places = evidence.observations[~np.isnan(standardised[evidence.observations])]
+    if not evidence.has_errors or len(places) < LEAST_ROWS or evidence.model.residual_df < 5:
         return
-    yield from _influence(evidence)
-    places = evidence.typical[~np.isnan(evidence.figures.standardised[evidence.typical])]
-    residuals = evidence.figures.standardised[places]
-    # Residuals at the rounding of the stored target have no shape worth reporting.
-    floor = 1e-12 * np.abs(evidence.figures.actual).max()
-    if len(places) < LEAST_ROWS or np.abs(evidence.figures.residual[places]).max() <= floor:
-        return
-    if not (residuals := residuals - residuals.mean()).any():
+    if not (residuals := standardised[places] - standardised[places].mean()).any():
         return
     columns = _columns(evidence, places)
+    fifths = {name: _bands(values, 5) for name, values in columns.items()}
     yield from _curvature(columns, residuals)
-    yield from _unequal_variance(evidence, places, columns, residuals)
-    yield from _heavy_tails(residuals)
-    yield from _autocorrelation(evidence, places, residuals)
-    yield from _coverage(evidence, places)
+    yield from _unequal_variance(evidence, places, fifths, residuals)
+    yield from _heavy_tails(evidence, residuals)
+    if not evidence.model.options.counts:  # a table of frequencies has lost its order
+        yield from _autocorrelation(evidence, places, residuals)
+    yield from _coverage(evidence, places, fifths, residuals)
 
 
-def _columns(evidence: Evidence, places: np.ndarray) -> dict[str | None, np.ndarray]:
+def _columns(evidence: Evidence, places: np.ndarray) -> Columns:
     """The numeric terms that weigh most, and under None the fitted values."""
     model, dense = evidence.model, evidence.rows.encoded.dense
     layout, solution = model.layout, model.trained.solution
     weight = np.abs(solution.slopes) * model.summary.spread()[:-1]
     terms = [i for i in layout.terms if i in dense and model.design.terms[i].is_simple]
     terms.sort(key=lambda i: -weight[layout.place[i, ()]])
-    columns: dict[str | None, np.ndarray] = {
+    columns: Columns = {
         model.design.terms[i].label: shifted(dense[i][places], solution.origin[layout.place[i, ()]])
         for i in terms[:MOST_COLUMNS]
     }
     if layout.width > 1 or not terms:
-        columns[None] = evidence.figures.fitted[places]
+        columns[None] = _fitted(evidence)[places]
     return {name: values for name, values in columns.items() if np.ptp(values)}
 
 
-def _curvature(columns: dict[str | None, np.ndarray], residuals: np.ndarray) -> Iterator[Finding]:
-    """A score test of each column's square and cube, robust to unequal variance."""
-    n, found = len(residuals), []
+def _fitted(evidence: Evidence) -> np.ndarray:
+    """Up to a constant. The target less the residual would tell equal values apart by rounding."""
+    layout, solution = evidence.model.layout, evidence.model.trained.solution
+    return layout.matrix(evidence.rows.encoded, solution.origin) @ solution.slopes
+
+
+def _bands(values: np.ndarray, count: int) -> np.ndarray:
+    """Each row's band, from the lowest values up. Bands are of equal size, as far as ties allow."""
+    some = np.sort(values[:: 1 + len(values) // 5000])
+    edges = some[np.arange(1, count) * len(some) // count]
+    bands = np.zeros(len(values), np.int8)
+    for edge in edges:
+        bands += values > edge if edge == some[0] else values >= edge
+    return bands
+
+
+def _curvature(columns: Columns, residuals: np.ndarray) -> Iterator[Finding]:
+    """A term is blamed before the fitted values, and a simple bend before waves."""
+    found = []
     for name, values in columns.items():
         values = values - values.mean()
         values /= np.abs(values).max()
-        # A long tail would leave the test to a few rows.
-        low, high = np.quantile(values[:: 1 + n // 2000], [0.01, 0.99])
-        inner = (np.clip(values, low, high) - (low + high) / 2) / (high - low or 1.0)
-        powers = np.array([inner * inner, inner * inner * inner])
-        powers -= powers.mean(axis=1, keepdims=True)
-        powers -= np.outer(powers @ values / (values @ values), values)
-        sizes, axes = np.linalg.eigh(powers @ powers.T)
-        if not (real := sizes > 1e-9 * n).any():
-            continue
-        powers = (axes[:, real] / np.sqrt(sizes[real])).T @ powers
-        scores = powers * residuals
-        total = scores.sum(axis=1)
-        if (share := total @ total / (residuals @ residuals)) > 0.02:
-            statistic = total @ np.linalg.pinv(scores @ scores.T) @ total
-            p_value = float(f_tail(statistic / len(total), len(total), 1e9))
+        for test in (_bend, _waves):
+            share, p_value = test(values, residuals)
             if p_value * len(columns) < FALSE_ALARM:
-                found.append((name is not None, float(share), p_value, name))
+                found.append((name is not None, test is _bend, share, p_value, name))
     if found:
-        _, share, p_value, name = max(found)
-        yield warning("curvature", term=name, share=share, p_value=p_value)
+        _, bends, share, p_value, name = max(found)
+        yield warning("curvature", term=name, share=share, p_value=p_value, waves=not bends)
 
 
-def _fifths(values: np.ndarray) -> np.ndarray:
-    edges = np.quantile(values[:: 1 + len(values) // 5000], [0.2, 0.4, 0.6, 0.8])
-    return sum(((values > edge).view(np.int8) for edge in edges), np.zeros(len(values), np.int8))
+def _bend(values: np.ndarray, residuals: np.ndarray) -> tuple[float, float]:
+    """What a square and a cube explain, and their score test, robust to unequal variance."""
+    n = len(values)
+    # A long tail would leave the test to a few rows.
+    some = np.sort(values[:: 1 + n // 2000])
+    low, high = some[len(some) // 100], some[-1 - len(some) // 100]
+    inner = (np.clip(values, low, high) - (low + high) / 2) / (high - low or 1.0)
+    powers = np.array([inner * inner, inner * inner * inner])
+    powers -= powers.mean(axis=1, keepdims=True)
+    powers -= np.outer(powers @ values / (values @ values), values)
+    sizes, axes = np.linalg.eigh(powers @ powers.T)
+    real = sizes > 1e-9 * n
+    scores = (axes[:, real] / np.sqrt(sizes[real])).T @ powers * residuals
+    total = scores.sum(axis=1)
+    if (share := float(total @ total / (residuals @ residuals))) <= LEAST_BEND:
+        return share, 1.0
+    statistic = total @ np.linalg.pinv(scores @ scores.T) @ total
+    return share, float(f_tail(statistic / len(total), len(total), 1e9))
+
+
+def _waves(values: np.ndarray, residuals: np.ndarray) -> tuple[float, float]:
+    """The same for the means of narrow bands, which follow what a cubic cannot."""
+    if len(values) < 100:
+        return 0.0, 1.0
+    # A penalty leaves some slope in the residuals on purpose.
+    residuals = residuals - values * (values @ residuals / (values @ values))
+    bands = _bands(values, 12)
+    counts, sums, squares = (np.bincount(bands, of) for of in (None, residuals, residuals**2))
+    used = squares > 0
+    if (df := used.sum() - 1) < 3:
+        return 0.0, 1.0
+    share = float((sums[used] ** 2 / counts[used]).sum() / squares.sum() - df / len(values))
+    if share <= 2 * LEAST_BEND:
+        return share, 1.0
+    return share, float(f_tail((sums[used] ** 2 / squares[used]).sum() / df, df, 1e9))
 
 
 def _unequal_variance(
-    evidence: Evidence,
-    places: np.ndarray,
-    columns: dict[str | None, np.ndarray],
-    residuals: np.ndarray,
+    evidence: Evidence, places: np.ndarray, fifths: Columns, residuals: np.ndarray
 ) -> Iterator[Finding]:
     """Levene's test across the fifths of each column, and across the levels of each category."""
-    model = evidence.model
-    groupings = {name: _fifths(values) for name, values in columns.items()}
+    model, groupings = evidence.model, fifths.copy()
     for i, cells in evidence.rows.encoded.cells.items():
-        if model.design.terms[i].is_simple and len(cells.levels) <= 20:
+        if model.design.terms[i].is_simple and len(cells.levels) <= min(20, len(places) / 5):
             groupings[model.design.terms[i].label] = cells.codes[places]
     sizes, found = np.abs(residuals), []
     for name, codes in groupings.items():
@@ -109,7 +143,7 @@ def _unequal_variance(
         means = sums / np.maximum(counts, 1)
         # The ratio of two small groups is mostly luck, so only the larger ones set it.
         compared = means[counts >= max(5, len(sizes) / 25)]
-        if len(compared) < 2 or compared.max() < 1.5 * compared.min() or not compared.min():
+        if len(compared) < 2 or compared.max() < LEAST_RATIO * compared.min() or not compared.min():
             continue
         groups = np.count_nonzero(counts)
         between = counts @ np.square(means - sizes.mean())
@@ -124,12 +158,24 @@ def _unequal_variance(
         yield speak("unequal_variance", term=name, ratio=ratio, p_value=p_value)
 
 
-def _heavy_tails(residuals: np.ndarray) -> Iterator[Finding]:
-    squares = np.square(residuals)
-    excess = float(np.square(squares).mean() / squares.mean() ** 2 - 3)
-    if excess > max(1.0, 4.5 * math.sqrt(24 / len(residuals))):
-        beyond = float(np.mean(squares > 9 * squares.mean()))
-        yield warning("heavy_tails", excess_kurtosis=excess, beyond_three_sd=beyond)
+def _heavy_tails(evidence: Evidence, residuals: np.ndarray) -> Iterator[Finding]:
+    excess = _excess_kurtosis(residuals)
+    if excess <= max(1.0, 4.5 * math.sqrt(24 / len(residuals))):
+        return
+    others = np.delete(residuals, np.abs(residuals).argmax())
+    if len(influential(evidence)) and _excess_kurtosis(others) < 0.5:
+        return  # one row is the whole tail, and it is named
+    # The SD that the middle rows imply, since the tail inflates the usual one.
+    sizes = np.abs(residuals - np.median(residuals))
+    sd = np.median(sizes) / 0.6745 or residuals.std()
+    yield warning(
+        "heavy_tails", excess_kurtosis=excess, beyond_three_sd=float(np.mean(sizes > 3 * sd))
+    )
+
+
+def _excess_kurtosis(values: np.ndarray) -> float:
+    squares = np.square(values - values.mean())
+    return float(np.square(squares / squares.mean()).mean() - 3) if squares.any() else 0.0
 
 
 def _autocorrelation(
@@ -157,72 +203,52 @@ def _autocorrelation(
                 return
 
 
-def _coverage(evidence: Evidence, places: np.ndarray) -> Iterator[Finding]:
+def _coverage(
+    evidence: Evidence, places: np.ndarray, fifths: Columns, residuals: np.ndarray
+) -> Iterator[Finding]:
     """How often a row falls inside the prediction interval made without it, by fifths."""
-    model, figures = evidence.model, evidence.figures[places]
-    level, margins = model.options.level, model.facts.margins
-    if model.options.is_plain:
-        missed = np.abs(figures.studentised) > t_critical(level, model.residual_df - 1)
-    elif margins is not None:
-        low, high = (np.interp(level, margins[0], side) for side in margins[1:])
-        residuals = evidence.scaled_held_out_residuals[places]
-        missed = (residuals < low) | (residuals > high)
-    else:
+    model, level = evidence.model, evidence.model.options.level
+    if (missed := _outside_interval(evidence, places)) is None:
         return
-    fifth = _fifths(figures.fitted)
-    counts, misses = np.bincount(fifth), np.bincount(fifth, missed)
-    worst = int(np.argmax(misses / np.maximum(counts, 1)))
-    n, k = int(counts[worst]), int(misses[worst])
-    if k / n > 1 - level + 0.05:
+    if None not in fifths:
+        fifths = {None: _bands(_fitted(evidence)[places], 5)}
+    squares, found = np.square(residuals), []
+    for name, fifth in fifths.items():
+        counts, misses = np.bincount(fifth), np.bincount(fifth, missed)
+        worst = int(np.argmax(misses / np.maximum(counts, 1)))
+        n, k = int(counts[worst]), int(misses[worst])
+        if k < 4 or k / n <= 1 - level + LEAST_SHORTFALL or n == len(places):
+            continue
         # The binomial tail P(K ≥ k), by its identity with the F distribution.
-        p_value = float(f_tail(k * level / ((n - k + 1) * (1 - level)), 2 * (n - k + 1), 2 * k))
-        if p_value * 5 < FALSE_ALARM:
-            low, high = np.quantile(figures.fitted[fifth == worst], [0, 1]).tolist()
-            yield warning(
-                "interval_coverage",
-                level=level,
-                coverage=1 - k / n,
-                fitted_from=low,
-                fitted_to=high,
-            )
-
-
-def _influence(evidence: Evidence) -> Iterator[Finding]:
-    model, figures = evidence.model, evidence.figures
-    if len(exact := np.flatnonzero(figures.leverage == 1)):
-        sandwich, names = model.facts.sandwich, model.layout.names
-        terms = [names[place] for place in sandwich.unsupported] if sandwich else []
-        rows = _named(evidence, exact[:NAMED_ROWS])
-        yield (warning if terms else note)(
-            "full_leverage", rows=rows, count=len(exact), terms=terms
+        by_misses = f_tail(k * level / ((n - k + 1) * (1 - level)), 2 * (n - k + 1), 2 * k)
+        # Misses are few, so the size of all the errors there is often the better witness.
+        inside = fifth == worst
+        ratio = squares[inside].mean() / max(squares[~inside].mean(), 1e-100)
+        by_size = f_tail(ratio, n, len(places) - n)
+        if min(by_misses, 10 * by_size) * 5 * len(fifths) < FALSE_ALARM:
+            found.append((name is None, k / n, name, inside))
+    if found:
+        _, share, name, inside = max(found, key=lambda candidate: candidate[:2])
+        fitted = own_units(model.design.target, evidence.figures.fitted[places[inside]])
+        band = fifths[name][inside][0]
+        yield warning(
+            "interval_coverage",
+            level=level,
+            coverage=1 - share,
+            fitted_from=defined(fitted.min()),
+            fitted_to=defined(fitted.max()),
+            term=name,
+            quantiles=[float(np.mean(fifths[name] < band)), float(np.mean(fifths[name] <= band))],
         )
-    if model.residual_df < 3:
-        return
-    cooks, size = np.nan_to_num(figures.cooks_distance), np.abs(np.nan_to_num(figures.studentised))
-    notable = cooks > 0.5
-    if (suspects := (cooks > 0.05) & (size > 3.5)).any():
-        notable |= suspects & (size > t_critical(1 - FALSE_ALARM / model.n, model.residual_df - 1))
-    if notable.any():
-        worst = np.argsort(-cooks * notable, kind="stable")[: min(notable.sum(), NAMED_ROWS)]
-        rows = _named(evidence, worst)
-        yield warning("influential_rows", rows=rows, count=int(notable.sum()))
 
 
-def _named(evidence: Evidence, places: np.ndarray) -> list[dict[str, Any]]:
-    """Where some rows are, how far they pull, and a few of their values to know them by."""
-    design, rows = evidence.model.design, evidence.rows
-    shown = dict.fromkeys(
-        [*design.predictors(evidence.model.layout.terms)[:2], *design.target.columns]
-    )
-    return [
-        origin
-        | {"cooks_distance": defined(evidence.figures.cooks_distance[place])}
-        | {"values": {name: _plain(rows.frame[name][place]) for name in shown}}
-        for origin, place in zip(rows.origin(places).to_dicts(), places.tolist(), strict=True)
-    ]
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, float):
-        return defined(value)
-    return value if value is None or isinstance(value, int | str) else level_name(value)
+def _outside_interval(evidence: Evidence, places: np.ndarray) -> np.ndarray | None:
+    model, level = evidence.model, evidence.model.options.level
+    if model.options.is_plain:
+        limit = t_critical(level, model.residual_df - 1)
+        return np.abs(evidence.figures.studentised[places]) > limit
+    if (margins := model.facts.margins) is None:
+        return None
+    low, high = (np.interp(level, margins[0], side) for side in margins[1:])
+    residuals = evidence.scaled_held_out_residuals[places]
+    return (residuals < low) | (residuals > high)

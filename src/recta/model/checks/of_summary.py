@@ -23,18 +23,13 @@ from recta.model.results import (
 )
 
 INFLATION_LIMIT = 10
-RARE_ROWS = 5
+#: A level is rare below a fifth of the average level's rows, kept within these bounds.
+RARE_ROWS = 5, 10
 MOST_ROWS_LOST = 0.10
 
 
 def summary_findings(model: Model) -> Iterator[Finding]:
     options = model.options
-    if not model.summary.spread()[-1]:
-        yield warning("constant_target", column=model.design.target.label)
-    elif model.residual_df <= 0:
-        yield warning("no_residual_df", n=model.n)
-    elif not model.residual_length:
-        yield note("perfect_fit")
     if options.method not in PENALISED:
         yield from _redundant(model)
         yield from _collinear(model)
@@ -64,11 +59,11 @@ def score_findings(
         return
     train_rmse = model.residual_length / math.sqrt(model.summary.weight)
     train_r2 = explained(model.residual_length, float(model.summary.spread()[-1])) or 0.0
-    # Few rows make the ratio noisy, and a small test set more so.
-    noise = 0.8 / math.sqrt(model.n)
+    # With few rows even a sound model does worse on new ones, and a small test set is noisy.
+    allowed = 1.05 + 25 / model.n
     if isinstance(held_out, TestScores):
-        noise += 2 / math.sqrt(held_out.n)
-    if held_out.rmse > (1.15 + noise) * train_rmse and train_r2 - held_out.r2 > 0.03:
+        allowed += 2 / math.sqrt(held_out.n)
+    if held_out.rmse > allowed * train_rmse:
         yield warning(
             "overfitting",
             train_r2=train_r2,
@@ -88,7 +83,8 @@ def _redundant(model: Model) -> Iterator[Finding]:
 
 
 def _collinear(model: Model) -> Iterator[Finding]:
-    terms = {i: model.design.terms[i] for i in model.layout.terms}
+    every = {i: model.design.terms[i] for i in model.layout.terms}
+    terms = {i: term for i, term in every.items() if term.factors[0].kind != "missing"}
     if len(terms) < 2:
         return
     # A power or an interaction resembles its own margins by construction, and that does no harm.
@@ -96,7 +92,10 @@ def _collinear(model: Model) -> Iterator[Finding]:
     factors = {
         terms[i].label: factor
         for i, (_, factor) in inflation(model).items()
-        if factor and factor > INFLATION_LIMIT and all(uses[name] == 1 for name in terms[i].columns)
+        if i in terms
+        and factor
+        and factor > INFLATION_LIMIT
+        and all(uses[name] == 1 for name in terms[i].columns)
     }
     if factors:
         worst = sorted(factors, key=lambda label: -factors[label])
@@ -108,12 +107,14 @@ def _levels(model: Model) -> Iterator[Finding]:
     sizes = tally.sizes[0, :, 1 if model.options.counts else 0]
     for (i, levels), size in zip(tally.keys, sizes, strict=True):
         term = model.design.terms[i]
-        if size < min(RARE_ROWS, 0.05 * model.n) and term.is_simple and i in model.layout.spans:
-            rare[f"{term.label}[{levels[0]}]"] = round(size)
+        if size < RARE_ROWS[1] and term.is_simple and i in model.layout.spans:
+            average = model.n / len(model.layout.levels[term.factors[0]])
+            if size < max(average / 5, min(RARE_ROWS[0], 0.05 * model.n)):
+                rare[f"{term.label}[{levels[0]}]"] = round(size)
     if rare:
-        yield warning(
-            "rare_levels", levels=sorted(rare, key=rare.__getitem__), fewer_than=RARE_ROWS
-        )
+        fewest = sorted(rare, key=rare.__getitem__)
+        limit = next(limit for limit in RARE_ROWS if rare[fewest[-1]] < limit)
+        yield warning("rare_levels", levels=fewest, fewer_than=limit)
     for factor, names in model.layout.levels.items():
         spellings: dict[str, list[str]] = {}
         for name in names:

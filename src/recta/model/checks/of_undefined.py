@@ -1,0 +1,45 @@
+"""The reason for each statistic that has no value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from recta.model.model import Model
+from recta.model.results import CrossScores, Finding, TestScores, note, squared, warning
+
+#: With fewer, cluster-robust errors tend to be too small.
+FEW_CLUSTERS = 20
+
+
+def undefined_findings(
+    model: Model, held_out: CrossScores | TestScores | None, leverage_named: bool
+) -> Iterator[Finding]:
+    """`leverage_named` is whether rows of leverage 1 already account for missing robust errors."""
+    spread = float(model.summary.spread()[-1])
+    if not spread:
+        yield warning("constant_target", column=model.design.target.label)
+    if not model.residual_df > 1e-9:
+        yield warning("no_residual_df", n=model.n)
+    elif model.residual_length:
+        yield from _robust(model, leverage_named)
+    elif spread:
+        yield note("perfect_fit")
+    if not model.layout.width:
+        yield note("intercept_only")
+    sizes = (float(model.summary.spread(centred=model.design.intercept)[-1]), model.residual_length)
+    if any(squared(size) is None for size in sizes):
+        yield note("squares_out_of_range")
+    r2 = held_out.r2_sd if isinstance(held_out, CrossScores) else held_out and held_out.r2
+    if spread and held_out and r2 is None:
+        yield note("constant_held_out", by_folds=isinstance(held_out, CrossScores))
+
+
+def _robust(model: Model, leverage_named: bool) -> Iterator[Finding]:
+    if not (sandwich := model.facts.sandwich):
+        return
+    clusters, slopes = round(sandwich.df) + 1, model.least_squares.rank - model.design.intercept
+    if model.options.cluster and (clusters < FEW_CLUSTERS or clusters <= slopes):
+        yield warning("few_clusters", clusters=clusters, slopes=slopes)
+    if sandwich.unsupported and sandwich.df and not leverage_named:
+        terms = [model.layout.names[place] for place in sandwich.unsupported]
+        yield warning("no_robust_error", terms=terms)

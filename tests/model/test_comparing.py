@@ -1,0 +1,65 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import recta
+from recta.errors import RectaError
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+FORMULAS = ["y ~ x", "y ~ x + z", "y ~ z + u"]
+
+
+def table(n=60):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(n, 4)), columns=list("xzuy"))
+    return data.assign(y=data.y + data.x + data.z)
+
+
+def test_every_formula_gets_the_same_rows_and_folds():
+    data = table()
+    data.loc[::7, "z"] = data.loc[3, "u"] = np.nan
+    compared = recta.compare(data, FORMULAS)
+    alone = [recta.fit(data.dropna(), formula).cv.rmse for formula in FORMULAS]
+    assert compared.table()["cv_rmse"].to_list() == pytest.approx(alone, rel=1e-12)
+    assert compared.best.formula == "y ~ x + z"
+    assert set(recta.compare(data, FORMULAS, missing="fill").table()["n"]) == {60}
+
+
+@pytest.mark.parametrize("scale", [1, 1e160, 1e-170])
+def test_the_error_of_a_gap_comes_from_the_folds_in_pairs(scale):
+    data = table()
+    worse, best = (recta.fit(data, formula).cv.fold_rmse for formula in FORMULAS[:2])
+    expected = np.subtract(worse, best).std(ddof=1) / np.sqrt(10)
+    first, second = recta.compare(data * scale, FORMULAS[:2]).table()["gap_std_error"]
+    assert (first / scale, second) == (pytest.approx(expected, rel=1e-9), None)
+
+
+def test_only_nested_neighbours_get_an_f_test():
+    t = recta.fit(table(), "y ~ x + z").coefficients[2].statistic
+    square = pytest.approx(t * t, rel=1e-10)
+    assert recta.compare(table(), FORMULAS).table()["f_statistic"].to_list() == [None, square, None]
+    assert recta.compare(table(), FORMULAS[1::-1]).table()["f_statistic"][1] == square
+
+
+@pytest.mark.parametrize("options", [{"se": "hc3"}, {"method": "ridge"}, {"select": "bic"}])
+def test_no_f_test_where_it_does_not_hold(options):
+    compared = recta.compare(table(), FORMULAS[:2], **options)
+    assert compared.table()["p_value"].to_list() == [None, None]
+
+
+def test_without_folds_the_least_bic_wins():
+    compared = recta.compare(table(), FORMULAS, folds=0).table()
+    assert compared["best"].arg_max() == compared["bic"].arg_min() == 1
+
+
+@pytest.mark.parametrize("folds", [None, 0])
+def test_a_coefficient_for_each_row_does_not_win(folds):
+    assert recta.compare(table(4), "y ~ x + z + u", "y ~ x", folds=folds).best.formula == "y ~ x"
+
+
+@pytest.mark.parametrize(
+    ("formulas", "message"), [(["y ~ x"], "at least two"), (["y ~ x", "exp(y) ~ x"], "targets")]
+)
+def test_refusals(formulas, message):
+    with pytest.raises(RectaError, match=message):
+        recta.compare(table(), formulas)
