@@ -3,6 +3,9 @@
 
 #define LANES ((int)(sizeof(VECTOR) / sizeof(double)))
 
+/* Fewer lanes take fewer rows at a time, so that none adds up over 64 terms and their rounding. */
+#define ROWS (LANES < 4 ? 64 * LANES : BLOCK)
+
 #define FOLD_LANES(name, combine)                                      \
     TARGET INLINE double NAME(name)(VECTOR vector) {                   \
         double lane[LANES];                                            \
@@ -101,7 +104,7 @@ TARGET INLINE void NAME(tile)(const Panel *panel, int rows, Py_ssize_t side, Sum
     double bias[2][2];
     VECTOR high[2][2], middle[2][2], low[2][2];
     EACH_PRODUCT {
-        bias[p][q] = 2 * BLOCK * panel->heaviest * panel->largest[i + p] * panel->largest[j + q];
+        bias[p][q] = 2 * ROWS * panel->heaviest * panel->largest[i + p] * panel->largest[j + q];
         high[p][q] = OP(set1)(bias[p][q]);
         middle[p][q] = OP(set1)(bias[p][q] * 0x1p-43);
         low[p][q] = OP(set1)(0.0);
@@ -198,8 +201,8 @@ TARGET static void NAME(accumulate)(const Table *table, Py_ssize_t start, Py_ssi
                                     Panel *panel, Sum *sums, int precision) {
     for (int i = 0; i < BLOCK; i++) panel->values[i] = 1;
     panel->largest[0] = 1;
-    for (Py_ssize_t row = start, blocks = 1; row < stop; row += BLOCK, blocks++) {
-        int rows = stop - row < BLOCK ? (int)(stop - row) : BLOCK;
+    for (Py_ssize_t row = start, blocks = 1; row < stop; row += ROWS, blocks++) {
+        int rows = stop - row < ROWS ? (int)(stop - row) : ROWS;
         int padded = (rows + LANES - 1) / LANES * LANES;
         for (Py_ssize_t c = 1; c <= table->width; c++)
             panel->largest[c] = NAME(pack_column)(table, c - 1, row, rows, panel->values + c * PITCH);
@@ -207,10 +210,10 @@ TARGET static void NAME(accumulate)(const Table *table, Py_ssize_t start, Py_ssi
             for (Py_ssize_t c = 0; c <= table->width; c++) panel->values[c * PITCH + i] = 0;
         if (table->weights) NAME(weigh)(table, row, rows, padded, panel);
 #define MULTIPLY(weighted, careful) \
-    NAME(multiply)(table, panel, padded, row + BLOCK, sums, weighted, careful)
+    NAME(multiply)(table, panel, padded, row + ROWS, sums, weighted, careful)
         if (precision == PLAIN)
-            NAME(multiply_plainly)(table, panel, padded, row + BLOCK, sums,
-                                   blocks % 16 == 0 || row + BLOCK >= stop);
+            NAME(multiply_plainly)(table, panel, padded, row + ROWS, sums,
+                                   blocks % 16 == 0 || row + ROWS >= stop);
         else if (table->weights && precision == CAREFUL) MULTIPLY(1, 1);
         else if (table->weights) MULTIPLY(1, 0);
         else if (precision == CAREFUL) MULTIPLY(0, 1);
@@ -221,6 +224,7 @@ TARGET static void NAME(accumulate)(const Table *table, Py_ssize_t start, Py_ssi
 
 #undef FOLD_LANES
 #undef LANES
+#undef ROWS
 #undef NAME
 #undef TARGET
 #undef VECTOR

@@ -107,9 +107,11 @@ class LeastSquares:
         scaled, needed = self._elimination.relation(place)
         relation = self._unscaled(scaled[:, None], np.array([place]))[:, 0]
         if self.has_intercept:
-            moved = (np.abs(scaled.high) * needed) @ np.abs(self._shift[: self.size])
-            size = moved + abs(self._shift[place]) + self._length[place] / self._length[0]
-            needed[0] = abs(np.ldexp(relation[0], -self._exponent[place])) > 1e-7 * size
+            # The shifts have moved the constant, so it is judged by its own sensitivity to noise.
+            noise = np.abs(scaled.high) @ self._noise + self._noise[place]
+            needed[0] = (
+                abs(relation[0]) > np.ldexp(4 * noise, self._exponent[place]) * self.unit_errors[0]
+            )
         return np.where(needed, relation, 0.0)
 
     def _unscaled(self, scaled: Pair, columns: Sequence[int] | np.ndarray) -> np.ndarray:

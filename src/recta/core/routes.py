@@ -15,8 +15,10 @@ from recta.core.pairs import Pair, Sliced, two_product
 SLIM = 3
 #: Above this many columns the kernel's sums outgrow the second cache, and BLAS is faster.
 WIDE = 256
-#: Below this many products any route takes milliseconds, so the most exact one is used.
+#: Below this many products any route takes a millisecond, so the most exact one is used.
 SMALL = 3_000_000
+#: Below this many, a plain route saves too little time to be worth the digits that it gives up.
+LARGE = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,14 @@ def routes(rows: int, width: int, exact: bool) -> list[Route]:
     """The routes to try in turn. The last bears anything."""
     compiled = build() is not None
     last = CAREFUL if compiled else SLICED
-    if exact or rows * (width + 1) ** 2 < SMALL:
+    products = rows * (width + 1) ** 2
+    if exact or products < SMALL:
         return [last]
     if not compiled:
-        return [BLAS, last]
-    return [FAST, last] if width <= SLIM else [PLAIN if width <= WIDE else BLAS, FAST, last]
+        return [last] if products < LARGE else [BLAS, last]
+    if products < LARGE or width <= SLIM:
+        return [FAST, last]
+    return [PLAIN if width <= WIDE else BLAS, FAST, last]
 
 
 def is_conditioned(products: np.ndarray, least: float) -> bool:

@@ -19,6 +19,8 @@ SAMPLE_ROWS = 512
 CONVERTED_CELLS = 1_000_000
 #: A close fit costs digits in the residual sum alone. Down to this eigenvalue over 11 remain.
 CLOSE_FIT = 2e-5
+#: Down to this one, residuals taken in float64 still have the digits to mend it.
+CLOSEST_FIT = 1e-8
 
 
 class NotFinite(ArithmeticError):
@@ -185,7 +187,7 @@ class _Table:
             return None
         if is_conditioned(products.high, CLOSE_FIT):
             return found
-        if not is_conditioned(products.high, 1e-12):
+        if not is_conditioned(products.high, CLOSEST_FIT):
             return None
         # The identity stands in for columns of zeros.
         gram = products.high[:, :p, :p] + np.eye(p) * (products.high[:, :p, :p] == 0)
@@ -222,10 +224,10 @@ class _Table:
 
 
 def _centre(sample: np.ndarray) -> np.ndarray:
-    """Each column's mean, which for a constant is that very constant."""
-    return np.where(
-        (sample == sample[0]).all(axis=0), sample[0], (sample / len(sample)).sum(axis=0)
-    )
+    """Each column's middle value, or 0, which subtracts exactly, if that is nearly as central."""
+    quarter = len(sample) // 4
+    low, middle, high = np.sort(sample, axis=0)[[quarter, len(sample) // 2, -1 - quarter]]
+    return np.where(np.abs(middle) < (high / 6 - low / 6), 0.0, middle)
 
 
 def _is_hopeless(sample: np.ndarray, targets: int) -> bool:
@@ -238,7 +240,7 @@ def _is_hopeless(sample: np.ndarray, targets: int) -> bool:
     products = np.einsum("ri,rj->ij", centred, centred)[None]  # BLAS would leave threads spinning
     predictors = products[:, : width - targets, : width - targets]
     # With few columns the exact kernel is quicker than mending a close fit.
-    closest = CLOSE_FIT if width < 20 else 1e-12
+    closest = CLOSE_FIT if width < 20 else CLOSEST_FIT
     return not (
         is_conditioned(predictors, BLAS.bears / 4) and is_conditioned(products, closest / 4)
     )
