@@ -11,6 +11,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def batches_as_given(monkeypatch):
+    """Small batches would be joined, and tests cut tables up in order to exercise the merging."""
+    monkeypatch.setattr("recta.data.coalescing.LEAST_ROWS", 1)
+
+
 @pytest.fixture
 def write(tmp_path):
     """Write text or bytes to a scratch file, and return its path."""

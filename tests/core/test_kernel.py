@@ -7,7 +7,7 @@ from recta.core import kernel, routes
 from recta.core.kernel import Rows
 
 # A plain sum of n equal terms may lose log2(n) bits: n is up to 64 + 16, or a whole panel.
-BITS = {"PLAIN": 47, "BLAS": 43, "FAST": 92, "CAREFUL": 102}
+BITS = {"PLAIN": 47, "BLAS": 41, "FAST": 92, "CAREFUL": 102}
 LAYOUTS = {
     "rows": np.ascontiguousarray,
     "columns": np.asfortranarray,
@@ -54,7 +54,7 @@ def test_every_shape_of_the_last_tile(agrees):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("rows", [5, 256, 777])
+@pytest.mark.parametrize("rows", [5, 256, 777, 3100])
 def test_every_layout_with_weights_and_groups(agrees, layout, rows):
     random = np.random.default_rng(rows)
     blocks = [LAYOUTS[layout](random.standard_normal((rows, width))) for width in (6, 1)]

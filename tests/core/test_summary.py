@@ -102,7 +102,7 @@ def test_any_type_is_read_in_chunks_and_left_unchanged(dtype, monkeypatch):
 
 
 def test_threads_give_the_same_fit(route, monkeypatch):
-    monkeypatch.setattr(summarising, "SMALL", 100)
+    monkeypatch.setattr(summarising, "THREAD_PRODUCTS", 100)
     X, y, _ = table(5, 3000)
     assert digits(*(solved(summarise([X, y], threads=threads)) for threads in (1, 3))) > 11
 

@@ -248,6 +248,13 @@ def test_bad_tables(write, data, formula, message):
         recta.fit(write(data), formula)
 
 
+def test_small_batches_are_joined_and_keep_their_places(monkeypatch):
+    monkeypatch.setattr("recta.data.coalescing.LEAST_ROWS", 100)
+    fit = recta.fit(flats().iter_slices(7), "price ~ m2")
+    assert [len(rows) for rows, _ in fit.fitted.table.batches()] == [105, 105, 90]
+    assert fit.table("rows")["row"].to_list() == list(range(1, 301))
+
+
 def test_bad_arrays():
     with pytest.raises(RectaError, match="`x2` has NaN in row 2"):
         recta.fit([[1, 2], [2, np.nan], [3, 1], [4, 4]], [1, 2, 3, 4])

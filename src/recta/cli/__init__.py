@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -24,8 +25,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 os.environ["OPENBLAS_NUM_THREADS"] = "1"
                 if (options.get("threads") or 0) > 0:
                     os.environ["POLARS_MAX_THREADS"] = str(min(options["threads"], 4096))
+            # Importing makes many objects and no garbage, so collections would be wasted on it.
+            gc.disable()
             from recta.cli.commands import run
 
+            gc.freeze()
+            gc.enable()
             run(options)
             sys.stdout.flush()
         except RectaError as error:

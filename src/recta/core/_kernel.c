@@ -179,38 +179,63 @@ static void write_pairs(Sum *sums, Py_ssize_t side, double *high, double *low) {
             double rest = add_exactly(&sum->high, sum->middle) + sum->low;
             low[i * side + j] = low[j * side + i] = add_exactly(&sum->high, rest);
             high[i * side + j] = high[j * side + i] = sum->high;
-            *sum = (Sum){0, 0, 0};
         }
+}
+
+/* Takes the rows a stretch at a time, sorted by group, so that each is fetched from memory once. */
+static void accumulate_groups(const Build *build, Table *table, Py_ssize_t rows, Py_ssize_t stretch,
+                              const int32_t *codes, Py_ssize_t groups, int64_t *order, Panel *panel,
+                              Sum *sums, int precision) {
+    int64_t *next = order + stretch;
+    Py_ssize_t side = table->width + 1;
+    table->order = order;
+    for (Py_ssize_t start = 0; start < rows; start += stretch) {
+        Py_ssize_t stop = start + stretch < rows ? start + stretch : rows;
+        memset(next, 0, (groups + 1) * sizeof(int64_t));
+        for (Py_ssize_t row = start; row < stop; row++) next[codes[row] + 1]++;
+        for (Py_ssize_t g = 0; g < groups; g++) next[g + 1] += next[g];
+        for (Py_ssize_t row = start; row < stop; row++) order[next[codes[row]]++] = row;
+        for (Py_ssize_t g = 0; g < groups; g++)
+            build->accumulate(table, g ? next[g - 1] : 0, next[g], panel, sums + g * side * side,
+                              precision);
+    }
 }
 
 static PyObject *accumulate(PyObject *module, PyObject *arguments) {
     Table table;
     int build, precision;
-    Py_ssize_t groups;
-    unsigned long long bounds_at, high_at, low_at;
-    if (!PyArg_ParseTuple(arguments, "iO&KniKK", &build, read_table, &table, &bounds_at, &groups,
-                          &precision, &high_at, &low_at))
+    Py_ssize_t rows, groups;
+    unsigned long long codes_at, high_at, low_at;
+    if (!PyArg_ParseTuple(arguments, "iO&nKniKK", &build, read_table, &table, &rows, &codes_at,
+                          &groups, &precision, &high_at, &low_at))
         return NULL;
-    const int64_t *bounds = (const int64_t *)(uintptr_t)bounds_at;
     double *high = (double *)(uintptr_t)high_at, *low = (double *)(uintptr_t)low_at;
     Py_ssize_t side = table.width + 1, area = (side + SPARE) * PITCH;
     Py_ssize_t lanes = precision == PLAIN ? 4 * (side + 2 * SPARE) * (side + 2 * SPARE) : 0;
-    Sum *sums = calloc(side * side, sizeof(Sum));
+    Py_ssize_t stretch = groups * BLOCK * (precision == PLAIN ? 16 : 2);
+    stretch = stretch < rows ? stretch : rows;
+    Sum *sums = calloc(groups * side * side, sizeof(Sum));
     double *scratch = calloc(3 * area + lanes + side + 8, sizeof(double));
-    if (sums && scratch) {
+    int64_t *order = malloc((stretch + groups + 1) * sizeof(int64_t));
+    int failed = !sums || !scratch || !order;
+    if (!failed) {
         double *aligned = scratch + (-(uintptr_t)scratch % 64) / sizeof(double);
         double *last = aligned + 3 * area;
         Panel panel = {aligned, aligned + area, aligned + 2 * area, last + lanes, last, 1};
         Py_BEGIN_ALLOW_THREADS
-        for (Py_ssize_t g = 0; g < groups; g++) {
-            builds[build].accumulate(&table, bounds[g], bounds[g + 1], &panel, sums, precision);
-            write_pairs(sums, side, high + g * side * side, low + g * side * side);
-        }
+        if (codes_at)
+            accumulate_groups(&builds[build], &table, rows, stretch,
+                              (const int32_t *)(uintptr_t)codes_at, groups, order, &panel, sums,
+                              precision);
+        else
+            builds[build].accumulate(&table, 0, rows, &panel, sums, precision);
+        for (Py_ssize_t at = 0; at < groups * side * side; at += side * side)
+            write_pairs(sums + at, side, high + at, low + at);
         Py_END_ALLOW_THREADS
     }
-    int failed = !sums || !scratch;
     free(sums);
     free(scratch);
+    free(order);
     if (failed) return PyErr_NoMemory();
     Py_RETURN_NONE;
 }

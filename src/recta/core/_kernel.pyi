@@ -3,5 +3,13 @@ _Table = tuple[int, int, int, int, int, int, int, int]
 def builds() -> tuple[str, ...]: ...
 def pack(build: int, table: _Table, start: int, stop: int, out: int, pitch: int, /) -> None: ...
 def accumulate(
-    build: int, table: _Table, bounds: int, groups: int, precision: int, high: int, low: int, /
+    build: int,
+    table: _Table,
+    rows: int,
+    codes: int,
+    groups: int,
+    precision: int,
+    high: int,
+    low: int,
+    /,
 ) -> None: ...

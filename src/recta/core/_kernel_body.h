@@ -199,7 +199,7 @@ TARGET INLINE void NAME(multiply_plainly)(const Table *table, const Panel *panel
 
 TARGET static void NAME(accumulate)(const Table *table, Py_ssize_t start, Py_ssize_t stop,
                                     Panel *panel, Sum *sums, int precision) {
-    for (int i = 0; i < BLOCK; i++) panel->values[i] = 1;
+    for (int i = 0; i < BLOCK && i < stop - start; i++) panel->values[i] = 1;
     panel->largest[0] = 1;
     for (Py_ssize_t row = start, blocks = 1; row < stop; row += ROWS, blocks++) {
         int rows = stop - row < ROWS ? (int)(stop - row) : ROWS;

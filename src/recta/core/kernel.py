@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -60,45 +61,51 @@ class Rows:
         self.width = len(shift)
         self.minimum = np.full(self.width, np.inf)
         self.maximum = -self.minimum
-        self.order: np.ndarray | None = None
-        self.bounds = np.array([0, len(blocks[0])], np.int64)
-        if groups is not None:
-            codes, count = groups
-            # NumPy sorts integers of up to 16 bits by counting.
-            narrow = codes.astype(np.min_scalar_type(count), copy=False)
-            self.order = np.argsort(narrow, kind="stable").astype(np.int64, copy=False)
-            self.bounds = np.concatenate([[0], np.bincount(narrow, minlength=count).cumsum()])
+        self.codes, self.groups = groups or (None, 1)
+        if self.codes is not None and not 0 <= self.codes.min() <= self.codes.max() < self.groups:
+            raise ValueError("a group's code is out of range")
         self.build = build()
         if self.build is not None:
             self._columns = np.array([c for block in blocks for c in _layout(block)], np.int64)
 
-    def _table(self) -> tuple[int, int, int, int, int, int, int, int]:
-        arrays = self.order, self.weights, self.shift, self.scale, self.minimum, self.maximum
+    def _table(
+        self, order: np.ndarray | None = None
+    ) -> tuple[int, int, int, int, int, int, int, int]:
+        arrays = order, self.weights, self.shift, self.scale, self.minimum, self.maximum
         return (_address(self._columns), self.width, *map(_address, arrays))  # type: ignore[return-value]
 
     def accumulate(self, precision: Precision) -> Pair:
         """Each group's products by the C kernel."""
         assert self.build is not None
-        groups, side = len(self.bounds) - 1, self.width + 1
-        high, low = np.empty((2, groups, side, side))
-        bounds = _address(self.bounds)
+        codes = None if self.codes is None else np.ascontiguousarray(self.codes, np.int32)
+        high, low = np.empty((2, self.groups, self.width + 1, self.width + 1))
+        rows = len(self.blocks[0]), _address(codes), self.groups
         _kernel.accumulate(
-            self.build, self._table(), bounds, groups, precision, _address(high), _address(low)
+            self.build, self._table(), *rows, precision, _address(high), _address(low)
         )
         return Pair(high, low)
+
+    @cached_property
+    def _sorted(self) -> tuple[np.ndarray | None, list[int]]:
+        """The rows in the order of their groups, and where each group starts."""
+        if self.codes is None:
+            return None, [0, len(self.blocks[0])]
+        order = np.argsort(self.codes, kind="stable").astype(np.int64, copy=False)
+        return order, [0, *np.bincount(self.codes, minlength=self.groups).cumsum().tolist()]
 
     def panels(self, group: int, size: int) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         """A group's rows in runs of `size`: (a row of ones, then a row for each column; weights).
 
         Each panel overwrites the one before.
         """
-        first, last = map(int, self.bounds[group : group + 2])
+        order, starts = self._sorted
+        first, last = starts[group : group + 2]
         pitch = min(size, last - first) + 8
         buffer = np.empty((self.width + 1, pitch))
-        table = None if self.build is None else self._table()
+        table = None if self.build is None else self._table(order)
         for start in range(first, last, size):
             stop = min(start + size, last)
-            rows = slice(start, stop) if self.order is None else self.order[start:stop]
+            rows = slice(start, stop) if order is None else order[start:stop]
             panel = buffer[:, : stop - start]
             panel[0] = 1.0
             if self.build is None or table is None:

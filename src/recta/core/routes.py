@@ -64,7 +64,7 @@ def is_conditioned(products: np.ndarray, least: float) -> bool:
 
 
 def _by_group(products: Callable[[Rows, int], Pair], rows: Rows) -> Pair:
-    return Pair.join([products(rows, group)[None] for group in range(len(rows.bounds) - 1)])
+    return Pair.join([products(rows, group)[None] for group in range(rows.groups)])
 
 
 def _weighted_panels(rows: Rows, group: int) -> Iterator[np.ndarray]:

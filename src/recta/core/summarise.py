@@ -11,11 +11,13 @@ import numpy as np
 
 from recta.core.kernel import Rows, is_readable
 from recta.core.pairs import Pair, Sliced
-from recta.core.routes import BLAS, SMALL, Route, is_conditioned, residual_products, routes
+from recta.core.routes import BLAS, Route, is_conditioned, residual_products, routes
 from recta.core.summary import Summary, exponent_for
 from recta.core.threads import core_count, in_threads
 
 SAMPLE_ROWS = 512
+#: Starting a thread pays from about this many products.
+THREAD_PRODUCTS = 12_000_000
 CONVERTED_CELLS = 1_000_000
 #: A close fit costs digits in the residual sum alone. Down to this eigenvalue over 11 remain.
 CLOSE_FIT = 2e-5
@@ -166,7 +168,9 @@ class _Table:
             with np.errstate(invalid="ignore", over="ignore"):
                 return work(table), table
 
-        threads = max(1, min(self.threads, rows * (width + 1) ** 2 // SMALL, rows // width))
+        threads = max(
+            1, min(self.threads, rows * (width + 1) ** 2 // THREAD_PRODUCTS, rows // width)
+        )
         parts = [slice(rows * i // threads, rows * (i + 1) // threads) for i in range(threads)]
         results, tables = zip(*in_threads(read, parts, route.uses_blas), strict=True)
         return (

@@ -55,6 +55,9 @@ class ColumnarSource(TypedSource):
         step = max(1, self._rows * PART_BYTES // self._file.size // _PART_ROWS) * _PART_ROWS
         return [self._part(start, step) for start in range(0, self._rows, step)] or [self]
 
+    def beginning(self, rows: int) -> Source:
+        return self._part(0, rows) if self._length is None else self
+
     @cached_property
     def _rows(self) -> int:
         with self._file.unchanged():

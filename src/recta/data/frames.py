@@ -156,7 +156,10 @@ def stream(query: pl.LazyFrame, columns: Sequence[str]) -> Iterator[pl.DataFrame
     # By position, because polars takes a name such as `*` or `^a$` for a pattern.
     positions = {name: i for i, name in enumerate(query.collect_schema())}
     chosen = query.select(pl.nth([positions[name] for name in columns]))
-    yield from chosen.collect_batches(chunk_size=batch_rows(len(columns)))
+    # Asking polars for a size would make it join pieces, which then have to be copied.
+    for frame in chosen.collect_batches():
+        pieces = frame.height // batch_rows(len(columns)) + 1
+        yield from frame.iter_slices(frame.height // pieces + 1)
 
 
 def _failed_query(error: Exception) -> RectaError:

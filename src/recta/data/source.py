@@ -133,6 +133,10 @@ class Source(ABC):
         """Picklable sources that are this one end to end, for workers on other machines."""
         return [self]
 
+    def beginning(self, rows: int) -> Source:
+        """A source that starts as this one does, and may stop after `rows` if that saves work."""
+        return self
+
     def fingerprint(self) -> list[str]:
         """An identity for the content of each file, which a renamed copy shares."""
         return [fingerprint(path) for path in self.paths]

@@ -117,6 +117,7 @@ def _census(
     """What the columns hold, up to about `limit` rows, and whether that was the whole table."""
     seen = {name: _Census() for name in columns}
     rows = 0
+    source = source.beginning(limit) if limit else source
     with closing(source.batches(columns)) as batches:  # type: ignore[type-var]
         for batch in batches:
             for name, census in seen.items():

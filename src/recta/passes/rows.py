@@ -11,6 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from recta.data.coalescing import coalesced
 from recta.data.source import Batch, Source, place
 from recta.design.arithmetic import numbers
 from recta.design.design import Design, Encoded
@@ -104,7 +105,7 @@ class Reader:
     def read(self, source: Source, before: RowCounts) -> Iterator[tuple[Rows, RowCounts]]:
         """Each batch's usable rows and counts. `before` counts the table's earlier rows."""
         usable, training = before.usable, before.training
-        for batch in source.batches(self.columns):
+        for batch in coalesced(source.batches(self.columns)):
             rows, counts = self._usable(batch)
             position = np.arange(usable, usable + len(rows))
             test = self.test.holds_out(rows.frame, position) if self.test else None
