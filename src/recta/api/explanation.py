@@ -6,7 +6,7 @@ from typing import Any
 
 from recta.api.shown import Shown
 from recta.model.fitted import Fitted
-from recta.report.derivation import derivation, derivation_record, show_derivation
+from recta.report.derivation.steps import derivation, derivation_record, show_derivation
 from recta.report.screen import Screen
 
 

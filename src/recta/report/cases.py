@@ -31,7 +31,7 @@ def own_name(model: Model) -> str:
 def by_importance(fitted: Fitted) -> list[str]:
     """The input columns, from those of the term with the largest share down."""
     terms = {term.label: term for term in fitted.model.design.terms}
-    ranked = (terms[label] for found in fitted.importances for label in found.terms)
+    ranked = (terms[found.terms[0]] for found in fitted.importances)
     leading = [name for term in ranked for name in term.columns]
     return list(dict.fromkeys([*leading, *input_columns(fitted.model)]))
 

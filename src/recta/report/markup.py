@@ -12,12 +12,22 @@ from recta.report.screen import Screen
 from recta.report.tables import TextTable
 
 _QUOTED = re.compile(r"(?<!\w)`(.+?)`(?![\w`])")
+_OPTION = re.compile(r"(?<![\w-])--[a-z][a-z0-9-]*")
 _CLASSES = {"bold": "strong", "dim": "dim"}
 
 
 def prose(text: str) -> str:
     """Escaped text, with the names that it has in backticks as code."""
-    return _QUOTED.sub(r"<code>\1</code>", escape(text))
+    return _QUOTED.sub(r"<code>\1</code>", _with_whole_options(text))
+
+
+def command_line(text: str) -> str:
+    return f'<pre class="command">{_with_whole_options(text.strip())}</pre>'
+
+
+def _with_whole_options(text: str) -> str:
+    """Escaped, and so that no line breaks at the hyphens of an option."""
+    return _OPTION.sub(r'<span class="option">\g<0></span>', escape(text))
 
 
 def asset(name: str) -> str:
@@ -32,7 +42,7 @@ class HtmlScreen(Screen):
         self._lines.append(f"<h3>{escape(text)}</h3>")
 
     def line(self, text: str, style: str = "") -> None:
-        self._lines.append(f'<pre class="command">{escape(text.strip())}</pre>')
+        self._lines.append(command_line(text))
 
     def paragraph(
         self, text: str | None, style: str = "", mark: str = "", mark_style: str = ""

@@ -8,14 +8,11 @@ from html import escape
 
 from rich.cells import cell_len
 
-_TOKEN = re.compile(r"x̄|ȳ|ŷ|[A-Za-z]{3,}|[0-9]+|\S")
-_ACCENTED = {"x̄": ("x", "‾"), "ȳ": ("y", "‾"), "ŷ": ("y", "^")}
+_TOKEN = re.compile(r"x̄|[A-Za-z]{3,}|[0-9]+|\S")
 _SCRIPTS = {
     "²": ("msup", "<mn>2</mn>"),
     "ᵀ": ("msup", '<mi mathvariant="normal">T</mi>'),
-    "₁": ("msub", "<mn>1</mn>"),
-    "₂": ("msub", "<mn>2</mn>"),
-    "ⱼ": ("msub", "<mi>j</mi>"),
+    "ⱼ": ("msub", '<mi class="letter">j</mi>'),
 }
 
 
@@ -110,10 +107,6 @@ def _elements(piece: Piece) -> list[str]:
         if token in _SCRIPTS:
             tag, script = _SCRIPTS[token]
             elements[-1] = f"<{tag}>{elements[-1]}{script}</{tag}>"
-        elif token in _ACCENTED:
-            letter, accent = _ACCENTED[token]
-            mark = f'<mo stretchy="false">{accent}</mo>'
-            elements.append(f'<mover accent="true"><mi>{letter}</mi>{mark}</mover>')
         elif token == "Σ":
             elements.append('<mo largeop="false" lspace="0.1em" rspace="0.1em">∑</mo>')
         elif token in "()[]|‖∂∇":
@@ -122,6 +115,9 @@ def _elements(piece: Piece) -> list[str]:
             elements.append(_mathml(Fraction("1", "2")))
         elif token == "=":
             elements.append('<mo lspace="0.28em" rspace="0.28em">=</mo>')
+        elif token == "x̄" or (token.isalpha() and len(token) == 1):
+            # Accents stay in the letter, as <mover> loses them on a system with no font for maths.
+            elements.append(f'<mi class="letter">{token}</mi>')
         else:
             tag = "mn" if token.isdigit() else "mi" if token.isalpha() else "mo"
             elements.append(f"<{tag}>{escape(token)}</{tag}>")

@@ -24,6 +24,7 @@ from recta.report.numbers import level
 
 MOST_LEVELS = 14
 _STEPS = 80
+_ELEVATION = 20
 
 
 @dataclass(frozen=True)
@@ -107,10 +108,15 @@ def line(fitted: Fitted, request: Request) -> list[Panel]:
         )
     curve = _Curve.along(model, columns[0], {}).in_own_units()
     points, note = points_if_any(fitted)
-    caption = say(
-        "The dark mark is the fit. Where they are drawn, the darker band is the doubt about the "
-        "fit itself, and the paler band is where a new row should fall."
-    )
+    if "conf_low" in curve.y:
+        caption = say(
+            "The darker band is the doubt about the fit itself. The paler band is where a new row "
+            "should fall."
+        )
+    elif "lower" in curve.y:
+        caption = say("The band around the fit is where a new row should fall.")
+    else:
+        caption = say("The closer the rows lie to the fit, the better it describes them.")
     height = max(HEIGHT, height_for(len(curve.x)) * curve.has_levels) + 0.3
 
     def panel(title: str, *sets: bool) -> Panel:
@@ -158,12 +164,12 @@ def _line_for_each_level(fitted: Fitted, column: str, category: str) -> Panel:
             curve = _Curve.along(model, column, {category: name}).in_own_units()
             if "conf_low" in curve.y:
                 curve.shade(ax, "conf_low", "conf_high", colour, 0.15)
-            key = (curve.trace(ax, colour, dashes),)
+            key = [curve.trace(ax, colour, dashes)]
             if points:
                 among = points.levels(category) == name
                 x, y = curve.values(points), own_units(model.design.target, points.figures.actual)
-                key += (curve.scatter(ax, x[among], y[among], colour=colour, shape=shape),)  # type: ignore[assignment]
-            entries[key] = short(name, 20)
+                key.append(curve.scatter(ax, x[among], y[among], colour=colour, shape=shape))
+            entries[tuple(key)] = short(name, 20)
         curve.label(ax, cases.own_name(model))
         style.legend(ax, entries)
 
@@ -195,21 +201,28 @@ def plane(fitted: Fitted, request: Request) -> list[Panel]:
             above = points.figures.residual >= 0
             style.dots(ax, *xyz[:, ~above], colour=style.RED, shape="v")
             style.dots(ax, *xyz[:, above])
-        ax.view_init(*request.view or (20, -60))
-        ax.set_box_aspect(None, zoom=0.86)
-        ax.tick_params(pad=2)
-        ax.zaxis.set_tick_params(pad=7)
-        ax.zaxis.labelpad = 16
+        ax.view_init(*request.view or _facing(surface, ax.get_zlim()))
         style.label(ax, *(short(name, 24) for name in (*columns, cases.own_name(model))))
         for axis, name in zip((ax.xaxis, ax.yaxis), columns, strict=True):
             _mark_dates(axis, model, name)
+        style.space_3d_labels(ax)
 
     caption = say(
         "The surface is the fit. Blue circles are rows above it, and orange triangles are rows "
         "below it."
     )
     title = _against(model, [short(name, 20) for name in columns])
-    return [Panel(title, caption, draw, note, height=4.1, is_3d=True)]
+    return [Panel(title, caption, draw, note, height=3.6, is_3d=True)]
+
+
+def _facing(surface: np.ndarray, limits: tuple[float, float]) -> tuple[float, float]:
+    """An elevation and an azimuth from which the surface is not seen edge on."""
+    along_y, along_x = (
+        np.nansum(np.diff(surface, axis=axis)) / len(surface) / np.ptp(limits) for axis in (0, 1)
+    )
+    azimuths = np.array([-55, -125, -35, -145])
+    slope = along_x * np.cos(np.radians(azimuths)) + along_y * np.sin(np.radians(azimuths))
+    return _ELEVATION, float(azimuths[np.abs(np.tan(np.radians(_ELEVATION)) - slope).argmax()])
 
 
 def effects(fitted: Fitted, request: Request) -> list[Panel]:
@@ -240,8 +253,8 @@ def _effect(
         curve.label(ax, model.design.target.label)
 
     caption = say(
-        "The dark mark is the fit as {column!r} changes and the other columns stay at typical "
-        "values. Points add each row's residual to it, and should follow it.",
+        "The fit as {column!r} changes and the rest stay at typical values. Each point adds a "
+        "row's residual to it.",
         column=column,
     )
     height = max(HEIGHT, height_for(len(curve.x)) * curve.has_levels)

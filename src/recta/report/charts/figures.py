@@ -14,6 +14,7 @@ from typing import Any
 import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 
 from recta.data.writing import atomic
 from recta.errors import RectaError
@@ -88,8 +89,9 @@ def figure_of(panels: Sequence[Panel], keep_glyphs: bool = False) -> Figure:
     ]
     zoom = 1.35 if len(panels) == 1 else 1.05
     with _own_settings():
-        figure = Chart((zoom * WIDTH * columns, zoom * sum(heights)), layout="constrained")
-        grid = figure.add_gridspec(rows, columns, height_ratios=heights, wspace=0.05, hspace=0.06)
+        layout = ConstrainedLayoutEngine(h_pad=0.12, w_pad=0.12)
+        figure = Chart((zoom * WIDTH * columns, zoom * sum(heights)), layout=layout)
+        grid = figure.add_gridspec(rows, columns, height_ratios=heights)
         axes = [
             figure.add_subplot(grid[at], projection="3d" if panel.is_3d else None)
             for at, panel in enumerate(panels)
@@ -125,8 +127,7 @@ def as_svg(panel: Panel) -> bytes:
         ax = figure.add_subplot(projection="3d" if panel.is_3d else None)
         _draw(ax, panel, "", keep_glyphs=True)
         # One measurement of the margins, where a layout engine would draw everything twice more.
-        figure.tight_layout(pad=0.5)
-        figure.set_layout_engine(None)
+        TightLayoutEngine(pad=0.5).execute(figure)
         figure.savefig(image, format="svg", dpi=170, metadata=_UNSTAMPED["svg"])
     return image.getvalue()
 
@@ -136,7 +137,7 @@ def _draw(ax: Any, panel: Panel, title: str, keep_glyphs: bool) -> None:
     with np.errstate(all="ignore"):
         panel.draw(ax)
     style.thin_ticks(ax)
-    lines = textwrap.wrap(panel.note or "", 52)
+    lines = textwrap.wrap(panel.note or "", 56)
     if lines:
         ax.annotate(
             "\n".join(lines),

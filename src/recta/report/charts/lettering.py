@@ -12,6 +12,7 @@ from matplotlib.ticker import FixedFormatter
 from recta.report.charts.style import axes_of
 
 _BUNDLED = "DejaVu Sans"
+_LAST_CYRILLIC = "\u04ff"
 
 
 def settle(ax: Any, keep_glyphs: bool) -> None:
@@ -27,10 +28,9 @@ def settle(ax: Any, keep_glyphs: bool) -> None:
         text.set_parse_math(False)
         text.set_usetex(False)
         text.set_text(text.get_text().translate(boxes))
-        if others:
-            text.set(fontfamily=[_BUNDLED, *others], fontweight="normal")
-        elif families and any(not sign.isascii() and sign > "ӿ" for sign in text.get_text()):
-            text.set_fontweight("normal")  # the bold face has fewer scripts
+        text.set_fontfamily([*text.get_fontfamily(), _BUNDLED, *others])
+        if others or max(text.get_text().replace("…", ""), default="") > _LAST_CYRILLIC:
+            text.set_fontweight("normal")  # bold faces have fewer scripts
     for formatter in named:
         formatter.seq = [name.translate(boxes) for name in formatter.seq]
 

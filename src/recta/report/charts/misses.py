@@ -15,7 +15,7 @@ from recta.report.charts.points import Points
 
 #: A row is named if it is among the worst, and misses by more standard deviations than this.
 _NOTABLE = 2.0
-_ROWS_A_BIN = 20
+_ROWS_A_BIN = 40
 
 
 def predicted(fitted: Fitted, request: Request) -> list[Panel]:

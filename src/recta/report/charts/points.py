@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
+from recta.data.source import place
 from recta.design.arithmetic import numbers
 from recta.design.design import level_codes
 from recta.messages import say
@@ -18,6 +20,7 @@ from recta.report.charts.panel import UnsuitedError
 MOST_POINTS = 3_000
 _NAMED_ROWS = 3
 _KEPT_OUTLIERS = 10
+_LINE = 0.07  #: a label's height, as a share of the chart's
 
 
 class Points:
@@ -34,7 +37,7 @@ class Points:
         self.trains = evidence.trains[self.places]
         self.note = None
         if len(self.places) < len(evidence.rows) or not evidence.sample.complete:
-            self.note = say("A sample of the {n:,} rows, with the extreme ones", n=fitted.rows.used)
+            self.note = say("A sample of the {n:,} rows, extremes kept", n=fitted.rows.used)
 
     def numbers(self, column: str) -> np.ndarray:
         return numbers(self.evidence.rows.frame[column])[self.places].astype(float)
@@ -45,28 +48,37 @@ class Points:
 
     def name_notable(self, ax: Any, x: np.ndarray, y: np.ndarray, excess: np.ndarray) -> None:
         """Write the row's number beside the few points whose `excess` is largest, and over 1."""
+        excess = np.where(np.isfinite(x) & np.isfinite(y), np.nan_to_num(excess), 0.0)
+        worst = [at for at in np.argsort(-excess)[:_NAMED_ROWS].tolist() if excess[at] > 1]
+        ax.plot(x[worst], y[worst], "o", markersize=5, color=style.RED, markeredgewidth=0, zorder=4)
         across, up = _shares(x), _shares(y)
-        named: list[int] = []
-        for at in np.argsort(-np.nan_to_num(excess), kind="stable")[:_NAMED_ROWS].tolist():
-            if not (excess[at] > 1 and np.isfinite(x[at]) and np.isfinite(y[at])):
-                continue
-            near = [i for i in named if abs(across[i] - across[at]) < 0.3]
-            crowd = sum(abs(up[i] - up[at]) < 0.07 for i in near)
-            side, away = (-1 if across[at] > 0.5 else 1), (-1 if up[at] > 0.5 else 1)
-            row = self.evidence.rows.origin(self.places[[at]])["row"][0]
-            ax.plot(x[at], y[at], "o", markersize=5, color=style.RED, markeredgewidth=0)
+        written: list[tuple[float, float]] = []
+        # From the edges inwards, so that a label that gives way moves into the chart.
+        for at in sorted(worst, key=lambda at: -abs(up[at] - 0.5)):
+            height, side = up[at], -1 if across[at] > 0.5 else 1
+            for other_across, other in written:
+                if abs(other_across - across[at]) < 0.3 and abs(other - height) < _LINE:
+                    height = other + (-_LINE if up[at] > 0.5 else _LINE)
+            written.append((across[at], height))
+            row, file = self.evidence.rows.origin(self.places[[at]])["row", "file"].row(0)
             ax.annotate(
-                say("row {lines}", lines=row),
+                str(place([row], file and style.short(PurePath(file).name, 16))),
                 (x[at], y[at]),
-                (6 * side, 11 * crowd * away),
-                textcoords="offset points",
+                (10 * side, y[at] + (height - up[at]) * np.ptp(y[np.isfinite(y)])),
+                textcoords=("offset points", "data"),
                 ha="left" if side > 0 else "right",
                 va="center",
                 fontsize=style.SMALL - 1,
                 color=style.INK,
                 bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
+                arrowprops={
+                    "arrowstyle": "-",
+                    "color": style.MUTED,
+                    "linewidth": 0.5,
+                    "shrinkA": 0,
+                },
+                in_layout=False,
             )
-            named.append(at)
 
 
 def points_if_any(fitted: Fitted) -> tuple[Points | None, str | None]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.ticker import FixedFormatter, FixedLocator, Formatter, MaxNLocator
+from matplotlib.transforms import offset_copy
 
 from recta.messages import language, number, printable, speaking
 
@@ -29,6 +30,7 @@ LARGE, NORMAL, SMALL = 11, 9.5, 8.5
 #: More points than this are one image inside a vector file, whose size then stops growing.
 _MOST_VECTOR_POINTS = 500
 _STEPS = (1, 2, 5, 10)
+_ROUND_STEPS = {"Y": _STEPS, "M": (1, 2, 3, 6, 12), "m": (5, 15, 30, 60, 120, 180, 360, 720, 1440)}
 
 
 def short(name: str, most: int = 30) -> str:
@@ -40,7 +42,7 @@ def short(name: str, most: int = 30) -> str:
 def dress(ax: Any) -> None:
     ax.tick_params(colors=RULE, labelcolor=MUTED, labelsize=SMALL, length=0, pad=4)
     for axis in axes_of(ax):
-        axis.set_major_locator(MaxNLocator(4 if ax.name == "3d" else 6, steps=_STEPS))
+        axis.set_major_locator(MaxNLocator(5 if ax.name == "3d" else 6, steps=_STEPS))
         axis.set_major_formatter(_Numbers())
         if ax.name == "3d":
             axis.set_pane_color("#f8f9fa")
@@ -58,10 +60,27 @@ def axes_of(ax: Any) -> list[Any]:
 
 def thin_ticks(ax: Any) -> None:
     """Fewer ticks along x when their labels are long."""
-    locator, formatter = ax.xaxis.get_major_locator(), ax.xaxis.get_major_formatter()
+    locator = ax.xaxis.get_major_locator()
     if isinstance(locator, MaxNLocator) and ax.name != "3d":
-        longest = max(map(len, formatter.format_ticks(locator())))
-        locator.set_params(nbins=min(max(42 // (longest + 2), 2), 6))
+        locator.set_params(nbins=min(max(46 // (_longest_tick(ax.xaxis) + 2), 2), 6))
+
+
+def space_3d_labels(ax: Any) -> None:
+    """In 3D, matplotlib places ticks and names without measuring them."""
+    for axis in axes_of(ax):
+        longest = min(_longest_tick(axis), 12)
+        reach = 1.6 * longest if axis is ax.zaxis else 0.8 * longest
+        axis.set_tick_params(pad=reach - 2)
+        axis.labelpad = 2.2 * reach - 2
+        if longest > 5 and axis is not ax.zaxis and isinstance(axis.major.locator, MaxNLocator):
+            axis.major.locator.set_params(nbins=3)
+    ax.zaxis.set_rotate_label(False)
+    ax.zaxis.label.set_rotation(90)
+    ax.set_box_aspect(None, zoom=1 - 0.012 * min(_longest_tick(ax.zaxis), 12))
+
+
+def _longest_tick(axis: Any) -> int:
+    return max(map(len, axis.major.formatter.format_ticks(axis.major.locator())), default=0)
 
 
 def label(ax: Any, *names: str) -> None:
@@ -77,7 +96,7 @@ def name_ticks(axis: Any, names: Sequence[str], places: Any = None) -> None:
 
 def name_rows(ax: Any, names: Sequence[str]) -> None:
     """One row for each name, from the top down."""
-    name_ticks(ax.yaxis, [short(name, 24) for name in names])
+    name_ticks(ax.yaxis, [short(name, 27) for name in names])
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", labelcolor=INK, grid_alpha=0)
 
@@ -89,8 +108,10 @@ def date_ticks(axis: Any, low: float, high: float) -> None:
         first, last = ends.astype(f"datetime64[{unit}]").astype(int).tolist()
         if last - first >= 3:
             break
-    step = max(math.ceil((last - first) / {"Y": 6, "M": 4, "D": 3}.get(unit, 2)), 1)
-    ticks = np.arange(first + (last > first), last + 1, step).astype(f"datetime64[{unit}]")
+    step = max(math.ceil((last - first) / {"Y": 6, "M": 4}.get(unit, 3)), 1)
+    step = next((round_ for round_ in _ROUND_STEPS.get(unit, ()) if round_ >= step), step)
+    start = (first // step + 1) * step if last > first else first
+    ticks = np.arange(start, last + 1, step).astype(f"datetime64[{unit}]")
     days = ticks.astype("datetime64[s]").astype(int) / 86_400
     name_ticks(axis, [str(tick).replace("T", "\n") for tick in ticks], days)
 
@@ -122,8 +143,6 @@ def guide() -> dict[str, Any]:
 
 def legend(ax: Any, entries: Mapping[Any, str]) -> None:
     """Below the axes, where it hides no point. `entries` gives the name of each artist."""
-    from matplotlib.transforms import offset_copy
-
     below = offset_copy(ax.transAxes, ax.figure, y=-34, units="points")
     box = ax.legend(
         list(entries),
@@ -132,7 +151,7 @@ def legend(ax: Any, entries: Mapping[Any, str]) -> None:
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=below,
-        ncols=3 if max(map(len, entries.values())) <= 13 else 2,
+        ncols=3 if sum(sorted(map(len, entries.values()))[-3:]) <= 36 else 2,
         frameon=False,
         fontsize=SMALL,
         labelcolor=INK,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,9 +30,10 @@ def coefficients(fitted: Fitted, request: Request) -> list[Panel]:
     known = np.flatnonzero(np.isfinite(values[:, 0]))
     if not len(known):
         raise UnsuitedError("The model has no slopes to draw.")
-    shown = known[np.argsort(-np.abs(values[:, 0] * deviations)[known], kind="stable")][:MOST_BARS]
-    steps = [deviations[j] if terms[columns[j].term].numbers else 1.0 for j in shown]
-    estimate, low, high = values[shown].T * steps
+    shown = _leading(fitted, known, np.abs(values[:, 0] * deviations))
+    values *= np.where([bool(terms[c.term].numbers) for c in columns], deviations, 1.0)[:, None]
+    shown.sort(key=lambda j: -abs(values[j, 0]))
+    estimate, low, high = values[shown].T
 
     def draw(ax: Any) -> None:
         rows = np.arange(len(shown))
@@ -52,8 +54,23 @@ def coefficients(fitted: Fitted, request: Request) -> list[Panel]:
             "A bar is its {level} interval; if it crosses zero, the sign is in doubt.",
             level=level(model.options.level),
         )
-    title, note = say("Coefficients on a common scale"), _largest(len(shown), len(known))
-    return [Panel(title, caption, draw, note, height_for(len(shown)))]
+    note = None
+    if len(shown) < len(known):
+        note = say("{shown} of {n:,}, from the leading terms", shown=len(shown), n=len(known))
+    return [
+        Panel(say("Coefficients on a common scale"), caption, draw, note, height_for(len(shown)))
+    ]
+
+
+def _leading(fitted: Fitted, known: np.ndarray, sizes: np.ndarray) -> list[int]:
+    """Each important term's largest column comes before any term's second largest."""
+    layout, taken, order = fitted.model.layout, Counter[int](), {}
+    rank = {found.terms[0]: at for at, found in enumerate(fitted.importances)}
+    for j in sorted(known.tolist(), key=lambda j: -sizes[j]):
+        term = layout.columns[j].term
+        order[j] = (not sizes[j], taken[term], rank.get(layout.design.terms[term].label, len(rank)))
+        taken[term] += 1
+    return sorted(order, key=order.__getitem__)[:MOST_BARS]
 
 
 def importance(fitted: Fitted, request: Request) -> list[Panel]:
@@ -62,10 +79,11 @@ def importance(fitted: Fitted, request: Request) -> list[Panel]:
         raise UnsuitedError("Importance needs two or more terms that explain something.")
 
     def draw(ax: Any) -> None:
-        bars = ax.barh(range(len(shown)), [f.share for f in shown], 0.66, color=style.BLUE)
+        thickness = min(0.15 * len(shown), 0.66)
+        bars = ax.barh(range(len(shown)), [f.share for f in shown], thickness, color=style.BLUE)
         shares = [percent(found.share) for found in shown]
         ax.bar_label(bars, shares, padding=3, fontsize=style.SMALL, color=style.INK)
-        style.name_rows(ax, [" + ".join(found.terms) for found in shown])
+        style.name_rows(ax, [_group_name(found.terms) for found in shown])
         ax.set(xticks=[], xlim=(0, 1.2 * shown[0].share))
         ax.spines["bottom"].set_visible(False)
         style.label(ax, say("Share of what is explained"))
@@ -74,7 +92,9 @@ def importance(fitted: Fitted, request: Request) -> list[Panel]:
         "The longer the bar, the more of the explained variance goes with that term. That is "
         "association, not cause."
     )
-    note = _largest(len(shown), len(fitted.importances))
+    note = None
+    if len(shown) < len(fitted.importances):
+        note = say("The {shown} largest of {n:,}", shown=len(shown), n=len(fitted.importances))
     return [Panel(say("What matters most"), caption, draw, note, height_for(len(shown)))]
 
 
@@ -143,5 +163,7 @@ def _heat_map(names: Sequence[str], matrix: np.ndarray, target: int | None) -> P
     return Panel(say("Correlations"), caption, draw, note, height)
 
 
-def _largest(shown: int, count: int) -> str | None:
-    return say("The {shown} largest of {n:,}", shown=shown, n=count) if shown < count else None
+def _group_name(terms: list[str]) -> str:
+    if len(terms) == 1 or len(" + ".join(terms)) <= 24:
+        return " + ".join(terms)
+    return say("{term} + {n:,} more", term=style.short(terms[0], 14), n=len(terms) - 1)

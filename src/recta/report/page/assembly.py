@@ -19,7 +19,7 @@ from recta.report.charts.kinds import DIAGNOSTICS, Kind, suited
 from recta.report.charts.panel import Panel, Request
 from recta.report.charts.style import short
 from recta.report.findings import in_brief, phrased
-from recta.report.markup import asset, prose
+from recta.report.markup import asset, command_line, prose
 from recta.report.page import sections
 from recta.report.page.form import form
 
@@ -42,7 +42,11 @@ def page(fitted: Fitted) -> str:
     method = say("{method}, {rows}", method=wording.method_name(fitted), rows=rows)
     source = printable(PurePath(fitted.origin.name).name)
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"prose": lambda text: Markup(prose(text)), "printable": printable}
+    environment.filters |= {
+        "prose": lambda text: Markup(prose(text)),
+        "command": lambda text: Markup(command_line(text)),
+        "printable": printable,
+    }
     return environment.from_string(asset("page.html")).render(
         lang=language(),
         policy=(

@@ -6,10 +6,13 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from recta.messages import Plural, number, printable, say
 from recta.model.fitted import Fitted
 from recta.model.model import Model
 from recta.model.prediction import Predictor, shown_value
+from recta.model.reach import relation_tests
 from recta.model.target_scale import undone_function
 from recta.report import cases
 from recta.report.numbers import figure, level
@@ -75,7 +78,8 @@ def _field(
         return Field(place, label, chosen, choices=choices or [])
     format, ends = model.design.formats[name], model.ranges.get(name, (start, start))
     if format.kind != "date":
-        hint = say("{low} to {high}", low=figure(ends[0]), high=figure(ends[1]))
+        low, high = (figure(end, grouped=False) for end in ends)
+        hint = say("{low} to {high}", low=low, high=high)
         return Field(place, label, number(start, ".15g"), hint)
     low, high, day = (str(shown_value(value, format)) for value in (*ends, start))
     hint = say("{low} to {high}", low=low[:10], high=high[:10])
@@ -87,6 +91,8 @@ def _field(
 def _start(fitted: Fitted) -> dict[str, float | str]:
     """The typical case, as round as it can be without becoming an extrapolation."""
     model, typical = fitted.model, cases.typical_case(fitted)
+    if not typical:
+        return typical
 
     def rounded(name: str, value: float | str, digits: int) -> float | str:
         low, high = model.ranges.get(name, (0.0, 0.0))
@@ -97,9 +103,22 @@ def _start(fitted: Fitted) -> dict[str, float | str]:
         decimals = digits - 1 - math.floor(math.log10(high - low))
         return round(value, max(decimals, 0) if high - low < 1e4 else decimals) + 0.0
 
-    tries = [{k: rounded(k, v, digits) for k, v in typical.items()} for digits in (2, 3, 5, 8)]
-    if not typical:
-        return typical
+    tied = _tied_columns(model)
+    tries = [
+        {
+            name: rounded(name, value, tight if name in tied else loose)
+            for name, value in typical.items()
+        }
+        for loose, tight in ((2, 2), (2, 3), (2, 5), (2, 8), (4, 8))
+    ]
     frame = cases.frame_of(model, {name: [case[name] for case in tries] for name in typical})
     notes = Predictor(model).on(frame)["note"]
     return next((case for case, note in zip(tries, notes, strict=True) if not note), tries[0])
+
+
+def _tied_columns(model: Model) -> set[str]:
+    """Those in an exact relation, such as a total and its parts, which rounding would break."""
+    if not np.isnan(model.estimates).any():
+        return set()
+    tied = np.flatnonzero(relation_tests(model)[0].any(axis=1))
+    return set(model.design.predictors({model.layout.columns[j].term for j in tied}))

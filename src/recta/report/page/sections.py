@@ -12,7 +12,7 @@ from recta.model.target_scale import logarithm_base
 from recta.report import tables, wording
 from recta.report.charts.points import MOST_POINTS
 from recta.report.commands import command
-from recta.report.derivation import derivation, show_derivation
+from recta.report.derivation.steps import derivation, show_derivation
 from recta.report.equation import equation
 from recta.report.markup import HtmlScreen
 from recta.report.numbers import figure, fixed

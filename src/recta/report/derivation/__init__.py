@@ -1,0 +1,1 @@
+"""Where the coefficients come from, worked step by step on the user's own numbers."""

@@ -1,0 +1,160 @@
+"""The page in Chromium: it asks for nothing, logs nothing, and predicts as recta does."""
+
+import json
+import os
+import shutil
+from base64 import b64decode
+from xml.etree import ElementTree
+
+import pytest
+from fit_cases import DOLLARS, SCRIPT, fitted, table
+from playwright.sync_api import sync_playwright
+
+import recta
+from recta.cli import main
+from recta.report.page import assembly
+
+FILL_IN = """(values) => {
+  for (const label of document.querySelectorAll("#case label")) {
+    const field = label.querySelector("input, select");
+    const text = values[label.firstChild.data.trim()];
+    field.value = field.options ? [...field.options].find((o) => o.text === text).value : text;
+  }
+  document.getElementById("case").dispatchEvent(new Event("input"));
+}"""
+READ_OUT = """() => Object.fromEntries(
+  [...document.querySelectorAll(".result [id]")].map((cell) => [cell.id, cell.dataset.value]))"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on PATH")
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--no-sandbox"] * is_root)
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    return browser.new_page(viewport={"width": 360, "height": 740})
+
+
+@pytest.fixture
+def opened(tab, tmp_path, monkeypatch):
+    """Open a fit's report. Any request or complaint from the page fails the test."""
+    path, complaints = tmp_path / "report.html", []
+
+    def note_request(request):
+        if request.url != path.as_uri() and not request.url.startswith("data:"):
+            complaints.append(request.url)
+
+    def note(complaint):
+        complaints.append(str(complaint))
+
+    def opened(fit, lang=None, charts=False):
+        if not charts:
+            monkeypatch.setattr(assembly, "as_svg", lambda panel: b"<svg/>")
+        fit.report(path, lang)
+        tab.goto(path.as_uri())
+        return tab
+
+    listeners = {"request": note_request, "console": note, "pageerror": note}
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield opened
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert not complaints
+
+
+def assert_shows(page, expected):
+    shown = page.evaluate(READ_OUT)
+    assert shown.pop("note") == (expected.pop("note") or "")
+    for name, value in expected.items():
+        if value is None:
+            assert not shown.get(name), name
+        else:
+            assert float(shown[name]) == pytest.approx(value, rel=1e-8, abs=0), name
+
+
+def test_typing_a_case_gives_what_the_command_predicts(opened, tmp_path, capsys):
+    fit = recta.fit(table(), "log(y) ~ x + g")
+    fit.save(model := tmp_path / "model.json")
+    main(["predict", str(model), "--at", "x=12.5", "g=b", "--json"])
+    (expected,) = json.loads(capsys.readouterr().out)
+    page = opened(fit)
+    page.fill("#field-0", "12.5")
+    page.select_option("#field-1", label="b")
+    assert page.inner_text("#prediction") == f"{expected['prediction']:.6g}"
+    assert "extrapolation" in page.inner_text("#note")
+    assert_shows(page, expected)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "changes", "note"),
+    [
+        ("y ~ x * g + poly(z, 3) + flag", {"se": "hc3"}, {"z": 0.5}, "smallest"),
+        ("y ~ g:flag + x:g - 1", {}, {"x": None}, "missing"),
+        ("log10(y) ~ x + near", {"cluster": "whole"}, {"x": 2.0, "near": 8.0}, "such a mix"),
+        ("y ~ x + z + total", {}, {"x": 4.0, "z": 3.0, "total": 7.1}, "breaks a relation"),
+        ("sqrt(y) ~ log(x) + I(-x / z + 2^z * flag) + abs(z - 3)", {}, {"x": -1.0}, "no value"),
+        ("log1p(y) ~ exp(z) + sqrt(x):log1p(z) + log10(x)^2", {}, {"z": 700.0}, "extrapolation"),
+        ("y ~ poly(stamp, 2)", {}, {"stamp": 1.7e9 + 200.5}, "largest"),
+        ("y ~ day + z", {"weights": "w"}, {"w": None, "z": 9.0}, "largest"),
+        ("y ~ moment + C(w, ref=2) + I(w * z)", {}, {"z": 9.0}, "largest"),
+        ("y ~ gappy + patchy", {"missing": "fill"}, {"gappy": None}, "was filled"),
+        ("huge ~ vast + z", {}, {"vast": 1e162}, "largest"),
+        (
+            "log(y) ~ x + g",
+            {"method": "lasso", "weights": "w", "folds": 3},
+            {"x": 1e9},
+            "too large",
+        ),
+        ("y ~ x", {"method": "ridge", "alpha": 1, "folds": 0}, {"x": 0.0}, "smallest"),
+        ("log(y) ~ x", {"method": "lad", "level": 0.8}, {"x": 0.0}, "smallest"),
+        ("y ~ x + z + flag", {"select": "bic"}, {"x": 0.0}, "smallest"),
+    ],
+)
+def test_the_calculator_equals_predict(opened, formula, options, changes, note):
+    fit = recta.fit(table(), formula, **options)
+    page = opened(fit)
+    cases = table().head(6).to_dicts()
+    cases[-1] |= changes
+    columns = {name: [case[name] for case in cases] for name in cases[0]}
+    predictions = next(fit.predict_batches(columns, with_input=False)).to_dicts()
+    assert note in predictions[-1]["note"]
+    for case, expected in zip(cases, predictions, strict=True):
+        page.evaluate(FILL_IN, {name: as_typed(name, value) for name, value in case.items()})
+        assert_shows(page, expected)
+
+
+def as_typed(name, value):
+    if value is None:
+        return "(missing)" if name == "patchy" else ""
+    return value.isoformat() if hasattr(value, "isoformat") else str(value).lower()
+
+
+def test_spanish_takes_a_decimal_comma_and_refuses_what_could_be_thousands(opened):
+    page = opened(fitted("one"), "es")
+    page.fill("#field-0", "2,125")
+    expected = fitted("one").predict({"x": [2.125]})["prediction"][0]
+    assert page.inner_text("#prediction") == f"{expected:.6g}".replace(".", ",")
+    page.fill("#field-0", "2.125")
+    assert page.inner_text("#prediction") == "—"
+    assert "1234,5" in page.inner_text("#note")
+
+
+def test_names_show_as_typed_and_the_page_fits_a_phone(opened):
+    page = opened(fitted("odd names"), charts=True)
+    for part in (".equation", "#case", "#tables", "#derivation"):
+        assert SCRIPT in page.inner_text(part) and DOLLARS in page.inner_text(part)
+    images = page.eval_on_selector_all("img", "all => all.map(i => [i.naturalWidth, i.src])")
+    assert all(width for width, _ in images)
+    charts = (ElementTree.fromstring(b64decode(source.partition(",")[2])) for _, source in images)
+    lettering = [text for chart in charts for text in chart.itertext()]
+    assert {SCRIPT, DOLLARS} <= {*lettering} and any("价格" in text for text in lettering)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    policy = page.get_attribute("[http-equiv=Content-Security-Policy]", "content")
+    assert policy.startswith("default-src 'none'; img-src data:;")
