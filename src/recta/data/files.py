@@ -55,7 +55,9 @@ def open_paths(names: Sequence[str], request: Request) -> Source:
     if list(names) == ["-"]:
         if sys.stdin is None or sys.stdin.isatty():
             raise RectaError("`-` reads a table from standard input, but nothing is piped to it.")
-        return open_stream(sys.stdin, request, say("standard input"))
+        source: Source = open_stream(sys.stdin, request, say("standard input"))
+        source.name = "-"
+        return source
     if len(names) == 1 and names[0] in bundled.NAMES and not Path(names[0]).is_file():
         return bundled.open_bundled(names[0], request)
     found = [item for name in names for item in _expand(name)]
@@ -73,7 +75,9 @@ def open_stream(stream: Any, request: Request, name: str | None = None) -> Sourc
     stream = getattr(stream, "buffer", stream)
     if isinstance(stream, io.TextIOBase):
         stream = io.BytesIO(stream.read().encode())
-    return _open_file(spool(stream, name or say("the stream")), {}, request)
+    source = _open_file(spool(stream, name or say("the stream")), {}, request)
+    source.name = ""
+    return source
 
 
 def _open_file(file: File, constants: Constants, request: Request) -> Source:

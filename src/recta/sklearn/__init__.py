@@ -6,7 +6,7 @@ try:
     import sklearn  # noqa: F401
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError(
-        say("recta.sklearn needs scikit-learn. Install it with: pip install 'recta[sklearn]'"),
+        say("recta.sklearn needs scikit-learn. Install it with: pip install scikit-learn"),
         name=missing.name,
     ) from missing
 
