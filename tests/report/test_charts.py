@@ -6,13 +6,14 @@ import matplotlib
 import numpy as np
 import pytest
 from fit_cases import DOLLARS, SCRIPT, fitted, table
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import recta
 from recta import charts
 from recta.cli import main
-from recta.report.charts import KINDS
+from recta.report.charts import KINDS, figures
 from recta.report.charts.points import MOST_POINTS
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -162,6 +163,16 @@ def test_without_a_display_the_command_asks_for_a_file(capsys):
     matplotlib.use("agg")
     assert main(["plot", "houses", "price ~ m2"]) == 1
     assert "-o chart.png" in capsys.readouterr().err
+
+
+def test_with_a_display_the_command_shows_its_figure(monkeypatch):
+    shown = []
+    matplotlib.use("agg")
+    monkeypatch.setattr(figures, "with_windows", lambda: pyplot)
+    monkeypatch.setattr(pyplot, "show", lambda: shown.extend(titles(pyplot.gcf())))
+    assert main(["plot", "houses", "price ~ m2"]) == 0
+    pyplot.close()
+    assert shown == ["price against m2"]
 
 
 def test_a_fit_and_its_derivation_load_neither_matplotlib_nor_jinja():

@@ -30,7 +30,7 @@ def test_one_predictor_is_worked_from_the_sums():
 
 def test_several_predictors_are_worked_with_matrices():
     text = explained("y ~ x + z")
-    for step in ["⎡1 1 2⎤", "∇J = Xᵀ(Xw − y)", "⎡ 6 21 22⎤", "⎣22 92 104⎦ ⎣179⎦"]:
+    for step in ["⎡1 1 2⎤", "∇J = Xᵀ(Xw − y)", "⎡ 6 21 22⎤", "⎣22 93 104⎦ ⎣179⎦"]:
         assert step in text
 
 

@@ -128,7 +128,10 @@ def as_svg(panel: Panel) -> bytes:
         _draw(ax, panel, "", keep_glyphs=True)
         # One measurement of the margins, where a layout engine would draw everything twice more.
         TightLayoutEngine(pad=0.5).execute(figure)
-        figure.savefig(image, format="svg", dpi=170, metadata=_UNSTAMPED["svg"])
+        # In 3D no layout counts the names of the axes, so the picture is cropped around them.
+        names = [axis.label for axis in style.axes_of(ax)]
+        crop: Any = {"bbox_inches": "tight", "bbox_extra_artists": names} if panel.is_3d else {}
+        figure.savefig(image, format="svg", dpi=170, metadata=_UNSTAMPED["svg"], **crop)
     return image.getvalue()
 
 

@@ -28,7 +28,8 @@ def settle(ax: Any, keep_glyphs: bool) -> None:
         text.set_parse_math(False)
         text.set_usetex(False)
         text.set_text(text.get_text().translate(boxes))
-        text.set_fontfamily([*text.get_fontfamily(), _BUNDLED, *others])
+        if families:
+            text.set_fontfamily([*text.get_fontfamily(), _BUNDLED, *others])
         if others or max(text.get_text().replace("…", ""), default="") > _LAST_CYRILLIC:
             text.set_fontweight("normal")  # bold faces have fewer scripts
     for formatter in named:

@@ -76,7 +76,7 @@ def space_3d_labels(ax: Any) -> None:
             axis.major.locator.set_params(nbins=3)
     ax.zaxis.set_rotate_label(False)
     ax.zaxis.label.set_rotation(90)
-    ax.set_box_aspect(None, zoom=1 - 0.012 * min(_longest_tick(ax.zaxis), 12))
+    ax.set_box_aspect(None, zoom=1 - 0.02 * min(_longest_tick(ax.zaxis), 12))
 
 
 def _longest_tick(axis: Any) -> int:

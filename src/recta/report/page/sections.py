@@ -46,13 +46,19 @@ def answer(fitted: Fitted) -> dict[str, Any]:
         sentences.append(
             say("A saved, updated or merged model has no rows, so charts of them are left out.")
         )
-    figures = {say("Typical error"): figure(scores.rmse)}
+    figures = {say("Typical error"): _error(fitted, scores.rmse)}
     if fitted.held_out:
-        figures[say("Without the model")] = figure(fitted.held_out.baseline_rmse)
+        figures[say("Without the model")] = _error(fitted, fitted.held_out.baseline_rmse)
         figures[say("R² on unseen rows")] = fixed(scores.r2, 2 + ((scores.r2 or 0) > 0.99))
     else:
         figures["R²" if fitted.train.r2_centred else say("Uncentred R²")] = fixed(scores.r2)
     return {"equation": str(screen), "figures": figures, "sentences": list(filter(None, sentences))}
+
+
+def _error(fitted: Fitted, rmse: float) -> str:
+    """For a log target, the factor: a bare 0.14 under the target's own name would mislead."""
+    base = logarithm_base(fitted.model.design.target)
+    return "×" + figure(base**rmse, 3 + 2 * (rmse < 0.02)) if base and rmse < 100 else figure(rmse)
 
 
 def _slope_sentence(fitted: Fitted) -> str | None:
