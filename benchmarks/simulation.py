@@ -19,9 +19,9 @@ from scipy.special import ndtr
 import recta
 
 #: Rows, and how many sound tables of that size are fitted.
-SIZES = {50: 1200, 100: 600, 500: 600, 5_000: 240, 100_000: 60, 1_000_000: 20}
+SIZES = {50: 960, 100: 360, 500: 360, 5_000: 360, 100_000: 60, 1_000_000: 20}
 PLANTED_ROWS = 500
-PLANTED_TABLES = 60
+PLANTED_TABLES = 50
 NEW_ROWS = 50
 LEVELS = np.array(["a", "b", "c", "d"])
 

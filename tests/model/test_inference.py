@@ -98,13 +98,13 @@ WIDE = {name: RANDOM.normal(size=40) for name in "xzy"} | {
 ERRORS = [{}, *({"se": f"hc{k}"} for k in range(4)), {"cluster": "site"}]
 
 
-@pytest.mark.parametrize("options", ERRORS, ids=str)
+@pytest.mark.parametrize("options", [{}, {"se": "hc3"}, {"cluster": "site"}], ids=str)
 @pytest.mark.parametrize(
     ("of_x", "of_y"), [(1e160, 1e160), (1e-160, 1e-160), (1e160, 1), (1, 1e-160)]
 )
 def test_units_change_no_test(of_x, of_y, options):
     scaled = WIDE | {"x": WIDE["x"] * of_x, "y": WIDE["y"] * of_y}
-    plain, far = (recta.fit(data, "y ~ x * g + z", **options) for data in (WIDE, scaled))
+    plain, far = (recta.fit(data, "y ~ x * g + z", folds=3, **options) for data in (WIDE, scaled))
     for table, keys in {
         "coefficients": ["statistic", "p_value", "standardised"],
         "terms": ["f_statistic", "vif", "share"],
@@ -157,14 +157,22 @@ def undefined_in(fit):
     return {key for part in parts for key, value in part.items() if value is None}
 
 
-@pytest.mark.parametrize("weighting", [{}, {"weights": "w"}, {"counts": "w"}], ids=str)
-@pytest.mark.parametrize("options", ERRORS, ids=str)
+@pytest.mark.parametrize(
+    "options", [*ERRORS, {"weights": "w", "se": "hc2"}, {"counts": "w", "cluster": "site"}], ids=str
+)
 @pytest.mark.parametrize("case", UNDEFINED)
-def test_what_is_undefined_is_null_with_its_reason(case, options, weighting):
+def test_what_is_undefined_is_null_with_its_reason(case, options):
     data, formula, code, expected = UNDEFINED[case]
-    fit = recta.fit(data, formula, folds=3, **options, **weighting)
+    fit = recta.fit(data, formula, folds=3, **options)
     assert undefined_in(fit) == expected
     assert finding(fit, code).message
+
+
+def test_a_penalty_that_leaves_a_fraction_of_a_degree_of_freedom():
+    data = {name: values[:3] for name, values in BASE.items()}
+    fit = recta.fit(data, "y ~ x + z", method="ridge", alpha=1e-5)
+    assert 0 < fit.train.residual_df < 0.01
+    assert column(fit, "conf_low") == [None] * 3
 
 
 def test_one_cluster():

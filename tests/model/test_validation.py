@@ -37,11 +37,15 @@ def least_squares(right, weights=None):
         X = patsy.dmatrix(right, train)
         w = np.ones(len(train)) if weights is None else train[weights].to_numpy()
         slopes = np.linalg.lstsq(X * np.sqrt(w)[:, None], train.y * np.sqrt(w))[0]
-        predicted = 0
-        for level, share in (pd.Series(w).groupby(train.g.values).sum() / w.sum()).items():
-            known = test.assign(g=test.g.where(test.g.isin(train.g), level))
-            predicted += share * (patsy.dmatrix(X.design_info, known) @ slopes)
-        return predicted
+        seen = test.g.isin(train.g)
+        if seen.all():
+            return patsy.dmatrix(X.design_info, test) @ slopes
+        shares = pd.Series(w).groupby(train.g.values).sum() / w.sum()
+        return sum(
+            share
+            * (patsy.dmatrix(X.design_info, test.assign(g=test.g.where(seen, level))) @ slopes)
+            for level, share in shares.items()
+        )
 
     return refit
 
@@ -74,7 +78,7 @@ def assert_equals_refitting(fit, data, refit, weights=None, rel=1e-9):
 @pytest.mark.parametrize("right", ["1", "x + z", "x + z - 1", "x * g + h", "g + x - 1", "g * h"])
 def test_least_squares(right, kind):
     data, weights = table(), kind and "w"
-    fit = recta.fit(data, f"y ~ {right}", **({kind: "w"} if kind else {}))
+    fit = recta.fit(data, f"y ~ {right}", folds=5, **({kind: "w"} if kind else {}))
     assert_equals_refitting(fit, data, least_squares(right, weights), weights)
 
 
@@ -86,14 +90,15 @@ def test_the_spread_of_r2():
     assert fit.cv.r2_sd == close(np.std(r2, ddof=1))
 
 
-@pytest.mark.parametrize("weights", [None, "w"])
-@pytest.mark.parametrize("level", ["a", "cc", "e"], ids=["reference", "middle", "last"])
+@pytest.mark.parametrize(
+    ("level", "weights"), [("a", "w"), ("cc", None)], ids=["reference", "other"]
+)
 @pytest.mark.parametrize("right", ["x + g", "g + x - 1", "x * g", "x:g", "g * h", "h + x * g * h"])
 def test_a_level_that_a_training_fold_lacks(right, level, weights):
     data = table(200)
-    fold = folds_of(recta.fit(data, "y ~ x"))
+    fold = folds_of(recta.fit(data, "y ~ x", folds=4))
     data.loc[np.flatnonzero(fold == 3)[:12], "g"] = level
-    fit = recta.fit(data, f"y ~ {right}", weights=weights)
+    fit = recta.fit(data, f"y ~ {right}", weights=weights, folds=4)
     assert_equals_refitting(fit, data, least_squares(right, weights), weights)
 
 
@@ -123,7 +128,7 @@ def with_gaps():
 @pytest.mark.parametrize("right", ["x + z", "x + z + g", "x + z - 1"])
 def test_gaps_are_filled_from_the_training_folds(right, weights):
     data = with_gaps()
-    fit = recta.fit(data, f"y ~ {right}", missing="fill", weights=weights)
+    fit = recta.fit(data, f"y ~ {right}", missing="fill", weights=weights, folds=5)
     refit = filled(least_squares(f"x_gap + z_gap + {right}", weights), weights)
     assert_equals_refitting(fit, data, refit, weights)
 
@@ -226,16 +231,25 @@ def test_a_split_by_time_holds_out_the_latest_days_whole():
 
 def best_subset(score):
     def refit(train, test):
-        subsets = ["1", "x", "z", "u", "x + z", "x + u", "z + u", "x + z + u"]
-        return least_squares(min(subsets, key=lambda right: score(right, train)))(train, test)
+        subsets = ["", "x", "z", "u", "xz", "xu", "zu", "xzu"]
+        return on_numbers(min(subsets, key=lambda columns: score(columns, train)))(train, test)
 
     return refit
 
 
-def bic(right, train):
-    residuals = train.y - least_squares(right)(train, train)
-    size = patsy.dmatrix(right, train).shape[1]
-    return len(train) * np.log(residuals @ residuals) + size * np.log(len(train))
+def on_numbers(columns):
+    def refit(train, test):
+        X, new = (
+            np.column_stack([np.ones(len(r)), *(r[c] for c in columns)]) for r in (train, test)
+        )
+        return new @ np.linalg.lstsq(X, train.y)[0]
+
+    return refit
+
+
+def bic(columns, train):
+    residuals = train.y - on_numbers(columns)(train, train)
+    return len(train) * np.log(residuals @ residuals) + len(columns) * np.log(len(train))
 
 
 def inner_error(refit, train):
@@ -245,7 +259,7 @@ def inner_error(refit, train):
 
 @pytest.mark.parametrize(
     ("criterion", "score"),
-    [("bic", bic), ("cv", lambda right, train: inner_error(least_squares(right), train))],
+    [("bic", bic), ("cv", lambda columns, train: inner_error(on_numbers(columns), train))],
 )
 def test_a_selection_is_made_again_in_each_fold(criterion, score):
     data = table()

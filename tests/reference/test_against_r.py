@@ -27,7 +27,9 @@ def path(table):
 @cache
 def fitted(name, **more):
     model = MODELS[name]
-    return recta.fit(path(model["table"]), model["formula"], **model.get("options", {}), **more)
+    return recta.fit(
+        path(model["table"]), model["formula"], folds=0, **model.get("options", {}), **more
+    )
 
 
 def assert_columns(frame, expected):
@@ -65,7 +67,7 @@ class TestModel:
 def test_robust_errors(name, kind):
     expected = MODELS[name]["robust"][kind]
     options = {"cluster": MODELS[name]["cluster"]} if kind == "cluster" else {"se": kind}
-    fit = fitted(name, folds=0, **options)
+    fit = fitted(name, **options)
     assert_columns(fit.table("coefficients"), expected["coefficients"])
     if "terms" in expected:  # car has no robust tests beside a redundant column
         assert_columns(fit.table("terms"), expected["terms"])

@@ -9,6 +9,7 @@ from typing import Any
 from recta.data.source import place
 from recta.design.syntax import Formula
 from recta.messages import Message, Plural, Sentences, say
+from recta.model.checks.of_rows import STRONG_COOKS_DISTANCE
 from recta.model.fitted import Fitted
 from recta.model.results import Finding
 from recta.report.commands import command
@@ -38,7 +39,8 @@ def phrased(fitted: Fitted) -> list[PhrasedFinding]:
 
 
 def in_brief(findings: list[PhrasedFinding]) -> list[PhrasedFinding]:
-    """The same findings, with a long run of redundant columns said once."""
+    """Without the reason for a figure that only tables show, and with redundancy said once."""
+    findings = [finding for finding in findings if not finding.evidence.get("by_folds")]
     redundant = [finding for finding in findings if finding.code == "redundant"]
     if len(redundant) <= 3:
         return findings
@@ -74,7 +76,11 @@ def _with_log(fitted: Fitted) -> str | None:
 
 
 def _with_method(fitted: Fitted, method: str) -> str | None:
-    return None if fitted.model.options.method == method else command(fitted, method=method)
+    from recta.core.quantile import most_rows
+
+    model = fitted.model
+    too_long = method == "lad" and fitted.rows.used > most_rows(model.layout.width)
+    return None if too_long or model.options.method == method else command(fitted, method=method)
 
 
 def _places(rows: list[Mapping[str, Any]]) -> list[Message]:
@@ -209,15 +215,23 @@ def _influential_rows(fitted: Fitted, rows: list[Mapping[str, Any]], count: int)
             "{place} ({about})", place=_places([row]), about="; ".join([*values, distance])
         )
 
-    message = Plural(
-        "One row pulls the fit strongly: {rows}. Check it for a mistake, or compare with a fit "
-        "that it cannot pull (--method lad).",
-        "{n:,} rows pull the fit strongly, above all {rows}. Check them for mistakes, or compare "
-        "with a fit that they cannot pull (--method lad).",
-        count,
-        rows=[described(row) for row in rows[:3]],
-    )
-    return message, _with_method(fitted, "lad")
+    worst = [described(row) for row in rows[:3]]
+    if rows[0]["cooks_distance"] > STRONG_COOKS_DISTANCE:
+        evidence = Plural(
+            "One row pulls the fit strongly: {rows}.",
+            "{n:,} rows pull the fit, above all {rows}.",
+            count,
+            rows=worst,
+        )
+    else:
+        evidence = Plural(
+            "One row lies far from the fit, and pulls it a little: {rows}.",
+            "{n:,} rows lie far from the fit, and pull it a little, above all {rows}.",
+            count,
+            rows=worst,
+        )
+    advice = Message("Check for mistakes, or compare with a fit of the median (--method lad).")
+    return Sentences([evidence, advice]), _with_method(fitted, "lad")
 
 
 def _full_leverage(
@@ -378,7 +392,7 @@ def _few_clusters(fitted: Fitted, clusters: int, slopes: int) -> Worded:
 def _constant_held_out(fitted: Fitted, by_folds: bool) -> Worded:
     if by_folds:
         return Message(
-            "R² has no spread over folds, as some fold has one value of the target."
+            "A fold with one value of the target has no R², so the spread of R² is undefined."
         ), None
     return Message("The test rows have one value of the target, so their R² is undefined."), None
 

@@ -30,7 +30,8 @@ def findings(
             found += check(evidence)
     named = any(finding.code == "full_leverage" for finding in found)
     found += undefined_findings(model, held_out, named)
-    found += [*summary_findings(model), *score_findings(model, rows, held_out)]
+    wild = bool(evidence and evidence.has_wild_row)
+    found += [*summary_findings(model), *score_findings(model, rows, held_out, wild)]
     if evidence and not evidence.sample.complete:
         found.append(note("sampled", rows=int(evidence.sample.typical.sum()), of=rows.used))
     return sorted(found, key=lambda finding: finding.severity != "warning")

@@ -17,6 +17,8 @@ from recta.passes.sample import Sample
 
 #: The chance that each check speaks up by luck. One that tries many columns shares it among them.
 FALSE_ALARM = 0.005
+#: A row beyond this distorts the whole fit, and so mimics other faults.
+WILD_COOKS_DISTANCE = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,10 @@ class Evidence:
         """Residuals at the rounding of the stored target have no shape worth reporting."""
         floor = 1e-14 * np.abs(self.figures.actual).max()
         return self.model.residual_sd > 0 and np.abs(self.figures.residual).max() > floor
+
+    @property
+    def has_wild_row(self) -> bool:
+        return bool((self.figures.cooks_distance > WILD_COOKS_DISTANCE).any())
 
     @cached_property
     def held_out_residuals(self) -> np.ndarray:

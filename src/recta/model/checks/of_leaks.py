@@ -55,21 +55,25 @@ def _centred(table: np.ndarray) -> np.ndarray:
     return table - table.sum(axis=1, keepdims=True) / table.shape[1]
 
 
+def _tightened(limit: float, rows: int) -> float:
+    """A handful of rows can line up by chance."""
+    return limit * min(1, rows / 30) ** 2
+
+
 def _alone(plain: np.ndarray, logs: np.ndarray, echoes: list[bool]) -> _Leak | None:
     """A copy of the target makes useful columns useless. An honest main cause does not."""
     pairs = [(plain, plain), (logs, logs)]
     pairs += [(plain, logs)] if plain.shape == logs.shape else []
     r2 = np.nan_to_num([_r2(columns[:-1], response[-1]) for columns, response in pairs]).max(axis=0)
     best, rows = int(r2.argmax()), plain.shape[1]
-    # A handful of rows can line up by chance.
-    strict, loose = (min(1, rows / 30) ** 2 * limit for limit in ALONE)
+    strict, loose = (_tightened(limit, rows) for limit in ALONE)
     if (remainder := 1 - float(r2[best])) >= loose:
         return None
     others = np.delete(plain[:-1], best, axis=0)
     own = plain[best] / np.abs(plain[best]).max()
     rest = plain - np.outer(plain @ own / (own @ own), own)
     without, beside = (
-        np.nan_to_num(_r2(columns, response)).max(initial=0.0) - 8 / rows
+        np.nan_to_num(_r2(columns, response)).max(initial=0.0) - 4 / rows
         for columns, response in ((others, plain[-1]), (np.delete(rest[:-1], best, 0), rest[-1]))
     )
     displaces, is_main_cause = without > 0.1 and beside < 0.1, without < 0.02 < beside
@@ -92,7 +96,7 @@ def _pair(centred: np.ndarray, limit: float) -> _Leak | None:
         left = 1 + own[:, None] + own - 2 * (cross[:, None] + sign * cross) + 2 * sign * among
         np.fill_diagonal(left, np.inf)
         left[~(np.minimum(own[:, None], own) > 10 * np.maximum(left, 1e-12))] = np.inf
-        if left.min() < limit:
+        if left.min() < _tightened(limit, centred.shape[1]):
             return list(map(int, np.unravel_index(left.argmin(), left.shape))), float(left.min())
     return None
 

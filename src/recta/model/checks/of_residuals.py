@@ -14,11 +14,14 @@ from recta.model.checks.evidence import FALSE_ALARM, Evidence
 from recta.model.checks.of_rows import influential
 from recta.model.results import Finding, defined, note, warning
 from recta.model.target_scale import own_units
+from recta.passes.splitting import scrambled
 
-LEAST_ROWS = 12
+LEAST_ROWS = 10
 MOST_COLUMNS = 60
 #: The share of the residual variance that a curve must explain.
 LEAST_BEND = 0.02
+#: A bend of that size is plain to see in half this many rows, so more would only cost time.
+_CURVE_ROWS = 20_000
 #: The ratio of the typical errors of two groups of rows that counts as unequal.
 LEAST_RATIO = 1.4
 #: How far below its level an interval's coverage must fall.
@@ -37,7 +40,7 @@ def residual_findings(evidence: Evidence) -> Iterator[Finding]:
         return
     columns = _columns(evidence, places)
     fifths = {name: _bands(values, 5) for name, values in columns.items()}
-    yield from _curvature(columns, residuals)
+    yield from _curvature(columns, residuals, evidence.model.residual_df)
     yield from _unequal_variance(evidence, places, fifths, residuals)
     yield from _heavy_tails(evidence, residuals)
     if not evidence.model.options.counts:  # a table of frequencies has lost its order
@@ -77,23 +80,27 @@ def _bands(values: np.ndarray, count: int) -> np.ndarray:
     return bands
 
 
-def _curvature(columns: Columns, residuals: np.ndarray) -> Iterator[Finding]:
+def _curvature(columns: Columns, residuals: np.ndarray, df: float) -> Iterator[Finding]:
     """A term is blamed before the fitted values, and a simple bend before waves."""
-    found = []
+    found, step = [], 1 + len(residuals) // _CURVE_ROWS
+    some = np.flatnonzero(scrambled(np.arange(len(residuals)), 0) % step == 0)
+    residuals = residuals[some]
     for name, values in columns.items():
-        values = values - values.mean()
+        if not (np.ptp(values := values[some]) and residuals.any()):
+            continue
+        values -= values.mean()
         values /= np.abs(values).max()
-        for test in (_bend, _waves):
-            share, p_value = test(values, residuals)
+        tests = {True: _bend(values, residuals, df), False: _waves(values, residuals)}
+        for bends, (share, p_value) in tests.items():
             if p_value * len(columns) < FALSE_ALARM:
-                found.append((name is not None, test is _bend, share, p_value, name))
+                found.append((name is not None, bends, share, p_value, name))
     if found:
         _, bends, share, p_value, name = max(found)
         yield warning("curvature", term=name, share=share, p_value=p_value, waves=not bends)
 
 
-def _bend(values: np.ndarray, residuals: np.ndarray) -> tuple[float, float]:
-    """What a square and a cube explain, and their score test, robust to unequal variance."""
+def _bend(values: np.ndarray, residuals: np.ndarray, df: float) -> tuple[float, float]:
+    """What a square and a cube explain, and their p-value, robust to unequal variance."""
     n = len(values)
     # A long tail would leave the test to a few rows.
     some = np.sort(values[:: 1 + n // 2000])
@@ -104,12 +111,23 @@ def _bend(values: np.ndarray, residuals: np.ndarray) -> tuple[float, float]:
     powers -= np.outer(powers @ values / (values @ values), values)
     sizes, axes = np.linalg.eigh(powers @ powers.T)
     real = sizes > 1e-9 * n
-    scores = (axes[:, real] / np.sqrt(sizes[real])).T @ powers * residuals
-    total = scores.sum(axis=1)
+    powers = (axes[:, real] / np.sqrt(sizes[real])).T @ powers
+    total = powers @ residuals
     if (share := float(total @ total / (residuals @ residuals))) <= LEAST_BEND:
         return share, 1.0
-    statistic = total @ np.linalg.pinv(scores @ scores.T) @ total
-    return share, float(f_tail(statistic / len(total), len(total), 1e9))
+
+    def p_value(errors: np.ndarray, df: float) -> float:
+        scores = powers * errors
+        statistic = total @ np.linalg.pinv(scores @ scores.T) @ total
+        return float(f_tail(statistic / len(total), len(total), df))
+
+    by_score = p_value(residuals, 1e9)
+    if share < 0.5:
+        return share, by_score
+    # The score statistic cannot exceed the rows, so a small table needs Wald's, with HC3 errors.
+    leverage = 1 / n + values * values / (values @ values) + np.square(powers).sum(axis=0)
+    left = (residuals - total @ powers) / np.maximum(1 - leverage, 1e-9)
+    return share, min(by_score, p_value(left, df - len(total)))
 
 
 def _waves(values: np.ndarray, residuals: np.ndarray) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from recta.model.checks.evidence import FALSE_ALARM, Evidence
 from recta.model.results import Finding, defined, note, warning
 
 NAMED_ROWS = 10
+STRONG_COOKS_DISTANCE = 0.5
 
 
 def row_findings(evidence: Evidence) -> Iterator[Finding]:
@@ -37,7 +38,8 @@ def influential(evidence: Evidence) -> np.ndarray:
         return np.zeros(0, int)
     places = np.flatnonzero(figures.cooks_distance > 0.025)
     cooks, size = figures.cooks_distance[places], np.abs(figures.studentised[places])
-    notable = cooks > 0.5
+    # In a small table an ordinary miss is often enough for a distance of 0.5.
+    notable = (cooks > 1) | ((cooks > STRONG_COOKS_DISTANCE) & (size > 2))
     if (size > 3.5).any():
         notable |= size > t_critical(1 - FALSE_ALARM / model.n, model.residual_df - 1)
     return places[notable][np.argsort(-cooks[notable], kind="stable")]

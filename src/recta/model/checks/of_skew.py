@@ -10,7 +10,7 @@ import numpy as np
 
 from recta.core.ols import LeastSquares
 from recta.design.tally import Tally
-from recta.model.checks.evidence import Evidence
+from recta.model.checks.evidence import WILD_COOKS_DISTANCE, Evidence
 from recta.model.results import Finding, warning
 
 
@@ -19,8 +19,9 @@ def skew_findings(evidence: Evidence) -> Iterator[Finding]:
     model, places = evidence.model, evidence.observations
     if not (model.design.target.column and model.summary.minimum[-1] > 0 and evidence.has_errors):
         return
+    # One mistyped value is not a long tail, and the log must do more than tame a wild row.
+    places = places[~(evidence.figures.cooks_distance[places] > WILD_COOKS_DISTANCE)]
     target = evidence.figures.actual[places]
-    # One mistyped value is not a long tail.
     if len(target) < 5 or _skewness(np.delete(target, target.argmax())) < 0.4:
         return
     rows, logs = evidence.rows.take(places), np.log(target)
@@ -31,7 +32,7 @@ def skew_findings(evidence: Evidence) -> Iterator[Finding]:
         fit = LeastSquares(model.layout.summary(tally)[0], intercept=model.design.intercept)
         return float(fit.residual_length[0])
 
-    known = evidence.sample.complete and model.options.method == "ols" and not model.options.counts
+    known = len(places) == model.n and model.options.method == "ols" and not model.options.counts
     plain = model.residual_length if known else residual_length(target)
     gain = plain / max(residual_length(logs) * math.exp(logs.mean()), 1e-6 * plain, 1e-300)
     if gain > 1.05 and (len(target) - model.trained.solution.df) * math.log(gain) > 5:

@@ -46,7 +46,7 @@ def summary_findings(model: Model) -> Iterator[Finding]:
 
 
 def score_findings(
-    model: Model, rows: RowReport, held_out: CrossScores | TestScores | None
+    model: Model, rows: RowReport, held_out: CrossScores | TestScores | None, has_wild_row: bool
 ) -> Iterator[Finding]:
     lost = rows.dropped - rows.zero_weight
     if lost > MOST_ROWS_LOST * rows.read:
@@ -63,7 +63,9 @@ def score_findings(
     allowed = 1.05 + 25 / model.n
     if isinstance(held_out, TestScores):
         allowed += 2 / math.sqrt(held_out.n)
-    if held_out.rmse > allowed * train_rmse:
+    # With few terms for the rows, a wild row is the cause, and dropping terms is no cure.
+    excused = has_wild_row and model.trained.solution.df < 0.1 * model.n
+    if held_out.rmse > allowed * train_rmse and not excused:
         yield warning(
             "overfitting",
             train_r2=train_r2,
