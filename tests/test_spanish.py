@@ -91,7 +91,7 @@ def spanish_locale(monkeypatch):
 def test_the_locale_chooses_the_language(spanish_locale, capsys):
     main(["fit", "houses", "price ~ m2"])
     assert "price = 21502 + 2563,88·m2" in capsys.readouterr().out
-    assert main(["fit", "houses", "price ~ m3"]) == 1
+    assert main(["fit", "houses", "price ~ m22"]) == 1
     assert "¿Quería decir `m2`?" in capsys.readouterr().err
     main(["fit", "houses", "price ~ m2", "--lang", "en"])
     assert "Least squares" in capsys.readouterr().out

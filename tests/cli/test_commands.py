@@ -68,6 +68,7 @@ def test_save_predict_update_and_merge(run, tmp_path):
     assert strict(run("predict", "m.json", "--at", "area=Sur", "--at", "m2=100.5", "--json")) == [
         approx(case)
     ]
+    assert pl.read_csv(run("predict", "m.json", "b.csv").encode()).shape == (150, 11)
     run("predict", "m.json", "b.csv", "-o", "out.parquet", "--confidence")
     assert pl.read_parquet(tmp_path / "out.parquet").shape == (150, 13)
 

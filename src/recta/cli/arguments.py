@@ -43,6 +43,8 @@ def parse(arguments: Sequence[str]) -> dict[str, Any]:
         root.print_help()
         raise SystemExit(0)
     parser = commands.choices[arguments[at]]
+    # Intermixed parsing would otherwise cut as many letters from it as "usage: " has.
+    parser.usage = parser.format_usage().partition(" ")[2].strip()
     options, unknown = parser.parse_known_intermixed_args([*arguments[:at], *arguments[at + 1 :]])
     if unknown:
         raise _unknown(unknown[0], parser)

@@ -124,11 +124,13 @@ def _predict(options: Options) -> None:
         raise incompatible("--json", "--output")
     if output:
         refuse_overwrite(output, [options["model"]])
+    # What is piped onward is data: CSV, with every digit.
+    for_eyes = not (output or options["json"]) and (options["at"] or sys.stdout.isatty())
     frames = fit.predict_batches(
         options["data"] or _case(options["at"], fit),
         level=options["level"],
         confidence=options["confidence"],
-        lang=options["lang"] or ("en" if output or options["json"] else language()),
+        lang=options["lang"] or (language() if for_eyes else "en"),
         output=output,
         with_input=not options["json"],
         **_among(options, Running),
@@ -142,7 +144,7 @@ def _predict(options: Options) -> None:
             write_table(frames, output)
         _written(output)
     else:
-        _print_predictions(frames, aligned=not output)
+        _print_predictions(frames, aligned=bool(for_eyes))
 
 
 def _print_predictions(frames: Iterator[pl.DataFrame], aligned: bool) -> None:

@@ -68,11 +68,10 @@ class Rows:
         if self.build is not None:
             self._columns = np.array([c for block in blocks for c in _layout(block)], np.int64)
 
-    def _table(
-        self, order: np.ndarray | None = None
-    ) -> tuple[int, int, int, int, int, int, int, int]:
+    def _table(self, order: np.ndarray | None = None) -> tuple[int, ...]:
+        """The kernel's `Table`."""
         arrays = order, self.weights, self.shift, self.scale, self.minimum, self.maximum
-        return (_address(self._columns), self.width, *map(_address, arrays))  # type: ignore[return-value]
+        return (_address(self._columns), self.width, *map(_address, arrays))
 
     def accumulate(self, precision: Precision) -> Pair:
         """Each group's products by the C kernel."""
