@@ -55,6 +55,6 @@ def test_the_largest_integers_lose_nothing(dtype):
 
 
 def test_sums_by_group():
-    values, codes = pairs(2, 500), RANDOM.integers(0, 4, 500)
-    right = np.array([exactly(values)[:, codes == group].sum(axis=1) for group in range(5)])
-    assert bits(Summands(values).by(codes, 5), right, abs(exactly(values)).max()) > 103
+    values, codes = pairs(500), RANDOM.integers(0, 4, 500)
+    right = np.array([exactly(values)[codes == group].sum() for group in range(5)])
+    assert bits(Summands(values).by([(codes, 5)])[0], right, abs(exactly(values)).max()) > 103

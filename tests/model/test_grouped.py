@@ -9,7 +9,7 @@ import recta
 @pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"counts": "age"}])
 def test_each_group_equals_its_own_fit(formula, options):
     table = flats().sort("area", descending=True)
-    groups = recta.fit(table.iter_slices(70), formula, by="area", **options).to_dict()
+    groups = recta.fit(table.iter_slices(60), formula, by="area", **options).to_dict()
     assert [group["group"] for group in groups] == ["Centro", "Norte", "Peña", "Sur"]
     for group in groups:
         alone = recta.fit(table.filter(area=group["group"]), formula, **options)

@@ -73,7 +73,7 @@ def test_an_unsupported_argument_is_an_error(name, parameter, value):
         getattr(recta.sklearn, name)(**{parameter: value}).fit(X, y)
 
 
-def test_without_scikit_learn_the_extra_is_named():
+def test_without_scikit_learn_the_cure_is_named():
     code = "import sys; sys.modules['sklearn'] = None; import recta.sklearn"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "recta[sklearn]" in run.stderr.splitlines()[-1]
+    assert "pip install scikit-learn" in run.stderr.splitlines()[-1]

@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             options = parse(arguments)
             # These libraries size their pools as they load. recta has its own threads for BLAS.
             if "numpy" not in sys.modules:
-                os.environ["OPENBLAS_NUM_THREADS"] = "1"
+                os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
                 if (options.get("threads") or 0) > 0:
                     os.environ["POLARS_MAX_THREADS"] = str(min(options["threads"], 4096))
             # Importing makes many objects and no garbage, so collections would be wasted on it.

@@ -13,6 +13,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from recta.core.factors import cholesky, inverse_of_lower
 from recta.core.pairs import Pair, Sliced
 
 #: A column waits for a later stage if it would raise the condition number to about this.
@@ -198,14 +199,13 @@ def _manageable(
     ridge = 0.0
     while True:
         part = _square(gram, taken)
-        try:
-            lower = np.linalg.cholesky(part + ridge * np.eye(len(part)) if ridge else part)
-        except np.linalg.LinAlgError:
+        lower = cholesky(part + ridge * np.eye(len(part)) if ridge else part)
+        if lower is None:
             # A ridge lets the factorisation run past a dependent column, which then shows itself.
             ridge = max(100 * ridge, 1e-12)
             continue
         # Column j of the root is the combination that leaves a remainder of length 1 in column j.
-        root = _inverse_of_upper(lower.T)
+        root = inverse_of_lower(lower).T
         size = np.abs(root if basis is None else basis[:, taken] @ root)
         sound = np.einsum("ij,ij->j", root, root) < GROWTH_LIMIT
         sound &= (noise[taken] if basis is None else noise) @ size < 1
@@ -215,18 +215,6 @@ def _manageable(
                 return taken, root
             sound[(len(taken) + 1) // 2 :] = False  # all that is left is noise: go on with less
         taken, ridge = taken[sound], 0.0
-
-
-def _inverse_of_upper(upper: np.ndarray) -> np.ndarray:
-    """By halves, as NumPy has no triangular solver and SciPy's takes long to import."""
-    if len(upper) <= 64:
-        return np.linalg.inv(upper)
-    half = len(upper) // 2
-    inverse = np.zeros(upper.shape)
-    first = inverse[:half, :half] = _inverse_of_upper(upper[:half, :half])
-    second = inverse[half:, half:] = _inverse_of_upper(upper[half:, half:])
-    inverse[:half, half:] = -(first @ upper[:half, half:]) @ second
-    return inverse
 
 
 class _Refined:

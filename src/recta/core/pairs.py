@@ -9,6 +9,9 @@ import numpy as np
 
 Operand: TypeAlias = "Pair | np.ndarray | float"
 
+#: Arrays of this size, with the dozen temporaries that pairs need, stay in the second cache.
+CACHED_CELLS = 16_000
+
 _SPLITTER = 2.0**27 + 1
 
 
@@ -150,6 +153,8 @@ def slices(values: Pair | np.ndarray, bits: int, count: int, axis: int) -> list[
     so are sums of products of two slices while they fit in 53 bits (Ozaki et al. 2012).
     """
     rest, low = (values.high, values.low) if isinstance(values, Pair) else (values, None)
+    if low is not None and not low.any():
+        low = None
     largest = np.abs(rest).max(axis=axis, keepdims=True, initial=0.0)
     bias = np.ldexp(1.5, np.frexp(largest)[1] + (52 - bits))
     parts = []
@@ -167,14 +172,14 @@ def slices(values: Pair | np.ndarray, bits: int, count: int, axis: int) -> list[
 
 
 class Sliced:
-    """The left factor of matrix products in pairs, cut once for use with BLAS many times.
+    """The left factor of matrix products in pairs, which BLAS takes slice by slice.
 
     A product's error is below 2⁻¹¹⁰ of its row's largest value times its column's.
     """
 
     def __init__(self, left: Pair | np.ndarray) -> None:
+        self.left = left
         self.bits = (52 - left.shape[1].bit_length()) // 2
-        self.parts = slices(left, self.bits, 3, axis=1)
 
     def __matmul__(self, right: Pair | np.ndarray) -> Pair:
         return _sum_of(*self._levels(right))
@@ -184,18 +189,28 @@ class Sliced:
         *exact, rest = self._levels(-right)
         return _sum_of(minuend.high, *exact, minuend.low, rest)
 
-    def _levels(self, right: Pair | np.ndarray) -> tuple[np.ndarray, ...]:
+    def _levels(self, right: Pair | np.ndarray) -> Sequence[np.ndarray]:
         """Three exact terms of the product, each smaller than the last, and the rest."""
-        a0, a1, a2, a3 = self.parts
         b0, b1, b2, b3 = slices(right, self.bits, 3, axis=0)
         from_b2 = b2 + b3
         from_b1 = b1 + from_b2
-        rest = a0 @ b3 + a1 @ from_b2 + a2 @ from_b1 + a3 @ (b0 + from_b1)
-        return a0 @ b0, a0 @ b1 + a1 @ b0, a0 @ b2 + a1 @ b1 + a2 @ b0, rest
+        whole = b0 + from_b1
+
+        def of(rows: Pair | np.ndarray) -> tuple[np.ndarray, ...]:
+            a0, a1, a2, a3 = slices(rows, self.bits, 3, axis=1)
+            rest = a0 @ b3 + a1 @ from_b2 + a2 @ from_b1 + a3 @ whole
+            return a0 @ b0, a0 @ b1 + a1 @ b0, a0 @ b2 + a1 @ b1 + a2 @ b0, rest
+
+        # Against few columns the slicing is the cost, so it is done in runs that stay in cache.
+        step = max(CACHED_CELLS // (len(b0) + 1), 4 * b0.shape[-1], 1)
+        if len(self.left) <= step:
+            return of(self.left)
+        runs = (of(self.left[at : at + step]) for at in range(0, len(self.left), step))
+        return [np.concatenate(level) for level in zip(*runs, strict=True)]
 
     def gram(self) -> Pair:
         """The factor times its own transpose."""
-        a0, a1, a2, a3 = self.parts
+        a0, a1, a2, a3 = slices(self.left, self.bits, 3, axis=1)
         first, second = a0 @ a1.T, a0 @ a2.T
         rest = (a0 + a1) @ a3.T + a1 @ a2.T
         tail = a2 + a3

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from recta.core.factors import is_positive_definite
 from recta.core.kernel import Precision, Rows, build
 from recta.core.pairs import Pair, Sliced, two_product
 
@@ -56,20 +57,17 @@ def is_conditioned(products: np.ndarray, least: float) -> bool:
     lowered = products.copy()
     # A column of zeros is exact on any route, so it passes. Cholesky is blind to the scaling.
     np.einsum("gii->gi", lowered)[:] = np.where(diagonal > 0, diagonal * (1 - least), 1.0)
-    try:
-        np.linalg.cholesky(lowered)
-    except np.linalg.LinAlgError:
-        return False
-    return True
+    return is_positive_definite(lowered)
 
 
 def _by_group(products: Callable[[Rows, int], Pair], rows: Rows) -> Pair:
-    return Pair.join([products(rows, group)[None] for group in range(rows.groups)])
+    each = [products(rows, group)[None] for group in range(rows.groups)]
+    return Pair.join(each) if len(each) > 1 else each[0]
 
 
 def _weighted_panels(rows: Rows, group: int) -> Iterator[np.ndarray]:
     # Narrow panels fit the second cache; wide ones are long enough to keep BLAS at its peak.
-    size = max(65_536 // (rows.width + 1), 4 * min(rows.width, 1024)) // 256 * 256
+    size = max(65_536 // (rows.width + 1), min(3 * rows.width + 100, 4096)) // 256 * 256
     for panel, weights in rows.panels(group, max(size, 512)):
         if weights is not None:
             panel *= np.sqrt(weights)

@@ -111,7 +111,7 @@ class _Table:
         low, high = sample.min(axis=0), sample.max(axis=0)
         per_group = rows // (self.groups[1] if self.groups else 1)
         found = None
-        for route in routes(rows, width, exact or per_group <= width):
+        for route in routes(rows, width, exact or per_group < max(2 * width, 200)):
             if route.is_plain and (len(self.owners) or _is_hopeless(sample, targets)):
                 continue
             if found is not None:
@@ -174,7 +174,7 @@ class _Table:
         parts = [slice(rows * i // threads, rows * (i + 1) // threads) for i in range(threads)]
         results, tables = zip(*in_threads(read, parts, route.uses_blas), strict=True)
         return (
-            reduce(add, results),
+            reduce(_added_plainly if route is BLAS else add, results),
             reduce(np.minimum, (table.minimum for table in tables))[:width],
             reduce(np.maximum, (table.maximum for table in tables))[:width],
         )
@@ -225,6 +225,11 @@ class _Table:
             codes, count = self.groups
             return np.bincount(codes if counted is None else codes[counted], minlength=count)
         return np.array([len(self.blocks[0]) if counted is None else np.count_nonzero(counted)])
+
+
+def _added_plainly(first: Pair, second: Pair) -> Pair:
+    """For BLAS's products, whose own rounding is no smaller, and which may be millions."""
+    return Pair(first.high + second.high, first.low + second.low)
 
 
 def _centre(sample: np.ndarray) -> np.ndarray:

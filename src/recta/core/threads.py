@@ -41,6 +41,9 @@ def one_blas_thread() -> Iterator[None]:
 
     On a busy machine, BLAS threads that wait for each other slow a small Cholesky fiftyfold.
     """
+    if os.environ.get("OPENBLAS_NUM_THREADS") == os.environ.get("MKL_NUM_THREADS") == "1":
+        yield
+        return
     controller = _controller("scipy.linalg" in sys.modules)
     with _guard:
         _limits.append(controller.limit(limits=1, user_api="blas"))

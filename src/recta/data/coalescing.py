@@ -14,8 +14,8 @@ LEAST_ROWS = 20_000
 _MOST_CELLS = 20_000_000
 
 
-def coalesced(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """The same rows. Batches of different files stay apart."""
+def coalesced(batches: Iterable[Batch], times: int = 1) -> Iterator[Batch]:
+    """The same rows, `times` LEAST_ROWS at a time. Batches of different files stay apart."""
     waiting: list[Batch] = []
     rows = 0
     for batch in batches:
@@ -24,7 +24,7 @@ def coalesced(batches: Iterable[Batch]) -> Iterator[Batch]:
             waiting, rows = [], 0
         waiting.append(batch)
         rows += batch.frame.height
-        if rows >= LEAST_ROWS or rows * batch.frame.width >= _MOST_CELLS:
+        if rows >= times * LEAST_ROWS or rows * batch.frame.width >= _MOST_CELLS:
             yield _joined(waiting)
             waiting, rows = [], 0
     if waiting:

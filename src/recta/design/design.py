@@ -167,7 +167,7 @@ class _Encoder:
         levels: list[tuple[str, ...]] = [(name,) for name in names]
         for factor in factors[1:]:
             inner, names = self._category(factor)
-            present, codes = np.unique(codes * len(names) + inner, return_inverse=True)
+            present, codes = compressed(codes * len(names) + inner)
             levels = [
                 (*levels[at // len(names)], names[at % len(names)]) for at in present.tolist()
             ]
@@ -181,7 +181,11 @@ class _Encoder:
 
 def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
     """Each row's level as a place in a sorted list of names. Missing is the last level."""
-    if column.dtype.is_float():
+    if column.dtype.is_signed_integer() and not column.has_nulls():
+        if (values := column.to_numpy()).min(initial=0) >= 0:
+            present, places = compressed(values)
+            return places, list(map(str, present.tolist()))
+    elif column.dtype.is_float():
         column = column.fill_nan(None) + 0.0  # −0 and 0 are one level
     distinct = column.unique().drop_nulls().sort()
     if column.dtype == pl.String:
@@ -195,6 +199,14 @@ def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
             names.append(MISSING_LEVEL)
         codes = codes.fill_null(names.index(MISSING_LEVEL))
     return codes.to_numpy(), names
+
+
+def compressed(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values of some whole numbers that are not negative, and each one's place."""
+    if codes.max(initial=0) > 4 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    seen = np.bincount(codes) > 0
+    return seen.nonzero()[0], (seen.cumsum() - 1)[codes]
 
 
 def level_name(value: object) -> str:

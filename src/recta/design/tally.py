@@ -8,17 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
-from itertools import combinations_with_replacement
-from operator import mul
 
 import numpy as np
 
-from recta.core.group_sums import Summands
 from recta.core.pairs import Pair, two_sum
 from recta.core.summarise import summarise
 from recta.core.summary import MAX_COLUMNS, Summary, exponent_for, without_each
-from recta.design.design import Cells, Encoded
+from recta.design.cell_sums import PAIR_BASE, CellSums
+from recta.design.design import Encoded
 from recta.design.terms import too_wide
 from recta.errors import RectaError
 
@@ -26,8 +23,6 @@ Key = tuple[int, tuple[str, ...]]  #: a term's place in the design, and one leve
 
 #: All the summaries of a stack together, which at 16 bytes each is about 1 GB.
 MAX_SUMS = 60_000_000
-#: A pair of keys is numbered `first * PAIR_BASE + second`. Reference cells count as keys.
-PAIR_BASE = 2 * MAX_COLUMNS
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +60,9 @@ class Tally:
                 *(dense, logs, keys, np.zeros((0, 2)), nothing[..., :2], Pair(nothing)),
                 *(np.zeros(0, np.int64), Pair(np.zeros((stack, 0)))),
             )
-        sums = _GroupedSums(list(rows.cells.values()), weights, codes.astype(np.int64), stack)
-        return Tally(dense, logs, keys, *sums.with_dense(columns, dense), *sums.among())
+        sums = CellSums(list(rows.cells.values()), weights, codes.astype(np.int64), stack)
+        among = sums.among(lambda pairs: _check_size(stack, len(columns), len(keys), pairs))
+        return Tally(dense, logs, keys, *sums.with_dense(columns, dense), *among)
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -193,99 +189,6 @@ class Tally:
             laid(dense.maximum, self.ranges[:, 1]),
             laid(dense.rounding, zeros),
         )
-
-
-class _GroupedSums:
-    """One batch's sums for the terms that have categories."""
-
-    def __init__(
-        self, terms: list[Cells], weights: np.ndarray | None, group: np.ndarray, stack: int
-    ) -> None:
-        self.terms, self.weights, self.group, self.stack = terms, weights, group, stack
-        self.ranges: list[tuple[float, float]] = []
-        self.values: list[Pair | None] = []
-        for cells in terms:
-            values = None if cells.values is None else Pair.of(cells.values)
-            high = np.ones(1) if values is None else values.high
-            low, top = min(high.min(), 0.0), max(high.max(), 0.0)
-            self.ranges += [(low, top)] * len(cells.levels)
-            exponent = exponent_for(np.array([low]), np.array([top]))
-            self.values.append(None if values is None else values.ldexp(-exponent))
-        self.codes = [group * len(cells.levels) + cells.codes for cells in terms]
-
-    def _weighted(self, *factors: Pair | None) -> Pair | None:
-        weights = None if self.weights is None else Pair(self.weights)
-        present = [factor for factor in (weights, *factors) if factor is not None]
-        return reduce(mul, present) if present else None
-
-    def with_dense(
-        self, columns: list[np.ndarray | Pair], dense: Summary
-    ) -> tuple[np.ndarray, np.ndarray, Pair]:
-        """The Tally's ranges, sizes and cross."""
-        matrix = np.ones((len(columns) + 1, len(self.group)))
-        lows = {}
-        for j, column in enumerate(columns):
-            if isinstance(column, Pair) or column.dtype.kind != "f" or dense.shift[j]:
-                pair = Pair.of(column) - dense.shift[j]
-                column, lows[j + 1] = pair.high, pair.low
-            matrix[j + 1] = column
-        shifted: Pair | np.ndarray = matrix
-        if any(low.any() for low in lows.values()):
-            zeros = np.zeros(len(self.group))
-            shifted = two_sum(matrix, np.stack([lows.get(j, zeros) for j in range(len(matrix))]))
-        if dense.exponent.any():
-            shifted = Pair.of(shifted).ldexp(-np.concatenate([[0], dense.exponent])[:, None])
-
-        def summands(values: Pair | None) -> Summands:
-            factor = self._weighted(values)
-            return Summands(shifted if factor is None else factor * shifted)
-
-        plain = summands(None) if any(values is None for values in self.values) else None
-        sizes, cross = [], []
-        for cells, values, codes in zip(self.terms, self.values, self.codes, strict=True):
-            cell_count = self.stack * len(cells.levels)
-            sums = (plain if values is None and plain else summands(values)).by(codes, cell_count)
-            cross.append(sums.map(lambda half: half.reshape(self.stack, -1, len(matrix))))
-            rows = np.bincount(codes, minlength=cell_count)
-            weight = rows if self.weights is None else np.bincount(codes, self.weights, cell_count)
-            sizes.append(np.stack([rows, weight], 1, dtype=float).reshape(self.stack, -1, 2))
-        return np.array(self.ranges), np.concatenate(sizes, axis=1), Pair.join(cross, axis=1)
-
-    def among(self) -> tuple[np.ndarray, Pair]:
-        """The Tally's pairs and among."""
-        starts = np.cumsum([0] + [len(cells.levels) for cells in self.terms])
-        weights = None if self.weights is None else Summands(self.weights[None])
-        numbers, sums, size = [], [], 0
-        for s, t in combinations_with_replacement(range(len(self.terms)), 2):
-            first, second = self.terms[s], self.terms[t]
-            if s == t:
-                codes, (i, j) = first.codes, np.tile(np.arange(len(first.levels)), (2, 1))
-            else:
-                present, codes = _compressed(first.codes * len(second.levels) + second.codes)
-                i, j = np.divmod(present, len(second.levels))
-            numbers.append((starts[s] + i) * PAIR_BASE + starts[t] + j)
-            _check_size(self.stack, 0, 0, size := size + len(i))
-            codes, cell_count = self.group * len(i) + codes, self.stack * len(i)
-            summands = weights
-            if first.values is not None or second.values is not None:
-                product = self._weighted(self.values[s], self.values[t])
-                summands = None if product is None else Summands(product[None])
-            if summands:
-                total = summands.by(codes, cell_count)
-            else:
-                total = Pair(np.bincount(codes, minlength=cell_count).astype(float))
-            sums.append(total.map(lambda half: half.reshape(self.stack, -1)))
-        pairs = np.concatenate(numbers)
-        order = np.argsort(pairs)
-        return pairs[order], Pair.join(sums, axis=1)[:, order]
-
-
-def _compressed(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct codes, and each row's place among them."""
-    if codes.max() > 4 * len(codes):
-        return np.unique(codes, return_inverse=True)
-    seen = np.bincount(codes) > 0
-    return seen.nonzero()[0], (seen.cumsum() - 1)[codes]
 
 
 def _scattered(array: np.ndarray, places: np.ndarray, size: int) -> np.ndarray:

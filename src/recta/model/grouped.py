@@ -72,9 +72,9 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
     by, options = find_column(by, job.source.formats), with_columns_found(options, job.source)
     settled = settle(job.source, formula, options, reserved=[by])
     design = settled.design
-    table = Table(
-        job.source, Reader(design, options.row_weights, bool(options.counts), (by,)), job.engine
-    )
+    # Each batch pays for every group that it meets, so the batches are made long.
+    reader = Reader(design, options.row_weights, bool(options.counts), (by,), batch_size=50)
+    table = Table(job.source, reader, job.engine)
     found = table.reduce(partial(_tallies, by, job.threads))
     if found is None:
         raise too_few_rows(table.counts, len(design.terms) + design.intercept)

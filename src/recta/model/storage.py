@@ -20,11 +20,12 @@ from recta.core.summary import Summary
 from recta.data.disk import reading
 from recta.data.source import ColumnFormat, ReadOptions
 from recta.data.writing import atomic
+from recta.design.cell_sums import PAIR_BASE
 from recta.design.design import Design
 from recta.design.layout import Layout
 from recta.design.screening import LeftOut
 from recta.design.syntax import Formula
-from recta.design.tally import PAIR_BASE, Tally
+from recta.design.tally import Tally
 from recta.errors import RectaError
 from recta.model.fitted import Fitted, Origin
 from recta.model.methods import Trained

@@ -89,6 +89,7 @@ class Reader:
     labels: tuple[str, ...] = ()  #: further columns that a row must have, such as its cluster
     test: TestSplit | None = None
     folds: Folds | None = None
+    batch_size: int = 1  #: as a multiple of the least
 
     @cached_property
     def columns(self) -> list[str]:
@@ -105,7 +106,7 @@ class Reader:
     def read(self, source: Source, before: RowCounts) -> Iterator[tuple[Rows, RowCounts]]:
         """Each batch's usable rows and counts. `before` counts the table's earlier rows."""
         usable, training = before.usable, before.training
-        for batch in coalesced(source.batches(self.columns)):
+        for batch in coalesced(source.batches(self.columns), self.batch_size):
             rows, counts = self._usable(batch)
             position = np.arange(usable, usable + len(rows))
             test = self.test.holds_out(rows.frame, position) if self.test else None
