@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal
 
 import polars as pl
 
+from recta.data.ahead import read_ahead
 from recta.data.disk import File
-from recta.data.frames import TypedSource, stream
+from recta.data.frames import TypedSource, chosen, in_batches
 from recta.data.source import PART_BYTES, Request, Source
 from recta.messages import Message
 
@@ -18,6 +19,8 @@ Container = Literal["Parquet", "Arrow", "Arrow stream"]
 
 #: Parts start at multiples of this, as the row groups of pyarrow and of Dask do.
 _PART_ROWS = 1 << 20
+#: A Parquet file is read this much at a time, in a power of two of rows for the same reason.
+_STRETCH_CELLS = 6_000_000
 
 
 class ColumnarSource(TypedSource):
@@ -38,10 +41,28 @@ class ColumnarSource(TypedSource):
 
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         with self._file.unchanged():
-            query = self._scan()
-            if self._length is not None:
-                query = query.slice(self.first_row - 1, self._length)
-            yield from stream(query, columns)
+            query = chosen(self._scan(), columns)
+            if self._container == "Parquet":
+                yield from in_batches(read_ahead(self._stretches(query, len(columns)), depth=1))
+            else:
+                yield from in_batches(
+                    query.slice(self.first_row - 1, self._length).collect_batches()
+                )
+
+    def _stretches(self, query: pl.LazyFrame, width: int) -> Generator[pl.DataFrame, None, None]:
+        """Left to stream, polars holds several row groups at once, whatever their size."""
+        step = 1 << min(max((_STRETCH_CELLS // width).bit_length() - 1, 15), 19)
+        start, last = self.first_row - 1, self.first_row - 1 + self.estimated_rows()
+        length = step
+        while start < last:
+            frame = query.slice(start, min(length, last - start)).collect(engine="streaming")
+            yield frame
+            start += length
+            # The pieces are row groups. One that two stretches share is decoded twice, so
+            # the next ends where a group does, if they go on at this size.
+            pieces = frame.to_series().chunk_lengths()
+            group = pieces[-2] if len(pieces) > 2 else None
+            length = step // group * group + -pieces[-1] % group if group else step
 
     def notes(self) -> list[Message]:
         return [Message("Read as {format}.", format=self._container), *super().notes()]

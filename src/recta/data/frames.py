@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import polars as pl
@@ -147,19 +148,25 @@ class LazySource(TypedSource):
 
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         try:
-            yield from stream(self._query, columns)
+            yield from in_batches(chosen(self._query, columns).collect_batches())
         except (pl.exceptions.PolarsError, OSError) as error:
             raise _failed_query(error) from error
 
 
-def stream(query: pl.LazyFrame, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+def chosen(query: pl.LazyFrame, columns: Sequence[str]) -> pl.LazyFrame:
     # By position, because polars takes a name such as `*` or `^a$` for a pattern.
     positions = {name: i for i, name in enumerate(query.collect_schema())}
-    chosen = query.select(pl.nth([positions[name] for name in columns]))
-    # Asking polars for a size would make it join pieces, which then have to be copied.
-    for frame in chosen.collect_batches():
-        pieces = frame.height // batch_rows(len(columns)) + 1
-        yield from frame.iter_slices(frame.height // pieces + 1)
+    return query.select(pl.nth([positions[name] for name in columns]))
+
+
+def in_batches(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Batches that each lie in one piece of memory, so that NumPy needs no copy of them."""
+    for frame in frames:
+        start = 0
+        for length in frame.to_series().chunk_lengths():
+            pieces = max(math.ceil(length / batch_rows(frame.width)), 1)
+            yield from frame.slice(start, length).iter_slices(math.ceil(length / pieces) or 1)
+            start += length
 
 
 def _failed_query(error: Exception) -> RectaError:

@@ -21,8 +21,8 @@ Kind = Literal["number", "text", "boolean", "date"]
 MOST_COLUMNS = 20_000
 #: About how much of a file one worker is given at a time.
 PART_BYTES = 128 << 20
-_MOST_BATCH_ROWS = 250_000
-_BATCH_CELLS = 1_500_000
+_MOST_BATCH_ROWS = 1 << 19
+_BATCH_CELLS = 3_000_000
 
 
 @dataclass(frozen=True)

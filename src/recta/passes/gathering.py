@@ -34,6 +34,8 @@ def gather(table: Table, seed: int, threads: int | None) -> Gathered | None:
     reservoir = Reservoir(sample_limit(len(table.reader.design.terms) + 1), seed)
     if table.engine:
         reservoir = reservoir.expecting(table.engine.usable_rows(table.source, table.reader))
+    elif (rows := table.source.estimated_rows() or 0) > 10 * reservoir.limit:
+        reservoir = reservoir.expecting(rows // 2)  # it is a guess, and rows may be dropped
     step = _Step(folds.count if folds else 0, threads, Gathered(None, {}, reservoir))
     return table.run(Pass(step, Gathered.merge))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -103,29 +103,29 @@ class Reader:
             return set()
         return set(self.columns) - {*self.design.target.columns, self.weights, *self.labels}
 
-    def read(self, source: Source, before: RowCounts) -> Iterator[tuple[Rows, RowCounts]]:
+    def read(
+        self, source: Source, before: RowCounts
+    ) -> Generator[tuple[Rows, RowCounts], None, None]:
         """Each batch's usable rows and counts. `before` counts the table's earlier rows."""
         usable, training = before.usable, before.training
         for batch in coalesced(source.batches(self.columns), self.batch_size):
-            rows, counts = self._usable(batch)
-            position = np.arange(usable, usable + len(rows))
-            test = self.test.holds_out(rows.frame, position) if self.test else None
+            rows, counts = self._usable(batch, usable)
+            test = self.test.holds_out(rows.frame, rows.position) if self.test else None
             trains = np.ones(len(rows), bool) if test is None else ~test
             trained = int(np.count_nonzero(trains))
             fold = None
             if self.folds:
                 fold = self.folds.of(rows.frame, training, trains)
             yield (
-                replace(rows, position=position, test=test, fold=fold),
+                replace(rows, test=test, fold=fold),
                 replace(counts, training=trained),
             )
             usable, training = usable + len(rows), training + trained
 
-    def _usable(self, batch: Batch) -> tuple[Rows, RowCounts]:
+    def _usable(self, batch: Batch, start: int) -> tuple[Rows, RowCounts]:
         height = batch.frame.height
-        rows = Rows(
-            batch.frame, self.design, None, np.arange(height), None, None, partial(_origin, batch)
-        )
+        position = np.arange(start, start + height)
+        rows = Rows(batch.frame, self.design, None, position, None, None, partial(_origin, batch))
         missing: Counter[str] = Counter()
         dropped = np.zeros(height, bool)
         for column in batch.frame:
@@ -147,6 +147,7 @@ class Reader:
             dropped |= rows.weights == 0
         if missing or zero_weight:
             rows = rows.take(np.flatnonzero(~dropped))
+            rows = replace(rows, position=position[: len(rows)])
         return rows, RowCounts(height, len(rows), 0, missing, zero_weight)
 
     def _checked_weights(self, rows: Rows) -> np.ndarray:

@@ -44,9 +44,8 @@ class Reservoir:
     seed: int
     seen: int = 0
     threshold: int = _ALL
-    pieces: tuple[
-        tuple[pl.DataFrame, pl.DataFrame], ...
-    ] = ()  #: the rows, and what is known of them
+    #: The rows, and what is known of them.
+    pieces: tuple[tuple[pl.DataFrame, pl.DataFrame], ...] = ()
 
     def expecting(self, rows: int) -> Reservoir:
         """The same reservoir for a table of known length, whose parts keep only their share."""

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Protocol, TypeVar
 
+from recta.data.ahead import read_ahead
 from recta.data.source import Source
 from recta.passes.rows import Reader, RowCounts, Rows
 
@@ -86,7 +87,10 @@ class Table:
             return
         kept: list[tuple[Rows, RowCounts]] | None = []
         read, expected = 0, self.source.estimated_rows()
-        for rows, counts in self.reader.read(self.source, RowCounts()):
+        batches = self.reader.read(self.source, RowCounts())
+        if (expected or 0) * len(self.reader.columns) > KEPT_CELLS:
+            batches = read_ahead(batches, depth=1)  # looking for gaps is a pass over memory too
+        for rows, counts in batches:
             yield rows, counts
             read += counts.read
             on_progress.get()(read, expected)
