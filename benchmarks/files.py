@@ -2,7 +2,7 @@
 
     python benchmarks/files.py [csv parquet folds scale levels groups start small] [--repeats 3]
 
-The files take about 4 GB. Runs are interleaved, and each line has the best time and the peak memory.
+The files take about 4 GB. Runs are interleaved; each line has the best time and the peak memory.
 """
 
 import argparse
@@ -49,7 +49,8 @@ print(LinearRegression().fit(table[:, :1], table[:, 1]).coef_)
 PYFIXEST = """
 import pandas as pd, pyfixest
 frame = pd.read_parquet({path!r})
-print(pyfixest.feols("y ~ x1 + x2 + x3 + x4 + x5 | g", frame, vcov="iid", lean=True, copy_data=False).coef())
+formula = "y ~ x1 + x2 + x3 + x4 + x5 | g"
+print(pyfixest.feols(formula, frame, vcov="iid", lean=True, copy_data=False).coef())
 """
 POLARS_DS_GROUPS = """
 import polars as pl, polars_ds as pds

@@ -89,6 +89,12 @@ def test_a_penalty_takes_more_columns_than_rows_and_least_squares_points_to_it()
     assert recta.fit(X, y, method="lasso").cv.r2 > 0.99
 
 
+def test_a_no_break_space_is_a_space(write):
+    path = write("mi\u00a0zona,y\nSan José,3\nSan\u00a0José,5\nCentro,1\nCentro,3\n")
+    for name in ("mi zona", "Mi\u00a0zona"):
+        assert recta.fit(path, y="y", x=name).coef == {"mi zona[San José]": approx(2)}
+
+
 def test_the_base_table():
     fit = recta.fit(BASE, "y ~ x")
     assert figures(fit).ravel() == approx(

@@ -18,7 +18,7 @@ class Summands:
         self._slices = [part if part.any() else None for part in slices(values, bits, 2, axis=0)]
 
     def by(self, groupings: Iterable[tuple[np.ndarray, int]], stack: int = 1) -> Pair:
-        """(stack, all the groups). A grouping's codes run over `stack` times its number of groups."""
+        """(stack, all the groups). A grouping's codes run up to `stack` times its groups."""
         sums = []
         for codes, groups in groupings:
             levels = np.zeros((3, stack * groups))

@@ -61,7 +61,7 @@ class Rows:
         self.width = len(shift)
         self.minimum = np.full(self.width, np.inf)
         self.maximum = -self.minimum
-        self.codes, self.groups = groups or (None, 1)
+        self.codes, self.groups = (groups[0] if groups else None), (groups[1] if groups else 1)
         if self.codes is not None and not 0 <= self.codes.min() <= self.codes.max() < self.groups:
             raise ValueError("a group's code is out of range")
         self.build = build()

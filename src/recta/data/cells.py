@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -12,6 +13,9 @@ import polars as pl
 LITERAL = "\u2063"
 
 PADDING = " \t\r\n\x00\x0b\x0c\x1a\u00a0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+
+#: They look like a space, and come with text that was copied from a page.
+_ODD_SPACE = "[\u00a0\u2007\u2009\u202f]"
 
 #: Missing in any column.
 _ANY_MARKER = r"n/a|<na>|nan|null|\\n|\?+|\*{3,}|#n/[ad]|#[¡¿]?[a-zñ/0]+[!?]"
@@ -30,13 +34,14 @@ SUMMARY_LABEL = f"(?:{SUM_LABEL})|(?:{MEAN_LABEL})"
 
 
 def cleaned(cells: pl.Expr) -> pl.Expr:
-    """Cells without padding, with accents composed, and null where nothing is left."""
-    stripped = cells.str.strip_chars(PADDING).str.normalize("NFC")
+    """Cells without padding, with plain spaces and composed accents, and null where nothing is left."""
+    stripped = cells.str.strip_chars(PADDING).str.normalize("NFC").str.replace_all(_ODD_SPACE, " ")
     return pl.when(stripped != "").then(stripped)
 
 
 def clean(cell: str | None) -> str:
-    return unicodedata.normalize("NFC", (cell or "").strip(PADDING).removeprefix(LITERAL))
+    stripped = (cell or "").strip(PADDING).removeprefix(LITERAL)
+    return re.sub(_ODD_SPACE, " ", unicodedata.normalize("NFC", stripped))
 
 
 def plain(cells: pl.Expr) -> pl.Expr:

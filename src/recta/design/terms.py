@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -104,10 +105,11 @@ class Term:
 
 
 def find_column(name: str, columns: Iterable[str]) -> str:
-    """The column of that name, or the only one that differs from it in letter case alone."""
+    """The column of that name, or the only one that differs from it in case or spacing alone."""
     if name in columns:
         return name
-    alike = [column for column in columns if column.casefold() == name.strip().casefold()]
+    words = unicodedata.normalize("NFC", name).casefold().split()
+    alike = [column for column in columns if column.casefold().split() == words]
     if len(alike) != 1:
         raise unknown_column(name, columns)
     return alike[0]
