@@ -43,6 +43,13 @@ SAME_TABLE = {
     "totals first": CLEAN.replace("A Coruña", "Total Nacional,210.5,650\nA Coruña"),
     "totals with a mean": CLEAN + "\nTOTAL:,70.2,650\nFuente: INE\n",
     "total and mean": CLEAN + "Suma,210.5,650\nPromedio,70.17,216.67\n",
+    "total, then others": CLEAN + "Total,210.5,650\nMax,90,300\nCount,3,3\n",
+    "mean and sd": CLEAN + "Media,70.2,217\nDesv. típica,19.75,104.1\n",
+    "statistics before the total": CLEAN + "n,3,3\nMínimo,50.5,100\nΣ,210.5,650\n",
+    "a lone median": CLEAN + "Median,70,250\n",
+    "a lone variance": CLEAN + "Varianza,260.06,7222.2\n",
+    "sumatoria": CLEAN + "Sumatoria,210.5,650\n",
+    "a total amid the rows": CLEAN.replace("Cádiz", "Total,120.5,350\nCádiz"),
     "subtotals": CLEAN.replace("Cádiz", "Subtotal,120.5,350\nCádiz")
     + "Subtotal,90,300\nTotal,210.5,650\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -90,6 +97,11 @@ def test_a_table_as_people_save_it_equals_the_clean_one(read, content):
         ),
         ("x,y\n1,1\n2,2\n3,3\n", {"x": [1, 2, 3], "y": [1, 2, 3]}),
         ("x,y\n1,1\n2,2\nTotal,3\n", {"x": [1, 2], "y": [1, 2]}),
+        ("g,x\na,1\nb,2\nc,4\nMax,3\nTotal,10\n", {"g": ["a", "b", "c", "Max"], "x": [1, 2, 4, 3]}),
+        (
+            "g,x\nbaja,1\nmedia,2\nalta,3\nmedia,2\n",
+            {"g": ["baja", "media", "alta", "media"], "x": [1, 2, 3, 2]},
+        ),
         ("g,x\na,1\nb,2\nTotal,9\n", {"g": ["a", "b", "Total"], "x": [1, 2, 9]}),
         (
             "g,x,y\na,,\n\nb,1,2\nc,3,4\n",
@@ -165,7 +177,7 @@ def test_notes_say_how_it_was_read_and_what_was_left_out(notes):
         "Read as Windows-1252 text, separated by semicolons, with decimal commas. "
         "Left out row 1, above the data. "
         "Left out row 5, which is a comment or repeats the heading. "
-        "Left out row 7, a total of other rows. "
+        "Left out row 7, a total or summary of other rows. "
         "Left out row 8, a note below the table. "
         "In column `baños`, 1 cell with `?` was read as missing."
     )

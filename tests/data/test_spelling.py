@@ -22,7 +22,9 @@ def column(*cells):
         (["3,995.383", "599.994"], [3995.383, 599.994]),
         (["1 234,5", "1\u00a0000"], [1234.5, 1000]),
         (["1'234.5", "12,34,567.5"], [1234.5, 1234567.5]),
-        (["$1,200.50", "-$3", "US$ 4", "5 €", "6 EUR"], [1200.5, -3, 4, 5, 6]),
+        (["$1,200.50", "-$3", "US$ 4", "5"], [1200.5, -3, 4, 5]),
+        (["5 €", "6 EUR", "7 euros"], [5, 6, 7]),
+        (["10%", "0", "0.3", "150%"], [0.1, 0, 0.3, 1.5]),
         (["12,3%", "5 %"], [0.123, 0.05]),
         (["(5)", "6-", "−7", "+8", "($9.50)"], [-5, -6, -7, 8, -9.5]),
         (["-.18", "3504.", "2.28E7", "inf"], [-0.18, 3504, 2.28e7, float("inf")]),
@@ -172,3 +174,16 @@ def test_any_text_gives_a_table_or_a_clear_error(tmp_path_factory, pieces):
             assert batch.frame.columns == batch.original.columns == list(source.formats)
     except RectaError as error:
         assert str(error)
+
+
+@pytest.mark.parametrize(
+    ("cells", "said"),
+    [
+        (["10%", "20%", "30"], "`30` in row 4, so it mixes percentages"),
+        (["10", "20%", "30"], "`20%` in row 3, so it mixes percentages"),
+        (["$10", "20", "30 €"], r"is in \$, but row 4 has `30 €`"),
+    ],
+)
+def test_units_are_not_mixed(read, cells, said):
+    with pytest.raises(RectaError, match=said):
+        read(column(*cells))

@@ -13,7 +13,7 @@ import polars as pl
 from recta.data.columns import ColumnsSource, from_numpy, is_pandas, named, unequal_lengths
 from recta.data.frames import TypedSource
 from recta.data.memory import is_dask, open_frame
-from recta.data.source import Request, Source, batch_rows, check_width
+from recta.data.source import ColumnFormat, Request, Source, batch_rows, check_width
 from recta.errors import RectaError
 
 
@@ -23,14 +23,16 @@ def from_arrays(
     *,
     names: Sequence[str] | None = None,
     target: str | None = None,
+    known: Mapping[str, ColumnFormat] | None = None,
     **extra_columns: Any,
 ) -> ArraySource:
     """Predictors, a target and further columns such as weights. Those that are None are absent.
 
-    `names` and `target` are those that a model already has for a plain array's columns and for y.
+    `names` and `target` are those that a model already has for a plain array's columns and for y,
+    and `known` is what it learnt of them.
     """
     extras = {name: values for name, values in extra_columns.items() if values is not None}
-    return ArraySource(X, y, extras, names, target)
+    return ArraySource(X, y, extras, names, target, known or {})
 
 
 class ArraySource(TypedSource):
@@ -43,6 +45,7 @@ class ArraySource(TypedSource):
         extras: Mapping[str, Any],
         names: Sequence[str] | None,
         target: str | None,
+        known: Mapping[str, ColumnFormat],
     ) -> None:
         #: Plain arrays, in which NaN is an error; `_positions` are the columns of the 2-D one.
         self._arrays: dict[str, Any] = {}
@@ -79,7 +82,7 @@ class ArraySource(TypedSource):
             if len(values) != self._height:
                 raise unequal_lengths("X", self._height, name, len(values))
 
-        self._framed = ColumnsSource(framed, Request())
+        self._framed = ColumnsSource(framed, Request(known=known))
         schema = dict(self._framed.schema)
         if self._positions:
             schema |= dict.fromkeys(self._positions, _dtype_of(self._array))

@@ -28,13 +28,29 @@ TEXT_MARKER = rf"(?i)^(?:{_ANY_MARKER})$"
 
 BOOLEANS = {"true": True, "false": False, "verdadero": True, "falso": False}
 
-SUM_LABEL = r"(?i)^(?:(?:sub-?)?(?:totale?s?|totais)|sumas?|sum)\b|\btotale?s?\W*$"
-MEAN_LABEL = r"(?i)^(?:average|mean|promedio|media)\W*$"
-SUMMARY_LABEL = f"(?:{SUM_LABEL})|(?:{MEAN_LABEL})"
+SUM_LABEL = (
+    r"(?i)^(?:(?:sub-?)?(?:totale?s?|totais)|sumas?|sumatori[oa]s?|sums?)\b|\btotale?s?\W*$|^[Σ∑]"
+)
+#: What people work out under a table, beside its sums.
+STATISTIC_LABELS = {
+    name: rf"(?i)^(?:{words})(?: \(.*\))?\W*$"
+    for name, words in {
+        "mean": r"averages?|avg|means?|promedios?|medias?(?: aritm[eé]tica)?",
+        "median": r"median[ae]?",
+        "count": r"n|count|cuenta|conteo|recuento|contar",
+        "least": r"m[ií]n(?:imum|im[oa])?",
+        "greatest": r"m[aá]x(?:imum|im[oa])?",
+        "range": r"range|rango",
+        "variance": r"var(?:iance|ianza)?",
+        "sd": r"s\.?d|d\.?[te]|st(?:d|andard)?\.? ?dev(?:iation)?|std|desvest|desv(?:iaci[oó]n)?"
+        r"\.?(?: ?(?:t[ií]p(?:ica)?|est(?:[aá]ndar)?))?",
+    }.items()
+}
+SUMMARY_LABEL = "|".join(f"(?:{label})" for label in (SUM_LABEL, *STATISTIC_LABELS.values()))
 
 
 def cleaned(cells: pl.Expr) -> pl.Expr:
-    """Cells without padding, with plain spaces and composed accents, and null where nothing is left."""
+    """Unpadded cells with plain spaces and composed accents, and null where nothing is left."""
     stripped = cells.str.strip_chars(PADDING).str.normalize("NFC").str.replace_all(_ODD_SPACE, " ")
     return pl.when(stripped != "").then(stripped)
 

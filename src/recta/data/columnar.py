@@ -49,6 +49,10 @@ class ColumnarSource(TypedSource):
                     query.slice(self.first_row - 1, self._length).collect_batches()
                 )
 
+    def _head(self, columns: Sequence[str], rows: int) -> pl.DataFrame:
+        with self._file.unchanged():
+            return chosen(self._scan(), columns).head(rows).collect()
+
     def _stretches(self, query: pl.LazyFrame, width: int) -> Generator[pl.DataFrame, None, None]:
         """Left to stream, polars holds several row groups at once, whatever their size."""
         step = 1 << min(max((_STRETCH_CELLS // width).bit_length() - 1, 15), 19)

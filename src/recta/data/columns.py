@@ -180,6 +180,13 @@ def _text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
+def _level(value: object) -> str:
+    """A declared level, named as it would be if it arrived in a plain column."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value).removesuffix(".0") if isinstance(value, float) else _text(value)
+
+
 def _utc(value: Any) -> object:
     if isinstance(value, datetime) and (offset := value.utcoffset()) is not None:
         value = value.replace(tzinfo=None) - offset
@@ -195,9 +202,9 @@ def _from_pandas(values: Any) -> pl.Series:
     if isinstance(dtype, np.dtype):
         return from_numpy(values.to_numpy())
     if is_pandas(dtype, "CategoricalDtype"):
-        levels = pl.Series([_text(level) for level in dtype.categories], dtype=pl.String)
+        levels = pl.Series(list(map(_level, dtype.categories.tolist())), dtype=pl.String)
         codes = values.cat.codes.to_numpy()
-        return levels.gather(_masked(pl.Series(codes), codes < 0))
+        return levels.cast(pl.Categorical).gather(_masked(pl.Series(codes), codes < 0))
     if hasattr(values.array, "_pa_array"):
         return pl.Series(values.array.__arrow_array__())
     if is_pandas(dtype, "DatetimeTZDtype"):

@@ -31,14 +31,13 @@ class Converter:
     """Converts the columns of one read, and counts the markers that it takes as missing."""
 
     na: tuple[str, ...] = ()
-    #: The text columns in which NA is not a level.
-    na_is_missing: frozenset[str] = frozenset()
     nulled: dict[str, Counter[str]] = field(default_factory=dict)
+    currencies: dict[str, str] = field(default_factory=dict)
 
     def convert(self, name: str, cells: pl.Series, form: ColumnFormat, place: Place) -> pl.Series:
         cells = cells.alias("cell")
         if form.kind == "text":
-            return self._text(name, cells).alias(name)
+            return self._text(name, cells, form).alias(name)
         values = self._quickly(cells, form)
         if values.null_count() > cells.null_count():
             rows = (values.is_null() & cells.is_not_null()).arg_true()
@@ -48,6 +47,9 @@ class Converter:
             values = values.scatter(rows, rest.cast(values.dtype))
         if form.kind == "number" and self.na:
             values = self.without_codes(name, values)
+        if form.percent:
+            bare = (values.abs() > 1) & ~_applied(cells, numbers.is_percent(cleaned(_CELL)))
+            _refuse_units(name, cells, bare, "%", place)
         return values.alias(name)
 
     def notes(self) -> list[Message]:
@@ -83,12 +85,28 @@ class Converter:
             row = cells.is_in(failed.implode()).arg_true()[:1]
             cell = _applied(cells.gather(row), cleaned(_CELL)).item()
             raise _refusal(name, cell, form, place(row.to_numpy()))
+        if form.kind == "number":
+            self._check_units(name, cells, tidy, form, place)
         self._count(name, cells.filter(cells.is_in(distinct.filter(markers).implode())))
         return cells.replace_strict(distinct, values, return_dtype=values.dtype).cast(values.dtype)
 
-    def _text(self, name: str, cells: pl.Series) -> pl.Series:
+    def _check_units(
+        self, name: str, cells: pl.Series, distinct: pl.Series, form: ColumnFormat, place: Place
+    ) -> None:
+        """Refuse a percentage among plain numbers, and a second currency."""
+        tidy = cleaned(_CELL)
+        if form.percent is False and _applied(distinct, numbers.is_percent(_CELL)).any():
+            percents = numbers.is_percent(tidy) & tidy.str.contains("[1-9]")
+            _refuse_units(name, cells, _applied(cells, percents), "", place)
+        named = set(_applied(distinct, numbers.currency(_CELL)).drop_nulls().unique())
+        if named - {self.currencies.get(name)}:
+            each = _applied(cells, numbers.currency(tidy))
+            first = self.currencies.setdefault(name, each.drop_nulls()[0])
+            _refuse_units(name, cells, each != first, first, place)
+
+    def _text(self, name: str, cells: pl.Series, form: ColumnFormat) -> pl.Series:
         levels = cells.unique().drop_nulls().to_frame()
-        level, markers = pl.col("level"), ["NA"] if name in self.na_is_missing else []
+        level, markers = pl.col("level"), ["NA"] if form.na_is_missing else []
         marker = (
             level.str.contains(TEXT_MARKER) | level.is_in(markers) | plain(level).is_in(self.na)
         )
@@ -143,6 +161,25 @@ def _at(rows: pl.Series, indices: np.ndarray) -> np.ndarray:
     return rows.to_numpy()[indices].astype(np.int64)
 
 
+def _refuse_units(column: str, cells: pl.Series, odd: pl.Series, unit: str, place: Place) -> None:
+    if not odd.any():
+        return
+    row = odd.arg_true()[:1]
+    value = _applied(cells.gather(row), plain(cleaned(_CELL))).item()
+    fields = {"column": column, "value": value, "place": place(row.to_numpy())}
+    if unit in ("%", ""):
+        raise RectaError(
+            "Column {column!r} has {value!r} in {place}, so it mixes percentages with plain "
+            "numbers, and 5% is 0.05. Write % in all of its cells, or in none.",
+            **fields,
+        )
+    raise RectaError(
+        "Column {column!r} is in {currency}, but {place} has {value!r}. Use one currency.",
+        currency=unit,
+        **fields,
+    )
+
+
 def _refusal(column: str, cell: str, form: ColumnFormat, place: Message) -> RectaError:
     one = pl.Series([cell])
     shown = _applied(one, plain(_CELL)).item()[:_LONGEST_QUOTED]
@@ -165,7 +202,8 @@ def _refusal(column: str, cell: str, form: ColumnFormat, place: Message) -> Rect
             )
         return RectaError(
             "Column {column!r} holds numbers, but {place} has {value!r}. Correct the cell or, if "
-            "it means that the value is missing, name it with --na.",
+            "it means that the value is missing, name it with --na. If the column is a category, "
+            "put it inside C() in a formula.",
             **fields,
         )
     if form.kind == "boolean":

@@ -31,6 +31,7 @@ from recta.data.dialect import (
 )
 from recta.data.disk import File
 from recta.data.grid import Grid, blank, data_rows
+from recta.data.judging import Judge
 from recta.data.layout import SAMPLE_ROWS, find_layout, looks_like_value, looks_missing
 from recta.data.notes import LeftOut
 from recta.data.source import PART_BYTES, Batch, Request, Source
@@ -43,6 +44,7 @@ _PARSERS = 2
 _MUTE_NUMBER = r"^-?(?:[0-9]+|[1-9][0-9]{0,2}[.,][0-9]{3})$"
 _MARKUP = re.compile(r'(?i)\s*(?:<(?:\?xml|!doctype|html|table)|\[?\s*\{\s*"|%PDF-)')
 _USUAL_COMPRESSION = 3
+_USUAL_MARKS: dict[str | None, str | None] = {";": ",", "\t": None}
 
 
 class TextSource(SpelledSource):
@@ -84,14 +86,14 @@ class TextSource(SpelledSource):
         self._multiline = any(b - a > 1 for a, b in pairwise(offsets[layout.start : -1]))
         self._quotes_text = _quotes_only_text(chunks.after_lines(first.data, self._lines_above))
         self._head_bytes = len(first.data)
+        usual_mark = _USUAL_MARKS.get(self._dialect.separator, ".")
         super().__init__(
             file,
-            request,
             layout,
             self._grid(self._prepared(first), self._lines_above + 1),
             complete=first.last,
             title_lines=[offsets[row] + 1 for row in layout.titles],
-            point_is_usual=self._dialect.separator not in (";", "\t"),
+            judge=Judge(options, request.known, usual_mark, self._quotes_text),
         )
         self._bytes_a_row = self._head_bytes / max(1, len(self._head.lines))
 
@@ -128,9 +130,6 @@ class TextSource(SpelledSource):
 
     def _described(self) -> Message:
         return self._dialect.described()
-
-    def _na_is_missing(self) -> list[str]:
-        return list(self._formats) if self._quotes_text else super()._na_is_missing()
 
     def _raw_chunks(self, start: int, stop: int | None) -> Generator[Chunk, None, None]:
         with self._file.open() as stream:

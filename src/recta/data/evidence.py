@@ -28,6 +28,8 @@ class Evidence:
     distinct_numbers: int = 0
     integers: int = 0
     percents: int = 0
+    #: Numbers without % that are too large to be fractions.
+    beyond_one: int = 0
     #: Numbers with nothing but a sign, digits, a decimal mark and an exponent.
     undecorated: int = 0
     #: Numbers that only one decimal mark explains, and those like 95.500 and 95,500.
@@ -88,6 +90,7 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Evidence]:
     boolean = cell.str.to_lowercase().is_in(list(BOOLEANS))
     label = cell.str.contains(SUMMARY_LABEL)
     word = ~(marker | date | number | boolean | label)
+    size = pl.min_horizontal(pl.col("point", "comma").cast(pl.Float64, strict=False).abs())
     has_point = cell.str.contains(r"[0-9]\.[0-9]")
     flags = {
         "markers": marker,
@@ -98,6 +101,7 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Evidence]:
         "numbers": number,
         "integers": number & cell.str.contains("^[+-]?[0-9]{1,19}$"),
         "percents": number & numbers.is_percent(cell),
+        "beyond_one": number & ~numbers.is_percent(cell) & (size > 1),
         "undecorated": number & cell.str.strip_prefix(LITERAL).str.contains(_UNDECORATED),
         "point": number & comma.is_null(),
         "comma": number & point.is_null(),

@@ -14,6 +14,7 @@ from recta.data.converting import Converter
 from recta.data.disk import first_line
 from recta.data.evidence import gather
 from recta.data.judging import Judge
+from recta.data.notes import percent_notes
 from recta.data.source import (
     Batch,
     ColumnFormat,
@@ -29,6 +30,8 @@ from recta.errors import RectaError
 from recta.messages import Message
 
 _MICROSECONDS_A_DAY = 86_400e6
+_JUDGED_CELLS = 10_000
+_HAS_NUMBER = r"(?:^|[^\p{L}0-9_])[0-9]"
 #: What pandas calls an index that has no name, in Parquet and after reading its own CSV.
 _INDEX_NAMES = ("__index_level_0__", "Unnamed: 0")
 
@@ -49,22 +52,48 @@ class TypedSource(Source):
         """The named columns, of which there is at least one, as they are stored."""
 
     @cached_property
-    def formats(self) -> Mapping[str, ColumnFormat]:
+    def formats(self) -> dict[str, ColumnFormat]:
         known = self.request.known
         formats = {
-            name: ColumnFormat(known[name].kind if name in known else _kind(dtype) or "text")
+            name: known.get(name) or ColumnFormat(_kind(dtype) or "text")
             for name, dtype in self.schema.items()
         }
         spelled = [
             name
             for name, dtype in self.schema.items()
-            if _kind(dtype) == "text" and formats[name].kind != "text"
+            if _kind(dtype) == "text"
+            and (known[name].kind != "text" if name in known else dtype == pl.String)
         ]
-        if spelled and (head := next(self.frames(spelled), None)) is not None:
-            evidence = gather(head.cast(pl.String), self.request.options)
-            judge = Judge(self.request.options, known, point_is_usual=True)
-            formats |= judge.formats(dict(zip(spelled, evidence, strict=True)))
-        return formats
+        return formats | self._values_stored_as_text(spelled) if spelled else formats
+
+    def _values_stored_as_text(self, columns: Sequence[str]) -> dict[str, ColumnFormat]:
+        """Text that is numbers or dates, as pandas leaves a column that has a `?` in it."""
+        known, options = self.request.known, self.request.options
+        head = self._head(columns, _JUDGED_CELLS // len(columns) + 20)
+        texts = [
+            column.cast(pl.String)
+            for column in head
+            if column.name in known or column.str.contains(_HAS_NUMBER).any()
+        ]
+        if not texts:
+            return {}
+        table = dict(
+            zip((t.name for t in texts), gather(pl.DataFrame(texts), options), strict=True)
+        )
+        return {
+            name: form
+            for name, form in Judge(options, known, usual_mark=".").formats(table).items()
+            # Whoever stores nothing but whole numbers as text means them as codes.
+            if name in known
+            or (form.kind in ("number", "date") and table[name].integers < table[name].filled)
+        }
+
+    def _head(self, columns: Sequence[str], rows: int) -> pl.DataFrame:
+        return next(self.frames(columns), pl.DataFrame()).head(rows)
+
+    def prefer_text(self, columns: Sequence[str]) -> None:
+        stored_as_text = (name for name in columns if _kind(self.schema[name]) == "text")
+        self.formats |= dict.fromkeys(stored_as_text, ColumnFormat("text"))
 
     def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
         columns = self._checked(columns)
@@ -91,7 +120,13 @@ class TypedSource(Source):
         return {name for name, dtype in self.schema.items() if dtype == pl.Null}
 
     def notes(self) -> list[Message]:
-        return self._nulled
+        spelled = [
+            name
+            for name, form in self.formats.items()
+            if form.kind != "text" and _kind(self.schema[name]) == "text"
+        ]
+        percents = [name for name in spelled if self.formats[name].percent]
+        return [*percent_notes(percents), *self._nulled]
 
     @cached_property
     def _unsupported(self) -> dict[str, RectaError]:

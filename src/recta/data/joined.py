@@ -68,6 +68,12 @@ class JoinedSource(Source):
             notes += [_within(piece.name, note) for note in source.notes()[len(self._how) :]]
         self._notes = notes
 
+    def prefer_text(self, columns: Sequence[str]) -> None:
+        first = self._opened(self._pieces[0])
+        first.prefer_text(columns)
+        # In place, since the request for each piece holds the same dictionary.
+        self._formats |= {name: f for name in columns if (f := first.formats[name]).kind == "text"}
+
     def unreadable(self) -> Mapping[str, RectaError]:
         return self._opened(self._pieces[0]).unreadable()
 

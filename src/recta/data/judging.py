@@ -22,8 +22,11 @@ _MOST_BANDED_LEVELS = 12
 class Judge:
     options: ReadOptions
     known: Mapping[str, ColumnFormat]
-    #: Whether 95.500 is an ordinary decimal here when nothing says otherwise, as between commas.
-    point_is_usual: bool
+    #: The decimal mark that goes with this kind of file: a point between commas, a comma between
+    #: semicolons. Only a point is usual enough to be assumed.
+    usual_mark: str | None
+    #: Whether text is quoted and a missing value is not, as R writes them.
+    quotes_text: bool = False
 
     def formats(self, table: Mapping[str, Evidence]) -> dict[str, ColumnFormat]:
         kinds = {
@@ -34,11 +37,17 @@ class Judge:
         orders = {name: _own_order(table[name]) for name in table if kinds[name] == "date"}
         other_marks = self._fallbacks(marks, {n: f.decimal for n, f in self.known.items()})
         other_orders = self._fallbacks(orders, {n: f.date_format for n, f in self.known.items()})
-        point_shown = "." in marks.values()
+        shown_marks = set(marks.values())
+        uses_na = any(evidence.na and kinds[name] != "text" for name, evidence in table.items())
 
         def judged(name: str, evidence: Evidence) -> ColumnFormat:
+            learnt = self.known.get(name, ColumnFormat(kinds[name]))
             if name in marks:
-                return ColumnFormat("number", self._mark(evidence, other_marks[name], point_shown))
+                mark = self._mark(evidence, other_marks[name], shown_marks)
+                return ColumnFormat("number", mark, percent=_percent(evidence, learnt))
+            if kinds[name] == "text":
+                missing = self.quotes_text or _na_is_missing(evidence, learnt, uses_na)
+                return ColumnFormat("text", na_is_missing=missing)
             if name in orders:
                 return ColumnFormat("date", date_format=self._order(evidence, other_orders[name]))
             return ColumnFormat(kinds[name])
@@ -72,7 +81,7 @@ class Judge:
             return {name: learnt.get(name) or shared for name in own}
         return {name: shared or learnt.get(name) for name in own}
 
-    def _mark(self, evidence: Evidence, fallback: str | None, point_shown: bool) -> str | None:
+    def _mark(self, evidence: Evidence, fallback: str | None, shown: set[str | None]) -> str | None:
         own = _own_mark(evidence)
         if not evidence.doubtful_numbers:
             mixed = evidence.point and evidence.comma
@@ -80,16 +89,19 @@ class Judge:
                 return None  # Every cell so far speaks for itself.
         if chosen := self.options.decimal or own:
             return chosen
-        if not evidence.doubtful_comma:
-            # Money has two decimals, so 95.500 € is no ordinary decimal even between commas.
-            money = (
-                evidence.doubtful_point
-                and evidence.numbers > evidence.undecorated + evidence.percents
-            )
-            return fallback or ("." if self.point_is_usual and not money else None)
-        # Training on 0.25 does not show that 1,250 between semicolons is a thousand and more.
-        unfounded = fallback == "." and not point_shown and not self.point_is_usual
-        return None if unfounded else fallback
+        if fallback and fallback not in shown:
+            # Only training speaks for this mark. It does not overrule the file's own habit about
+            # 2.125, nor show that 1,250 is a thousand and more, anywhere but between commas.
+            against_habit = evidence.doubtful_point and self.usual_mark not in (fallback, None)
+            if against_habit or (evidence.doubtful_comma and fallback == "." != self.usual_mark):
+                return None
+        if evidence.doubtful_comma:
+            return fallback
+        # Money has two decimals, so 95.500 € is no ordinary decimal even between commas.
+        money = (
+            evidence.doubtful_point and evidence.numbers > evidence.undecorated + evidence.percents
+        )
+        return fallback or ("." if self.usual_mark == "." and not money else None)
 
     def _order(self, evidence: Evidence, fallback: str | None) -> str | None:
         usual = DAY_FIRST if 0 < evidence.dotted == evidence.doubtful_order else None
@@ -124,6 +136,19 @@ def _kind(evidence: Evidence) -> Kind:
     measured = evidence.distinct_numbers >= 5 * distinct_others
     few_kinds = distinct_others <= _MOST_DISTINCT_TYPOS and (fitting > others or measured)
     return kind if few_kinds or others <= _MOST_TYPOS * values else "text"
+
+
+def _percent(evidence: Evidence, learnt: ColumnFormat) -> bool | None:
+    if learnt.percent is not None or not (evidence.percents or evidence.beyond_one):
+        return learnt.percent
+    return evidence.percents >= evidence.beyond_one
+
+
+def _na_is_missing(evidence: Evidence, learnt: ColumnFormat, uses_na: bool) -> bool | None:
+    """In text, NA is missing if the table's numbers use it, unless among codes such as EU."""
+    if learnt.na_is_missing is not None or not (uses_na or evidence.na):
+        return learnt.na_is_missing
+    return uses_na and not 0 < evidence.words == evidence.codes
 
 
 def _own_mark(evidence: Evidence) -> str | None:

@@ -17,7 +17,7 @@ def how_read(how: Message, *, decimal_commas: bool, header: bool) -> Message:
     return Message("Read as {how}.", how=how)
 
 
-def layout_notes(layout: Layout, titles: Sequence[int], percents: Sequence[str]) -> list[Message]:
+def layout_notes(layout: Layout, titles: Sequence[int]) -> list[Message]:
     return _unless_none(
         Plural(
             "Left out row {lines}, above the data.",
@@ -36,6 +36,11 @@ def layout_notes(layout: Layout, titles: Sequence[int], percents: Sequence[str])
             "Left out {n} unnamed columns of notes beside the table.",
             len(layout.margins),
         ),
+    )
+
+
+def percent_notes(percents: Sequence[str]) -> list[Message]:
+    return _unless_none(
         Plural(
             "Column {names!r} has percentages, read as fractions: 12% is 0.12.",
             "Columns {names!r} have percentages, read as fractions: 12% is 0.12.",
@@ -65,8 +70,8 @@ class LeftOut:
                 lines=self.repeats,
             ),
             Plural(
-                "Left out row {lines}, a total of other rows.",
-                "Left out rows {lines}, totals of other rows.",
+                "Left out row {lines}, a total or summary of other rows.",
+                "Left out rows {lines}, totals or summaries of other rows.",
                 len(self.totals),
                 lines=self.totals,
             ),

@@ -42,6 +42,14 @@ def is_percent(cells: pl.Expr) -> pl.Expr:
     return cells.str.contains(r"[%％]\)?$")
 
 
+def currency(cells: pl.Expr) -> pl.Expr:
+    """The currency that cleaned cells name, by its sign where it has one."""
+    named = cells.str.normalize("NFKC").str.extract(f"({CURRENCY})").str.to_uppercase()
+    return named.replace(
+        {"EUR": "€", "EURO": "€", "EUROS": "€", "GBP": "£", "USD": "$", "US$": "$"}
+    )
+
+
 def ungrouped(numbers: pl.Expr, decimal: str) -> pl.Expr:
     """Bare numbers in the spelling that a cast reads; null where the mark does not fit."""
     group = "," if decimal == "." else "."

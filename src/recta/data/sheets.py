@@ -11,6 +11,7 @@ import polars as pl
 from recta.data.cells import BOOLEANS, LITERAL
 from recta.data.disk import File, first_line
 from recta.data.grid import Grid
+from recta.data.judging import Judge
 from recta.data.layout import SAMPLE_ROWS, find_layout, looks_like_value
 from recta.data.source import Request, check_width
 from recta.data.spelled import SpelledSource
@@ -50,12 +51,11 @@ class SheetSource(SpelledSource):
         lines = np.arange(body.height) + skipped + layout.start + 1
         super().__init__(
             file,
-            request,
             layout,
             Grid(body, lines, np.full(body.height, layout.width)),
             complete=True,
             title_lines=[skipped + row + 1 for row in layout.titles],
-            point_is_usual=False,
+            judge=Judge(options, request.known, usual_mark=None),
         )
 
     def estimated_rows(self) -> int:

@@ -35,6 +35,10 @@ class ColumnFormat:
     kind: Kind
     decimal: str | None = None
     date_format: str | None = None
+    #: Whether its numbers carry %. None where they are fractions, which may be written either way.
+    percent: bool | None = None
+    #: Whether NA, in text, is a missing value or a level.
+    na_is_missing: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,9 @@ class Source(ABC):
         With `original`, each batch also carries the whole table's columns for copying to an
         output. Only the named columns can stop the read.
         """
+
+    def prefer_text(self, columns: Sequence[str]) -> None:  # noqa: B027 (most sources have no say)
+        """These columns are meant as categories, so words among their numbers are levels too."""
 
     def unreadable(self) -> Mapping[str, RectaError]:
         """Columns that `batches` is already known to refuse, each with the reason."""

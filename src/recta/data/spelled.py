@@ -18,8 +18,8 @@ from recta.data.evidence import Evidence, gather
 from recta.data.grid import Grid, check_widths, data_rows
 from recta.data.judging import Judge, is_ambiguous
 from recta.data.layout import Layout
-from recta.data.notes import LeftOut, how_read, layout_notes
-from recta.data.source import Batch, ColumnFormat, Request, Source, batch_rows, frame_of, place
+from recta.data.notes import LeftOut, how_read, layout_notes, percent_notes
+from recta.data.source import Batch, ColumnFormat, Source, batch_rows, frame_of, place
 from recta.errors import RectaError
 from recta.messages import Message
 
@@ -48,18 +48,17 @@ class SpelledSource(Source):
     def __init__(
         self,
         file: File,
-        request: Request,
         layout: Layout,
         head: Grid,
         *,
         complete: bool,
         title_lines: Sequence[int],
-        point_is_usual: bool,
+        judge: Judge,
     ) -> None:
         self.name, self.paths, self.labels = file.name, (file.path,), layout.labels
-        self._file, self._options, self._layout = file, request.options, layout
+        self._file, self._options, self._layout = file, judge.options, layout
         self._head, self._complete, self._title_lines = head, complete, list(title_lines)
-        self._judge = Judge(request.options, request.known, point_is_usual)
+        self._judge = judge
         self._last_notes: list[Message] = []
         self._evidence: dict[str, Evidence] = dict.fromkeys(layout.positions, Evidence())
         self._formats: dict[str, ColumnFormat] = {}
@@ -89,9 +88,14 @@ class SpelledSource(Source):
         return self._formats
 
     def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
-        reading = Reading(self._checked(columns), original, self._converter())
+        reading = Reading(self._checked(columns), original, Converter(self._options.na))
         yield from self._batches(reading)
         self._last_notes = [*reading.left_out.notes(), *reading.converter.notes()]
+
+    def prefer_text(self, columns: Sequence[str]) -> None:
+        worded = {name: ColumnFormat("text") for name in columns if self._evidence[name].words}
+        self._judge = replace(self._judge, known={**self._judge.known, **worded})
+        self._formats = self._judge.formats(self._evidence)
 
     def unreadable(self) -> Mapping[str, RectaError]:
         suspects = [
@@ -105,7 +109,8 @@ class SpelledSource(Source):
             grid = self._tidy(self._head, LeftOut(), first=True, last=self._complete)
         for name in suspects:
             try:
-                self._convert(name, self._cells(grid, name), grid.lines, self._converter())
+                converter = Converter(self._options.na)
+                self._convert(name, self._cells(grid, name), grid.lines, converter)
             except RectaError as error:
                 errors[name] = error
         return errors
@@ -126,7 +131,8 @@ class SpelledSource(Source):
         percents = [name for name, evidence in numbers.items() if evidence.percents]
         return [
             how_read(self._described(), decimal_commas=commas, header=self._layout.has_header),
-            *layout_notes(self._layout, self._title_lines, percents),
+            *layout_notes(self._layout, self._title_lines),
+            *percent_notes(percents),
             *self._last_notes,
         ]
 
@@ -161,16 +167,6 @@ class SpelledSource(Source):
         for grid, last in self._grids():
             yield data_rows(grid, self._layout, LeftOut(), np.asarray, last=last).cells
 
-    def _converter(self) -> Converter:
-        return Converter(self._options.na, frozenset(self._na_is_missing()))
-
-    def _na_is_missing(self) -> list[str]:
-        """In text, NA is missing if the table's numbers use it, unless among codes such as EU."""
-        table = self._evidence.items()
-        if not any(e.na and self._formats[name].kind != "text" for name, e in table):
-            return []
-        return [name for name, e in table if not 0 < e.words == e.codes]
-
     def _batches(self, reading: Reading) -> Iterator[Batch]:
         self._file.check()
         return self._from_grid(self._head, reading, first=True, last=True)
@@ -188,7 +184,7 @@ class SpelledSource(Source):
     def _bare_dtype(self, name: str) -> pl.DataType | None:
         """The dtype of a column in which every cell seen so far is a bare number."""
         evidence, form = self._evidence[name], self._formats[name]
-        if form.kind != "number" or self._options.na:
+        if form.kind != "number" or form.percent or self._options.na:
             return None
         if evidence.integers == evidence.filled:
             return pl.Int64()

@@ -1,4 +1,4 @@
-"""Totals rows: those that are labelled as such and that add up. Neither is enough alone."""
+"""Rows of totals and statistics: those labelled so that also add up. Neither is enough alone."""
 
 from __future__ import annotations
 
@@ -9,57 +9,93 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from recta.data.cells import MEAN_LABEL, SUM_LABEL, cleaned
+from recta.data.cells import STATISTIC_LABELS, SUM_LABEL, SUMMARY_LABEL, cleaned
 from recta.data.converting import parse
 from recta.data.grid import Grid
 from recta.data.source import ColumnFormat
 
 #: Published totals are rounded apart from their parts.
 _TOLERANCE = 0.005
-_MOST_AT_THE_END = 3
+_MOST_AT_THE_END = 12
 
 
 @dataclass(frozen=True)
 class Sums:
-    """For each number column, the sum of its values and how many there are."""
+    """For each number column, what its statistics are made of."""
 
-    total: np.ndarray
     count: np.ndarray
+    total: np.ndarray
+    squares: np.ndarray
+    least: np.ndarray
+    greatest: np.ndarray
 
     @classmethod
     def of(cls, values: np.ndarray) -> Sums:
         present = np.isfinite(values)
-        return cls(np.where(present, values, 0).sum(axis=0), present.sum(axis=0))
+        with np.errstate(over="ignore"):
+            return cls(
+                present.sum(axis=0),
+                values.sum(axis=0, where=present),
+                np.square(values).sum(axis=0, where=present),
+                values.min(axis=0, where=present, initial=np.inf),
+                values.max(axis=0, where=present, initial=-np.inf),
+            )
 
     def __add__(self, other: Sums) -> Sums:
-        return Sums(self.total + other.total, self.count + other.count)
+        return Sums(
+            self.count + other.count,
+            self.total + other.total,
+            self.squares + other.squares,
+            np.minimum(self.least, other.least),
+            np.maximum(self.greatest, other.greatest),
+        )
 
     def is_total(self, row: np.ndarray) -> bool:
         """One sum is enough, since a totals row often has means or ratios in other columns."""
         return bool((_close(row, self.total) & (self.total != 0)).any())
 
-    def is_mean(self, row: np.ndarray) -> bool:
+    def is_statistic(self, name: str, row: np.ndarray, above: np.ndarray) -> bool:
+        """Whether most of the row's numbers are that statistic. A median is of the rows `above`."""
+        with np.errstate(all="ignore"):
+            spread = self.squares - self.total**2 / self.count
+            variances = np.array([spread / self.count, spread / (self.count - 1)])
+            expected = {
+                "mean": self.total / self.count,
+                "median": np.ma.median(np.ma.masked_invalid(above), axis=0).filled(np.nan),
+                "count": self.count,
+                "least": self.least,
+                "greatest": self.greatest,
+                "range": self.greatest - self.least,
+                "variance": variances,
+                "sd": np.sqrt(variances),
+            }[name]
+            shown = [np.round(expected, decimals) == row for decimals in range(5)]
+            agrees = np.asarray(np.vstack([_close(row, expected), *shown]).any(axis=0))
         present = np.isfinite(row) & (self.count > 2)
-        return bool(
-            present.any() and _close(row, self.total / np.maximum(self.count, 1))[present].all()
-        )
+        return bool(agrees[present].sum() > present.sum() / 2)
 
 
 def _close(values: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.abs(values - expected) <= _TOLERANCE * np.abs(expected)
 
 
-def labelled(grid: Grid, label: str = SUM_LABEL) -> np.ndarray:
+def labelled(cells: pl.DataFrame, label: str = SUM_LABEL) -> np.ndarray:
     # Stacked, because polars would compile the pattern again for each column.
-    cells = pl.concat(grid.cells.get_columns(), rechunk=True)
-    found = cells.str.strip_chars().str.contains(label).fill_null(False).to_numpy()
-    return np.asarray(found.reshape(grid.cells.shape[::-1]).any(axis=0))
+    stacked = pl.concat(cells.get_columns(), rechunk=True)
+    found = stacked.str.strip_chars().str.contains(label).fill_null(False).to_numpy()
+    return np.asarray(found.reshape(cells.shape[::-1]).any(axis=0))
 
 
 def summary_rows(grid: Grid, *, last: bool) -> np.ndarray:
-    """The rows labelled as sums and, at the table's end, as means."""
-    at_the_end = np.arange(len(grid.lines))[::-1] < _MOST_AT_THE_END * last
-    return labelled(grid) | (labelled(grid, MEAN_LABEL) & at_the_end)
+    """The rows labelled as sums, and the run of rows with any such label that ends the table."""
+    rows = labelled(grid.cells).copy()
+    rows[_closing_run(grid, last)] = True
+    return rows
+
+
+def _closing_run(grid: Grid, last: bool) -> range:
+    tail = labelled(grid.cells.tail(_MOST_AT_THE_END), SUMMARY_LABEL)
+    return range(len(grid.lines) - last * int(np.cumprod(tail[::-1]).sum()), len(grid.lines))
 
 
 def values_of(cells: pl.DataFrame, numbers: Mapping[int, ColumnFormat]) -> np.ndarray:
@@ -83,20 +119,20 @@ def find_totals(
 
     `unlabelled` sums the whole table's other rows, which may take another read.
     """
-    height = len(grid.lines)
-    sums, summaries = labelled(grid), summary_rows(grid, last=last)
-    ends = {0} if first and height and sums[0] else set()
-    for row in range(height - 1, max(-1, height - 1 - _MOST_AT_THE_END * last), -1):
-        if not summaries[row]:
-            break
-        ends.add(row)
-    totals = []
+    sums, run = labelled(grid.cells), _closing_run(grid, last)
+    ends = {*run, 0} if first and sums[:1].any() else set(run)
+    totals: list[int] = []
+    kept = Sums.of(np.empty((0, len(numbers))))
     for row in sorted(ends):
-        (values,) = values_of(grid.cells[row], numbers)
-        others = unlabelled()
-        adds_up = others.is_total(values) if sums[row] else others.is_mean(values)
-        if adds_up and others.count.max() > 1:
+        values, others = values_of(grid.cells[row], numbers), unlabelled() + kept
+        if row - 1 in totals and row - 1 in run:
+            totals.append(row)  # once the summaries have begun, the label is enough
+        elif sums[row]:
+            totals += [row] * bool(others.is_total(values[0]) and others.count.max() > 1)
+        elif _is_statistic(grid, row, numbers, others):
             totals.append(row)
+        else:
+            kept += Sums.of(values)  # somebody called Max
     if first and last:
         totals += _subtotals(
             grid, [i for i in np.flatnonzero(sums).tolist() if i not in totals], numbers
@@ -104,9 +140,20 @@ def find_totals(
     return sorted(totals), sorted(row for row in ends - set(totals) if sums[row])
 
 
+def _is_statistic(grid: Grid, row: int, numbers: Mapping[int, ColumnFormat], others: Sums) -> bool:
+    values = values_of(grid.cells[: row + 1], numbers)
+    return any(
+        # A label that other rows have too is a level, as in baja, media, alta.
+        labelled(grid.cells[row], label)[0]
+        and labelled(grid.cells, label).sum() == 1
+        and others.is_statistic(name, values[row], values[:row])
+        for name, label in STATISTIC_LABELS.items()
+    )
+
+
 def _subtotals(grid: Grid, rows: list[int], numbers: Mapping[int, ColumnFormat]) -> list[int]:
     """The labelled rows, if each one adds up the block above it. Otherwise Total is a level."""
-    if len(rows) < 2:
+    if not rows or rows == [1]:
         return []
     values = values_of(grid.cells, numbers)
     blocks = pairwise([-1, *rows])
