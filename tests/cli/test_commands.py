@@ -10,6 +10,8 @@ import pytest
 from base import flats
 from pytest import approx
 
+from recta.cli import main
+
 RECTA = [sys.executable, "-m", "recta"]
 
 
@@ -202,3 +204,18 @@ def test_ctrl_c_leaves_no_partial_file(run, tmp_path):
     assert (process.communicate()[1], process.returncode) == (b"recta: Stopped.\n", 130)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["m.json", "new.parquet", "out.xlsx"]
     assert (tmp_path / "out.xlsx").read_text() == "the old one"
+
+
+def test_predict_says_what_it_left_out(tmp_path, write, capsys):
+    model = str(tmp_path / "model.json")
+    main(["fit", "houses", "price ~ m2", "--save", model])
+    capsys.readouterr()
+    main(["predict", model, str(write("name,m2\na,100\nb,150\nTotal,250\n"))])
+    out, err = capsys.readouterr()
+    assert len(out.splitlines()) == 3
+    assert "Left out row 4" in err
+
+
+def test_two_names_after_one_x(capsys):
+    assert main(["fit", "diabetes", "-y", "Y", "-x", "bmi", "s5"]) != 0
+    assert "-x bmi -x s5" in capsys.readouterr().err

@@ -74,3 +74,14 @@ def test_the_whole_table_decides_what_is_constant_or_sparse(monkeypatch):
 def test_nothing_left_is_an_error():
     with pytest.raises(recta.RectaError, match=r"No column is left.*`name`"):
         recta.fit({"name": list("abcdef"), "y": BASE["y"]}, y="y")
+
+
+@pytest.mark.parametrize("name", ["load", "peso", "stress (MPa)"])
+def test_a_quantity_may_run_one_two_three(name):
+    table = flats(20).select("price", "m2").with_columns(pl.int_range(1, 21).alias(name))
+    assert name in recta.fit(table, y="price").coef
+
+
+def test_counting_is_a_scale_when_nothing_else_is_left():
+    table = flats(20).select("price", coats=pl.int_range(1, 21), country=pl.lit("ES"))
+    assert reasons(recta.fit(table, y="price")) == {"country": "constant"}

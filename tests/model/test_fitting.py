@@ -293,3 +293,37 @@ def test_bad_options(options, message):
 def test_an_unknown_option_is_never_ignored():
     with pytest.raises(TypeError, match="did you mean 'test_size'"):
         recta.fit(BASE, "y ~ x", testsize=0.3)
+
+
+@pytest.mark.parametrize("dtype", [object, "string"])
+def test_a_marker_in_a_pandas_column_never_makes_dummies(dtype):
+    x = pd.Series(["1", "2", "?", "3", "4", "5", "6", "2"], dtype=dtype)
+    fit = recta.fit(pd.DataFrame({"x": x, "y": [3, 5, 7, 4, 8, 9, 13, 6]}), "y ~ x")
+    assert (fit.intercept, fit.coef["x"]) == approx((1.0588235294, 1.7647058824))
+    assert "`?` was read as missing" in fit.text()
+
+
+def test_words_among_numbers_are_levels_inside_c(write):
+    table = {"g": ["4", "6", "8", "rotary"] * 2, "y": [1, 2, 3, 7] * 2}
+    text = "g,y\n" + "".join(f"{g},{y}\n" for g, y in zip(*table.values(), strict=True))
+    for data in (table, write(text), [write(text), write(text, "more.csv")]):
+        with pytest.raises(recta.RectaError, match=r"`rotary`.*C\(\)"):
+            recta.fit(data, "y ~ g")
+        assert recta.fit(data, "y ~ C(g)").coef == approx({"g[6]": 1, "g[8]": 2, "g[rotary]": 6})
+
+
+def test_the_target_is_not_one_of_several_predictors():
+    with pytest.raises(recta.RectaError, match="`y` is the target"):
+        recta.fit(BASE, y="y", x=["x", "y"])
+
+
+def test_columns_named_by_numbers():
+    table = pd.DataFrame(dict(enumerate(BASE.values())))
+    assert recta.fit(table, y=1, x=0).coef == approx({"0": 1.8857142857})
+
+
+def test_an_exact_fit_shows_no_rounding():
+    x = np.array([1.0, 2, 3, 5, 8, 13, 21])
+    fit = recta.fit({"x": x, "z": x**2, "y": 3 * x}, "y ~ x + z")
+    assert (fit.intercept, fit.coef, fit.cv.rmse) == (0, {"x": 3, "z": 0}, 0)
+    assert "e-" not in fit.text() + fit.explain().text()

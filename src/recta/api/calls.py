@@ -68,6 +68,8 @@ def fit(
         raise RectaError(
             "Say what to fit in one way: a formula such as 'price ~ m2', or -y and -x."
         )
+    if isinstance(y, int):  # pandas numbers the columns of a file with no header
+        y = str(y)
     on_dask = is_dask(data)
     arrays = {key: given[key] for key in _ROW_OPTIONS if not isinstance(given.get(key), str | None)}
     if not isinstance(y, str | None):
@@ -123,7 +125,6 @@ def merge(*fits: Any) -> Fit:
 def _formula(
     source: Source, text: str | None, y: str, x: str | Sequence[str] | None, intercept: bool
 ) -> Formula:
-    formula = (
-        formula_for(source, y, [x] if isinstance(x, str) else x) if text is None else Formula(text)
-    )
+    names = [str(name) for name in ([x] if isinstance(x, str | int) else [] if x is None else x)]
+    formula = formula_for(source, y, names) if text is None else Formula(text)
     return formula if intercept else Formula(f"{formula.text} - 1", max_length=float("inf"))

@@ -13,6 +13,7 @@ import polars as pl
 
 from recta.api.jobs import Running, check_names, is_dask, job_for
 from recta.api.shown import FilePath, Shown, export
+from recta.data.columns import is_pandas
 from recta.data.source import Source
 from recta.data.writing import refuse_overwrite
 from recta.design.layout import INTERCEPT
@@ -251,6 +252,10 @@ class Fit(Shown):
 
     def _named(self, data: Any, y: Any = None) -> Any:
         """A plain array as a table of the model's columns. Anything else is left as it is."""
+        design = self.fitted.model.design
+        if y is None and is_pandas(data, "Series") and design.predictors():
+            is_row = data.index.dtype.kind not in "iuf" and design.predictors()[0] in data.index
+            return data.to_dict() if is_row else data
         is_list = (
             isinstance(data, list | tuple)
             and data
@@ -264,8 +269,8 @@ class Fit(Shown):
             return data
         from recta.data.arrays import from_arrays
 
-        design = self.fitted.model.design
-        return from_arrays(data, y, names=design.predictors(), target=design.target.columns[0])
+        target = design.target.columns[0]
+        return from_arrays(data, y, names=design.predictors(), target=target, known=design.formats)
 
 
 def _is_plain_array(data: Any) -> bool:

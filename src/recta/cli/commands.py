@@ -24,6 +24,7 @@ from recta.design.terms import find_column
 from recta.errors import RectaError
 from recta.messages import language, say
 from recta.model.options import incompatible
+from recta.model.prediction import input_formats
 from recta.report.screen import Screen
 from recta.report.terminal import show_predictions
 
@@ -126,8 +127,12 @@ def _predict(options: Options) -> None:
         refuse_overwrite(output, [options["model"]])
     # What is piped onward is data: CSV, with every digit.
     for_eyes = not (output or options["json"]) and (options["at"] or sys.stdout.isatty())
+    fitted = fit.fitted
+    reading = read_options(options, fitted.origin.reading.na)
+    data = options["data"] or _case(options["at"], fit)
+    source = open_source(data, reading, input_formats(fitted.model))
     frames = fit.predict_batches(
-        options["data"] or _case(options["at"], fit),
+        source,
         level=options["level"],
         confidence=options["confidence"],
         lang=options["lang"] or (language() if for_eyes else "en"),
@@ -145,6 +150,9 @@ def _predict(options: Options) -> None:
         _written(output)
     else:
         _print_predictions(frames, aligned=bool(for_eyes))
+    if options["data"]:
+        for note in source.notes():
+            print(note, file=sys.stderr)
 
 
 def _print_predictions(frames: Iterator[pl.DataFrame], aligned: bool) -> None:

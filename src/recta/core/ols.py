@@ -17,6 +17,7 @@ from recta.core.summary import Summary
 REDUNDANT = 2.0**-48
 #: A residual below this share of the lengths that cancel in it is zero.
 PERFECT = 2.0**-51
+_SOLVER = 2.0**-85
 
 
 class LeastSquares:
@@ -55,15 +56,26 @@ class LeastSquares:
     def estimates(self) -> np.ndarray:
         """(coefficients, targets), with 0 for a redundant column."""
         scaled = self._elimination.coefficients[:, -self.targets :]
-        return self._unscaled(scaled, np.arange(self.size, self.size + self.targets))
+        estimates = self._unscaled(scaled, np.arange(self.size, self.size + self.targets))
+        if (exact := self.residual_length == 0).any():
+            # Only where nothing is left over does the solver's rounding show, in place of a zero.
+            noise = np.outer(
+                self.unit_errors, np.ldexp(_SOLVER * self._cancelled, self._exponent[self.size :])
+            )
+            estimates[exact & (np.abs(estimates) < noise)] = 0.0
+        return estimates
+
+    @cached_property
+    def _cancelled(self) -> np.ndarray:
+        """For each target, the scaled lengths that cancel in its residual."""
+        coefficients = np.abs(self._elimination.coefficients.high[:, -self.targets :])
+        return self._length[: self.size] @ coefficients + self._length[self.size :]
 
     @cached_property
     def residual_length(self) -> np.ndarray:
         """For each target, the square root of the residual sum of squares."""
         squares = self._elimination.remainder.high.diagonal()[-self.targets :]
-        coefficients = np.abs(self._elimination.coefficients.high[:, -self.targets :])
-        cancelled = self._length[: self.size] @ coefficients + self._length[self.size :]
-        length = np.sqrt(np.where(squares > (PERFECT * cancelled) ** 2, squares, 0.0))
+        length = np.sqrt(np.where(squares > (PERFECT * self._cancelled) ** 2, squares, 0.0))
         return np.ldexp(length, self._exponent[self.size :])
 
     @cached_property

@@ -21,7 +21,11 @@ class Tuning:
 
 def tune(penalty: Penalty, folds: Summary, alphas: np.ndarray | None = None) -> Tuning:
     """Fit the path without each fold in turn, scaling included, and score it on that fold."""
-    alphas = penalty.grid(folds.total()) if alphas is None else np.asarray(alphas, float)
+    if alphas is None:
+        # Only the elastic net pays for each alpha, with a factorisation.
+        coarse = penalty.kind == "elastic-net" and folds.width > 100
+        alphas = penalty.grid(folds.total(), 30 if coarse else 100)
+    alphas = np.asarray(alphas, float)
     errors = np.zeros((len(alphas), len(folds)))
     with one_blas_thread():
         for fold, others in enumerate(folds.without_each()):

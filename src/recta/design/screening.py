@@ -29,22 +29,17 @@ _COUNTER_NAMES = {
     *("observacion", "case", "caso", "order", "orden", "record", "registro", "index", "idx"),
     *("indice", "row", "fila", "rownames", "rownum", "rowid", "unnamed", "line", "linea", "level"),
 }
+#: Quantities that an experiment may step through as 1, 2, 3.
 _SCALE_WORDS = {
     *("x", "t", "time", "tiempo", "period", "periodo", "day", "days", "dia", "dias", "week"),
     *("semana", "month", "mes", "meses", "year", "years", "ano", "anos", "quarter", "trimestre"),
-    *(
-        "hour",
-        "hours",
-        "hora",
-        "horas",
-        "minute",
-        "minuto",
-        "age",
-        "edad",
-        "dose",
-        "dosis",
-        "trend",
-    ),
+    *("hour", "hours", "hora", "horas", "minute", "minuto", "age", "edad", "dose", "dosis"),
+    *("trend", "load", "carga", "weight", "peso", "mass", "masa", "force", "fuerza", "size"),
+    *("length", "longitud", "distance", "distancia", "height", "altura", "depth", "profundidad"),
+    *("volume", "volumen", "voltage", "voltaje", "current", "corriente", "speed", "velocidad"),
+    *("temperature", "temperatura", "temp", "pressure", "presion", "concentration", "ph"),
+    *("concentracion", "experience", "experiencia", "quantity", "cantidad", "units", "unidades"),
+    *("kg", "mg", "cm", "mm", "km", "ml"),
 }
 
 
@@ -106,9 +101,14 @@ def screen(
             left_out.append(LeftOut(name, "identifier" if is_text else "row_number"))
         elif not census.varies and (not share or most_missing < 1):
             left_out.append(LeftOut(name, "constant"))
-        elif reason := _nature(name, census.first, alone=len(columns) == 1):
+        elif reason := _nature(name, census.first):
             left_out.append(LeftOut(name, reason))
-    return left_out
+    # A column of 1, 2, 3 is a row number by default, but a scale if nothing else would be left.
+    gone = {left.column for left in left_out}
+    counting = [name for name in columns if name not in gone and _counts(name, seen[name].first)]
+    if len(gone) + len(counting) < len(columns):
+        left_out += [LeftOut(name, "row_number") for name in counting]
+    return sorted(left_out, key=lambda left: columns.index(left.column))
 
 
 def _census(
@@ -128,7 +128,7 @@ def _census(
     return seen, True
 
 
-def _nature(name: str, first: list[pl.Series], alone: bool) -> Reason | None:
+def _nature(name: str, first: list[pl.Series]) -> Reason | None:
     if first[0].dtype == pl.String:
         return _nature_of_text(pl.concat(first))
     if not first[0].dtype.is_numeric():
@@ -136,8 +136,7 @@ def _nature(name: str, first: list[pl.Series], alone: bool) -> Reason | None:
     values = np.concatenate([part.to_numpy() for part in first])
     if values.dtype.kind == "f" and (values != np.round(values)).any():
         return None
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    words = re.findall(r"[^\W\d_]+|#", folded(spaced))
+    words = _words(name)
     ends = set(words[:1] + words[-1:])
     steps = np.diff(values.astype(float))
     if ends & _ID_WORDS or (ends & _CODE_WORDS and len(np.unique(values)) == len(values)):
@@ -145,10 +144,20 @@ def _nature(name: str, first: list[pl.Series], alone: bool) -> Reason | None:
     if set(words) <= _COUNTER_NAMES | {"de", "of"} and words and (steps > 0).all():
         # Numbers may have gaps where rows were deleted, but not as many as a measurement has.
         return "row_number" if np.median(steps) == 1 else None
-    counts = values[0] in (0, 1) and (steps == 1).all()
-    if counts and len(values) >= 10 and not alone and not set(words) & _SCALE_WORDS:
-        return "row_number"
     return None
+
+
+def _counts(name: str, first: list[pl.Series]) -> bool:
+    """Whether a column runs 1, 2, 3 under a name that is not a quantity's, nor has a unit."""
+    if not first or not first[0].dtype.is_numeric() or first[0][0] not in (0, 1):
+        return False
+    steps = np.diff(np.concatenate([part.to_numpy() for part in first]).astype(float))
+    is_quantity = set(_words(name)) & _SCALE_WORDS or name.endswith((")", "]"))
+    return len(steps) >= 9 and bool((steps == 1).all()) and not is_quantity
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|#", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 def _nature_of_text(values: pl.Series) -> Reason | None:

@@ -137,6 +137,12 @@ class Expansion:
         self.intercept = True
         self.target = self._target(formula.left)
         self.terms = self._sum(formula.right, top=True)
+        itself = Term((self.target,))
+        if itself in self.terms and any(term.columns != itself.columns for term in self.terms):
+            raise RectaError(
+                "{target!r} is the target, so it cannot be a predictor too. Leave it out.",
+                target=self.target.label,
+            )
         if not self.terms and not self.intercept:
             problem = Message("The formula has neither a predictor nor an intercept.")
             raise formula.error(formula.right, problem)

@@ -54,7 +54,7 @@ def fit(job: Job, formula: Formula, options: FitOptions, required: Sequence[str]
     counts = table.counts
     if gathered is None or gathered.tally is None:
         raise too_few_rows(counts, len(settled.design.terms) + settled.design.intercept)
-    folds, design = gathered.tally, _as_read(table.reader.design, job.source)
+    folds, design = gathered.tally, _as_read(gathered.tally, table.reader.design, job.source)
     tally = folds.total()
     layout = Layout(design, tally)
     check_trainable(layout, tally, options, counts)
@@ -146,6 +146,11 @@ def _gathered(
         lacking |= sparse
 
 
-def _as_read(design: Design, source: Source) -> Design:
+def _as_read(tally: Tally, design: Design, source: Source) -> Design:
     """The design with the spellings that the whole table showed, not just its first rows."""
-    return replace(design, formats={name: source.formats[name] for name in design.formats})
+    formats = {name: source.formats[name] for name in design.formats}
+    for term, levels in tally.keys:
+        if "NA" in levels:
+            name = design.terms[term].categories[levels.index("NA")].label
+            formats[name] = replace(formats[name], na_is_missing=False)
+    return replace(design, formats=formats)

@@ -79,6 +79,11 @@ def settle(
         return taken
 
     design = Design.parse(formula, source.formats, dot)
+    categories = {name for term in design.terms for f in term.categories for name in f.columns}
+    coded = categories - {*design.numeric_predictors, *design.target.columns}
+    if coded := {name for name in coded if source.formats[name].kind in ("number", "date")}:
+        source.prefer_text(sorted(coded))
+        design = replace(design, formats={name: source.formats[name] for name in design.formats})
     if screened and not design.terms and left_out:
         raise RectaError(
             "No column is left to predict {target!r}: {columns!r} look like labels, or are "

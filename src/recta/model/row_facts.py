@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from functools import partial
 from operator import add
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from recta.core.distributions import t_critical
+from recta.core.ols import lengths
 from recta.model.checks.evidence import Evidence
 from recta.model.model import Model, RowFacts
 from recta.model.reach import NumericLeverage
@@ -67,6 +70,14 @@ def _margins(evidence: Evidence) -> np.ndarray | None:
     else:
         # A new residual is equally likely to fall in each gap between these, or beyond either end.
         bounds = np.quantile(residuals[known], tails, method="weibull")
+    # Few residuals do not reach so far into the tails, and there a normal law stands in.
+    seen, beyond = residuals[known], tails[0] * (known.sum() + 1) < 1
+    reach = np.array([t_critical(level, len(seen) - 1) for level in levels[beyond].tolist()])
+    reach *= lengths((seen - seen.mean())[None])[0] * math.sqrt(
+        (1 + 1 / len(seen)) / (len(seen) - 1)
+    )
+    bounds[0, beyond] = np.minimum(bounds[0, beyond], seen.mean() - reach)
+    bounds[1, beyond] = np.maximum(bounds[1, beyond], seen.mean() + reach)
     return np.vstack([levels, bounds])
 
 

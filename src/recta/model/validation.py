@@ -57,6 +57,7 @@ def cross_validate(
             spread.append(float(target[at].spread()[0]))
     except RectaError:
         return None  # the method has no answer without some fold
+    residual = [_beyond_rounding(model, length) for length in residual]
     root_weights = np.sqrt(target.products.high[:, 0, 0])
     overall, naive = (
         lengths(np.array([residual, baseline])) / math.sqrt(model.summary.weight)
@@ -103,12 +104,12 @@ def score_test_rows(model: Model, table: Table) -> TestScores | None:
     if errors is None:
         return None
     root_weight = math.sqrt(errors.weight)
-    residual = float(errors.spread(centred=False)[0])
+    residual = _beyond_rounding(model, float(errors.spread(centred=False)[0]))
     return TestScores(
         n=round(errors.weight) if model.options.counts else int(errors.count),
         mse=squared(residual / root_weight),
         rmse=residual / root_weight,
-        mae=float(errors.mean()[0]),
+        mae=residual and float(errors.mean()[0]),
         r2=explained(residual, float(errors.spread()[1])),
         baseline_rmse=_distance(errors.select([1]), model.summary.mean()[-1]) / root_weight,
     )
@@ -126,6 +127,12 @@ def held_out_residuals(model: Model, rows: Rows, lines: Mapping[int, Line]) -> n
         if among.any():
             residuals[among] = line.residuals(rows.take(np.flatnonzero(among)).encoded)
     return residuals
+
+
+def _beyond_rounding(model: Model, length: float) -> float:
+    """A line through every training row misses others by rounding alone, unless by much more."""
+    is_rounding = not model.residual_length and length < 1e-12 * model.summary.spread()[-1]
+    return 0.0 if is_rounding else length
 
 
 def _errors(line: Line, rows: Rows) -> Summary:

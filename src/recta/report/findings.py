@@ -147,14 +147,17 @@ def _unequal_variance(fitted: Fitted, term: str | None, ratio: float, p_value: f
 
 
 def _heavy_tails(fitted: Fitted, excess_kurtosis: float, beyond_three_sd: float) -> Worded:
-    message = Message(
-        "Large errors are more common than a bell curve allows: {share:.1%} of the rows miss by "
-        "over 3 standard deviations, where 0.3% would (excess kurtosis {kurtosis:.1f}). Check "
-        "those rows, or fit the median, which they cannot pull (--method lad).",
+    evidence = Message(
+        "Large errors are more common than a bell curve allows: {share:.1%} of the rows lie beyond "
+        "3 standard deviations of the curve that fits the middle ones, where 0.3% would (excess "
+        "kurtosis {kurtosis:.1f}).",
         share=beyond_three_sd,
         kurtosis=excess_kurtosis,
     )
-    return message, _with_method(fitted, "lad")
+    advice = Message("Check those rows, or fit the median, which they cannot pull (--method lad).")
+    if fitted.model.options.method == "lad":
+        advice = Message("They do not pull this fit, but check those rows.")
+    return Sentences([evidence, advice]), _with_method(fitted, "lad")
 
 
 def _autocorrelation(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recta.data.source import ColumnFormat
+from recta.design.layout import INTERCEPT
 from recta.messages import Plural, number, printable, say
 from recta.model.comparing import Compared
 from recta.model.description import ColumnSummary, Described
@@ -41,7 +42,7 @@ def coefficient_table(fitted: Fitted) -> TextTable:
     headings += [say("{level} low", level=interval), say("{level} high", level=interval)]
     rows = [
         [
-            printable(c.term),
+            coefficient_name(c.term),
             figure(c.estimate, 6),
             figure(c.std_error),
             fixed(c.statistic, 2) if abs(c.statistic or 0) < 1e4 else figure(c.statistic, 3),
@@ -51,6 +52,10 @@ def coefficient_table(fitted: Fitted) -> TextTable:
         for c in fitted.coefficients
     ]
     return TextTable(headings, rows).without_empty_columns()
+
+
+def coefficient_name(term: str) -> str:
+    return say("(Intercept)") if term == INTERCEPT else printable(term)
 
 
 def _interval(low: float | None, high: float | None) -> list[str]:

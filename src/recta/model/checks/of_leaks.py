@@ -76,7 +76,8 @@ def _alone(plain: np.ndarray, logs: np.ndarray, echoes: list[bool]) -> _Leak | N
         np.nan_to_num(_r2(columns, response)).max(initial=0.0) - 4 / rows
         for columns, response in ((others, plain[-1]), (np.delete(rest[:-1], best, 0), rest[-1]))
     )
-    displaces, is_main_cause = without > 0.1 and beside < 0.1, without < 0.02 < beside
+    displaces = without > 0.1 and beside < 0.1 - 2 / rows
+    is_main_cause = without < 0.02 < beside
     if echoes[best] or displaces or (remainder < strict and not is_main_cause):
         return [best], remainder
     return None

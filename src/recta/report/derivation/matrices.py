@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from recta.messages import Plural, printable, say
+from recta.messages import Plural, say
 from recta.report.derivation.work import MOST_COLUMNS, Step, Work, verbatim, written
 from recta.report.notation import Equality, Fraction, Matrix
-from recta.report.tables import TextTable
+from recta.report.tables import TextTable, coefficient_name
 
 
 def of_several(work: Work) -> list[Step]:
@@ -116,7 +116,7 @@ def _columns(work: Work) -> Step:
         len(work.estimates),
         target=model.design.target.label,
         rows=work.count,
-        names=model.layout.names,
+        names=list(map(coefficient_name, model.layout.names)),
     )
     parts: list[str | Equality | TextTable] = [f"{about} {size}", *work.weights_sentence()]
     if len(rows := work.first_rows()):
@@ -128,7 +128,7 @@ def _columns(work: Work) -> Step:
 
 def _solution(work: Work) -> TextTable:
     rows = [
-        [printable(name), text]
+        [coefficient_name(name), text]
         for name, text in zip(work.model.layout.names, work.estimates, strict=True)
     ]
     most = len(rows) if work.full else 4 * MOST_COLUMNS
