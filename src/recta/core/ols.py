@@ -57,12 +57,14 @@ class LeastSquares:
         """(coefficients, targets), with 0 for a redundant column."""
         scaled = self._elimination.coefficients[:, -self.targets :]
         estimates = self._unscaled(scaled, np.arange(self.size, self.size + self.targets))
-        if (exact := self.residual_length == 0).any():
-            # Only where nothing is left over does the solver's rounding show, in place of a zero.
-            noise = np.outer(
-                self.unit_errors, np.ldexp(_SOLVER * self._cancelled, self._exponent[self.size :])
-            )
-            estimates[exact & (np.abs(estimates) < noise)] = 0.0
+        exponent = self._exponent[self.size :]
+        sizes = np.ldexp(np.abs(estimates), self._exponent[: self.size, None] - exponent)
+        # The solver's rounding shows in place of a zero only where nothing is left over.
+        if (
+            (sizes > 0) & (sizes * self._length[: self.size, None] < PERFECT * self._cancelled)
+        ).any():
+            noise = np.outer(self.unit_errors, np.ldexp(_SOLVER * self._cancelled, exponent))
+            estimates[(self.residual_length == 0) & (np.abs(estimates) < noise)] = 0.0
         return estimates
 
     @cached_property
