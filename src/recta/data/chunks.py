@@ -73,7 +73,13 @@ def cut(
     while True:
         following = take(CHUNK_BYTES)
         if len(following) < TAIL_BYTES:
-            yield Chunk(data + following, starts, length is None)
+            data += following
+            # The last chunk is read as text, which is slow, so it is kept short where that is safe.
+            end = data.rfind(b"\n", 0, max(len(data) - TAIL_BYTES, 0)) + 1
+            if end and not starts and length is None and count(data[end:], _QUOTE) % 2 == 0:
+                yield Chunk(data[:end], False, False)
+                data = data[end:]
+            yield Chunk(data, starts, length is None)
             return
         yield Chunk(data, starts, False)
         data, starts = following, False
@@ -82,7 +88,14 @@ def cut(
 def _whole_rows(stream: IO[bytes], size: int, left: int | None) -> bytes:
     if left is not None and left <= size:
         return stream.read(left)
-    pieces = [stream.read(size), stream.readline()]
+    if isinstance(getattr(stream, "raw", None), io.FileIO):
+        # Finding the line's end first saves copying the whole chunk to append it.
+        start = stream.tell()
+        size = stream.seek(start + size) + len(stream.readline()) - start
+        stream.seek(start)
+        pieces = [stream.read(size)]
+    else:
+        pieces = [stream.read(size), stream.readline()]
     if any(b'"' in piece for piece in pieces) and sum(count(p, _QUOTE) for p in pieces) % 2:
         # A quoted cell may go on. If the quote was only an inch sign, any line end will do.
         room = float("inf") if left is None else left - sum(map(len, pieces))

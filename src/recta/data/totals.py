@@ -94,8 +94,10 @@ def summary_rows(grid: Grid, *, last: bool) -> np.ndarray:
 
 
 def _closing_run(grid: Grid, last: bool) -> range:
+    if not last:
+        return range(0)
     tail = labelled(grid.cells.tail(_MOST_AT_THE_END), SUMMARY_LABEL)
-    return range(len(grid.lines) - last * int(np.cumprod(tail[::-1]).sum()), len(grid.lines))
+    return range(len(grid.lines) - int(np.cumprod(tail[::-1]).sum()), len(grid.lines))
 
 
 def values_of(cells: pl.DataFrame, numbers: Mapping[int, ColumnFormat]) -> np.ndarray:
@@ -119,8 +121,9 @@ def find_totals(
 
     `unlabelled` sums the whole table's other rows, which may take another read.
     """
-    sums, run = labelled(grid.cells), _closing_run(grid, last)
-    ends = {*run, 0} if first and sums[:1].any() else set(run)
+    run = _closing_run(grid, last)
+    ends = {*run, 0} if first and labelled(grid.cells.head(1)).any() else set(run)
+    sums = {row: labelled(grid.cells[row])[0] for row in ends}
     totals: list[int] = []
     kept = Sums.of(np.empty((0, len(numbers))))
     for row in sorted(ends):
@@ -134,9 +137,8 @@ def find_totals(
         else:
             kept += Sums.of(values)  # somebody called Max
     if first and last:
-        totals += _subtotals(
-            grid, [i for i in np.flatnonzero(sums).tolist() if i not in totals], numbers
-        )
+        rows = np.flatnonzero(labelled(grid.cells)).tolist()
+        totals += _subtotals(grid, [row for row in rows if row not in totals], numbers)
     return sorted(totals), sorted(row for row in ends - set(totals) if sums[row])
 
 
