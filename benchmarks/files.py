@@ -1,21 +1,25 @@
 """Time the command beside scripts that do the same job: whole process against whole process.
 
-    python benchmarks/files.py [csv parquet folds scale levels groups start small] [--repeats 3]
+    python benchmarks/files.py [csv parquet folds scale levels groups start small cluster]
 
 The files take about 4 GB. Runs are interleaved; each line has the best time and the peak memory.
 """
 
 import argparse
 import compileall
+import os
+import pickle
 import resource
 import subprocess
 import sys
 import tempfile
+import timeit
 from pathlib import Path
 
 import tables
 
 import recta
+from recta.passes.gathering import gather
 
 RECTA = str(Path(sys.executable).with_name("recta"))
 ROWS = 8_000_000
@@ -170,10 +174,27 @@ def small(repeats):
         race("Small tables", commands, repeats)
 
 
+def cluster(repeats):
+    """The costs behind the estimate for many machines."""
+    path = tables.plain(ROWS, "parquet")
+    one_core = [*fit(path, "--threads", "1"), "--scheduler", "local"]
+    many = [*fit(tables.repeated(path, 5), "--threads", "1"), "--scheduler", "local"]
+    race("One Dask worker with one thread", {"8M": one_core, "40M": many}, 1, on_one_core)
+    gathered = gather(recta.fit(tables.plain(ROWS // 10, "parquet"), y="y").fitted.table, 0, None)
+    sent = pickle.dumps(gathered.tally)
+    merging = timeit.repeat(lambda: gathered.tally.merge(pickle.loads(sent)), number=1, repeat=50)
+    print(f"  A summary with ten folds is {len(sent) / 1e3:.0f} kB", end="")
+    print(f", and is unpacked and merged in {min(merging) * 1e3:.2f} ms")
+
+
+def on_one_core():
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
+
+
 RACES = {
     "csv": lambda repeats: one_file("csv", repeats),
     "parquet": lambda repeats: one_file("parquet", repeats),
-    **{run.__name__: run for run in (folds, scale, levels, groups, start, small)},
+    **{run.__name__: run for run in (folds, scale, levels, groups, start, small, cluster)},
 }
 
 

@@ -13,7 +13,7 @@ import polars as pl
 from recta.data.columns import ColumnsSource, from_numpy, is_pandas, named, unequal_lengths
 from recta.data.frames import TypedSource
 from recta.data.memory import is_dask, open_frame
-from recta.data.source import ColumnFormat, Request, Source, batch_rows, check_width
+from recta.data.source import ColumnFormat, Mapper, Request, Source, batch_rows, check_width
 from recta.errors import RectaError
 
 
@@ -117,7 +117,7 @@ class ArraySource(TypedSource):
     def estimated_rows(self) -> int:
         return self._span[1] - self._span[0]
 
-    def parts(self) -> Sequence[Source]:
+    def parts(self, on_workers: Mapper = map) -> Sequence[Source]:
         """The row chunks of a Dask array. Each part computes its own chunk when it is read."""
         parts = []
         for span in self._blocks():

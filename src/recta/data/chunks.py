@@ -29,6 +29,7 @@ class Chunk:
     data: bytes
     first: bool
     last: bool
+    quoted: bool  #: whether it may have a quote, which takes a pass over it to learn
 
 
 class _Recoded(io.RawIOBase):
@@ -61,9 +62,14 @@ def cut(
     """Chunks from where the stream is. `length` stops them early, at the end of a line."""
     left = length
 
+    quoted = False
+
     def take(size: int) -> bytes:
-        nonlocal left
-        data = _whole_rows(stream, size, left)
+        nonlocal left, quoted
+        data = _whole_lines(stream, size if left is None else min(size, left - 1))
+        quoted = quoted or b'"' in data
+        if quoted and count(data, _QUOTE) % 2:
+            data += _rest_of_cell(stream, None if left is None else left - len(data))
         left = None if left is None else left - len(data)
         return data
 
@@ -77,34 +83,37 @@ def cut(
             # The last chunk is read as text, which is slow, so it is kept short where that is safe.
             end = data.rfind(b"\n", 0, max(len(data) - TAIL_BYTES, 0)) + 1
             if end and not starts and length is None and count(data[end:], _QUOTE) % 2 == 0:
-                yield Chunk(data[:end], False, False)
+                yield Chunk(data[:end], False, False, quoted)
                 data = data[end:]
-            yield Chunk(data, starts, length is None)
+            yield Chunk(data, starts, length is None, quoted)
             return
-        yield Chunk(data, starts, False)
+        yield Chunk(data, starts, False, quoted)
         data, starts = following, False
 
 
-def _whole_rows(stream: IO[bytes], size: int, left: int | None) -> bytes:
-    if left is not None and left <= size:
-        return stream.read(left)
-    if isinstance(getattr(stream, "raw", None), io.FileIO):
-        # Finding the line's end first saves copying the whole chunk to append it.
-        start = stream.tell()
-        size = stream.seek(start + size) + len(stream.readline()) - start
-        stream.seek(start)
-        pieces = [stream.read(size)]
-    else:
-        pieces = [stream.read(size), stream.readline()]
-    if any(b'"' in piece for piece in pieces) and sum(count(p, _QUOTE) for p in pieces) % 2:
-        # A quoted cell may go on. If the quote was only an inch sign, any line end will do.
-        room = float("inf") if left is None else left - sum(map(len, pieces))
-        while room > 0 and len(pieces) < _MOST_LINES_IN_A_CELL:
-            pieces.append(line := stream.readline())
-            room -= len(line)
-            if not line or line.count(b'"') % 2:
-                break
-    return b"".join(pieces)
+def _whole_lines(stream: IO[bytes], size: int) -> bytes:
+    """So many bytes, and then the rest of a line."""
+    if size < 0:
+        return b""
+    if not isinstance(getattr(stream, "raw", None), io.FileIO):
+        return stream.read(size) + stream.readline()
+    # Finding the line's end first saves copying the whole chunk to append it.
+    start = stream.tell()
+    end = stream.seek(start + size) + len(stream.readline())
+    stream.seek(start)
+    return stream.read(end - start)
+
+
+def _rest_of_cell(stream: IO[bytes], left: int | None) -> bytes:
+    """A quoted cell may go on. If the quote was only an inch sign, any line end will do."""
+    lines: list[bytes] = []
+    room = float("inf") if left is None else left
+    while room > 0 and len(lines) < _MOST_LINES_IN_A_CELL:
+        lines.append(line := stream.readline())
+        room -= len(line)
+        if not line or line.count(b'"') % 2:
+            break
+    return b"".join(lines)
 
 
 def count(data: bytes, byte: int) -> int:
@@ -150,6 +159,7 @@ def parse(
     delimiter: str,
     width: int,
     dtypes: Mapping[int, pl.DataType],
+    quoted: bool = True,
     *,
     decimal_comma: bool = False,
 ) -> pl.DataFrame | None:
@@ -159,7 +169,7 @@ def parse(
             data,
             has_header=False,
             separator=delimiter,
-            quote_char='"' if b'"' in data else None,
+            quote_char='"' if quoted else None,
             schema=positional(width) | {str(position): dtype for position, dtype in dtypes.items()},
             columns=sorted(dtypes) if len(dtypes) < width else None,
             decimal_comma=decimal_comma,

@@ -12,7 +12,7 @@ import polars as pl
 from recta.data.ahead import read_ahead
 from recta.data.disk import File
 from recta.data.frames import TypedSource, chosen, in_batches
-from recta.data.source import PART_BYTES, Request, Source
+from recta.data.source import PART_BYTES, Mapper, Request, Source
 from recta.messages import Message
 
 Container = Literal["Parquet", "Arrow", "Arrow stream"]
@@ -20,7 +20,7 @@ Container = Literal["Parquet", "Arrow", "Arrow stream"]
 #: Parts start at multiples of this, as the row groups of pyarrow and of Dask do.
 _PART_ROWS = 1 << 20
 #: A Parquet file is read this much at a time, in a power of two of rows for the same reason.
-_STRETCH_CELLS = 6_000_000
+_STRETCH_CELLS = 3_000_000
 
 
 class ColumnarSource(TypedSource):
@@ -74,7 +74,7 @@ class ColumnarSource(TypedSource):
     def estimated_rows(self) -> int:
         return self._rows if self._length is None else self._length
 
-    def parts(self) -> Sequence[Source]:
+    def parts(self, on_workers: Mapper = map) -> Sequence[Source]:
         if self._length is not None or self._file.size <= PART_BYTES:
             return [self]
         step = max(1, self._rows * PART_BYTES // self._file.size // _PART_ROWS) * _PART_ROWS

@@ -10,8 +10,8 @@ import copy
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cached_property, partial
-from itertools import islice, pairwise
+from functools import partial
+from itertools import accumulate, islice, pairwise
 
 import numpy as np
 import polars as pl
@@ -34,7 +34,7 @@ from recta.data.grid import Grid, blank, data_rows
 from recta.data.judging import Judge
 from recta.data.layout import SAMPLE_ROWS, find_layout, looks_like_value, looks_missing
 from recta.data.notes import LeftOut
-from recta.data.source import PART_BYTES, Batch, Request, Source
+from recta.data.source import PART_BYTES, Batch, Mapper, Request, Source
 from recta.data.spelled import Reading, SpelledSource
 from recta.errors import RectaError
 from recta.messages import Message
@@ -52,7 +52,7 @@ class TextSource(SpelledSource):
         options = request.options
         self._file = file
         #: The bytes that this source covers, if it is a part; the last part has no stop.
-        self._start = 0
+        self._start = self._lines_before = 0
         self._stop: int | None = None
         with file.open() as stream:
             head = stream.read(chunks.HEAD_BYTES)
@@ -105,7 +105,7 @@ class TextSource(SpelledSource):
         size //= 2 if self._dialect.encoding.startswith("utf-16") else 1
         return round(size / self._bytes_a_row)
 
-    def parts(self) -> Sequence[Source]:
+    def parts(self, on_workers: Mapper = map) -> Sequence[Source]:
         """Ranges of bytes, where a line end is sure to be the end of a row."""
         seekable = not (self._file.compressed or self._multiline or self._bare_returns)
         plain = self._dialect.encoding in ("utf-8", "utf-8-sig")
@@ -116,14 +116,15 @@ class TextSource(SpelledSource):
             for offset in range(PART_BYTES, self._file.size - PART_BYTES // 2, PART_BYTES):
                 stream.seek(offset)
                 starts.append(offset + len(stream.readline()))
-        return [
-            self._part(start, stop) for start, stop in zip(starts, [*starts[1:], None], strict=True)
-        ]
+        parts = list(map(self._part, starts, [*starts[1:], None]))
+        lengths = on_workers(TextSource._line_count, parts[:-1])
+        for part, lines in zip(parts[1:], accumulate(lengths), strict=True):
+            part._lines_before = lines
+        return parts
 
     def _part(self, start: int, stop: int | None) -> TextSource:
         part = copy.copy(self)
         part._start, part._stop = start, stop
-        vars(part).pop("_lines_before", None)
         part._evidence, part._surveyed = dict(self._evidence), set(self._surveyed)
         part._head = Grid(self._head.cells.clear(), self._head.lines[:0], self._head.widths[:0])
         return part
@@ -193,7 +194,9 @@ class TextSource(SpelledSource):
         line = self._lines_above + 1
         for chunk in self._raw_chunks(0, None):
             data = self._prepared(chunk)
-            cells = chunks.parse(data, self._dialect.delimiter, self._layout.width, positions)
+            cells = chunks.parse(
+                data, self._dialect.delimiter, self._layout.width, positions, chunk.quoted
+            )
             if cells is None or self._may_tell(cells, names):
                 grid = self._grid(data, line)
                 yield data_rows(grid, self._layout, LeftOut(), np.asarray, last=chunk.last).cells
@@ -208,14 +211,11 @@ class TextSource(SpelledSource):
         return False
 
     def _lines(self, lines: np.ndarray) -> np.ndarray:
-        return lines + self._lines_before if len(lines) else lines
+        return lines + self._lines_before
 
-    @cached_property
-    def _lines_before(self) -> int:
-        """The lines before a part, counted only when a message needs them."""
-        if not self._start:
-            return 0
-        return sum(chunks.line_count(chunk.data) for chunk in self._raw_chunks(0, self._start))
+    def _line_count(self) -> int:
+        raw = self._raw_chunks(self._start, self._stop)
+        return sum(chunks.line_count(chunk.data) for chunk in raw)
 
     def _batches(self, reading: Reading) -> Iterator[Batch]:
         return super()._batches(reading) if self._complete else read_ahead(self._streamed(reading))
@@ -249,10 +249,11 @@ class TextSource(SpelledSource):
         witness = self._witness(dtypes)
         # Without quotes, a full last column and the right number of delimiters prove the shape.
         dtypes.setdefault(width - 1, pl.String())
-        frame = chunks.parse(data, delimiter, width, dtypes, decimal_comma=decimal == ",")
+        quoted = chunk.quoted
+        frame = chunks.parse(data, delimiter, width, dtypes, quoted, decimal_comma=decimal == ",")
         if frame is None or self._has_other_rows(frame, witness):
             return data, None
-        if b'"' in data or frame[str(width - 1)].has_nulls():
+        if quoted or frame[str(width - 1)].has_nulls():
             regular = chunks.is_regular(data, delimiter, width)
         else:
             expected = frame.height * (width - 1)

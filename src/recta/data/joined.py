@@ -10,7 +10,7 @@ from functools import partial
 
 import polars as pl
 
-from recta.data.source import PART_BYTES, Batch, ColumnFormat, Request, Source, counted_from
+from recta.data.source import PART_BYTES, Batch, ColumnFormat, Mapper, Request, Source, counted_from
 from recta.errors import RectaError
 from recta.messages import Message, Plural
 
@@ -85,15 +85,17 @@ class JoinedSource(Source):
     def estimated_rows(self) -> int | None:
         return round(self._rows_a_size * sum(piece.size for piece in self._pieces)) or None
 
-    def parts(self) -> Sequence[Source]:
+    def parts(self, on_workers: Mapper = map) -> Sequence[Source]:
         if not self._files:
             return [self]
-        return [self._only(part) for piece in self._pieces for part in self._split(piece)]
+        return [
+            self._only(part) for piece in self._pieces for part in self._split(piece, on_workers)
+        ]
 
-    def _split(self, piece: Piece) -> list[Piece]:
+    def _split(self, piece: Piece, on_workers: Mapper) -> list[Piece]:
         if piece.size <= PART_BYTES:
             return [piece]
-        parts = self._opened(piece).parts()
+        parts = self._opened(piece).parts(on_workers)
         return [
             Piece(partial(_as_is, part), piece.name, piece.size // len(parts)) for part in parts
         ]

@@ -9,7 +9,7 @@ import polars as pl
 
 from recta.data.columns import ColumnsSource, named
 from recta.data.frames import TypedSource
-from recta.data.source import Request, Source
+from recta.data.source import Mapper, Request, Source
 
 
 class DaskSource(TypedSource):
@@ -23,7 +23,7 @@ class DaskSource(TypedSource):
         for delayed in chosen.to_delayed():
             yield from _columns_of(delayed.compute(), self.request).frames(columns)
 
-    def parts(self) -> Sequence[Source]:
+    def parts(self, on_workers: Mapper = map) -> Sequence[Source]:
         request = Request(self.request.options, self.formats)
         return [Partition(delayed, self.schema, request) for delayed in self._frame.to_delayed()]
 

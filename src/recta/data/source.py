@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from recta.errors import RectaError, unknown_column
 from recta.messages import Message, Plural
 
 Kind = Literal["number", "text", "boolean", "date"]
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 MOST_COLUMNS = 20_000
 #: About how much of a file one worker is given at a time.
@@ -136,8 +137,11 @@ class Source(ABC):
         """About how many rows there are, where that is known without reading them."""
         return None
 
-    def parts(self) -> Sequence[Source]:
-        """Picklable sources that are this one end to end, for workers on other machines."""
+    def parts(self, on_workers: Mapper = map) -> Sequence[Source]:
+        """Picklable sources that are this one end to end, for workers on other machines.
+
+        `on_workers` runs whatever must be learnt of each part first.
+        """
         return [self]
 
     def beginning(self, rows: int) -> Source:

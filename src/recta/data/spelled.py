@@ -25,6 +25,7 @@ from recta.messages import Message
 
 #: Formats are first judged from this many cells, unless the head is the whole of a small table.
 _SAMPLE_CELLS = 30_000
+_SAMPLE_ROWS = 1_000
 _SMALL_CELLS = 600_000
 #: Cells that would not survive becoming numbers: 007, +34, and more digits than a float keeps.
 _CODE = r"^\s*(?:0[0-9]|\+)|[0-9]{16}"
@@ -66,8 +67,8 @@ class SpelledSource(Source):
 
         sample = data_rows(head, layout, LeftOut(), np.asarray, last=complete)
         whole = complete and sample.cells.height * layout.width <= _SMALL_CELLS
-        rows = sample.cells.height if whole else max(20, _SAMPLE_CELLS // layout.width)
-        self._weigh(sample.cells.head(rows), list(layout.positions))
+        rows = min(max(20, _SAMPLE_CELLS // layout.width), _SAMPLE_ROWS)
+        self._weigh(sample.cells if whole else sample.cells.head(rows), list(layout.positions))
         if whole:
             self._surveyed = set(layout.positions)
         self._survey([name for name in self._formats if self._wants_more(name)])

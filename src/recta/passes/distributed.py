@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import accumulate
@@ -92,7 +92,7 @@ class DaskEngine:
         from dask import delayed
 
         sent, waiting = _sent(work), deque[Any]()
-        for part in source.parts():
+        for part in source.parts(self._mapped):
             task = delayed(_applied)(sent, *_part_arguments(part))
             if self._client is None:
                 yield task.compute()
@@ -121,7 +121,7 @@ class DaskEngine:
         from dask import delayed
 
         if source not in self._parts:
-            self._parts[source] = source.parts()
+            self._parts[source] = source.parts(self._mapped)
         shared = _sent((reader, work))
         return [
             delayed(_over_part)(
@@ -129,6 +129,12 @@ class DaskEngine:
             )
             for at, part in enumerate(self._parts[source])
         ]
+
+    def _mapped(self, work: Callable[[Source], T], parts: Iterable[Source]) -> list[T]:
+        from dask import delayed
+
+        sent = _sent(work)
+        return self._computed([delayed(_applied)(sent, _sent(part), None) for part in parts])
 
     def _computed(self, tasks: list[Any]) -> list[Any]:
         import dask
