@@ -129,7 +129,7 @@ class Path:
     def residual_lengths(self, summary: Summary) -> np.ndarray:
         """For each alpha, √Σ w (y − ŷ)² over the rows of a summary."""
         at_origin = self.moments.at_origin(self.slopes)
-        return residual_lengths(summary, self.moments.origin, at_origin, self.slopes)
+        return residual_lengths(summary, self.moments.origin, at_origin, self.slopes, rough=True)
 
 
 def largest_alpha(moments: Moments, positive: bool) -> float:

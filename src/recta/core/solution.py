@@ -34,9 +34,16 @@ class Solution:
 
 
 def residual_lengths(
-    summary: Summary, origin: np.ndarray, at_origin: np.ndarray, slopes: np.ndarray
+    summary: Summary,
+    origin: np.ndarray,
+    at_origin: np.ndarray,
+    slopes: np.ndarray,
+    rough: bool = False,
 ) -> np.ndarray:
-    """`Solution.residual_length` for lines that share an origin, one in each row of `slopes`."""
+    """`Solution.residual_length` for lines that share an origin, one in each row of `slopes`.
+
+    `rough` settles for float64 where that keeps ten digits.
+    """
     exponent = summary.exponent[-1]
     slopes = np.ldexp(slopes, summary.exponent[:-1] - exponent).T
     step = two_sum(summary.shift[:-1], -origin).ldexp(-summary.exponent[:-1])
@@ -45,6 +52,11 @@ def residual_lengths(
         offset = offset - (step[:, None] * slopes).sum()
     # The residual is a combination of the columns, so its square is a quadratic form.
     weights = Pair.join([offset[None], Pair(-slopes), Pair(np.ones((1, len(at_origin))))])
+    if rough:
+        products, sizes = summary.products.high, np.sqrt(summary.products.high.diagonal())
+        squares = (weights.high * (products @ weights.high)).sum(axis=0)
+        if (squares > 1e-6 * np.square(sizes @ np.abs(weights.high))).all():
+            return np.ldexp(np.sqrt(squares), exponent)
     scale = np.ldexp(1.0, np.frexp(summary.products.high.diagonal())[1] // 2)
     weights = weights.scaled(scale[:, None])
     gram = summary.products.scaled(1 / scale / scale[:, None])

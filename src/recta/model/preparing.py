@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from recta.core.summary import MAX_COLUMNS
 from recta.data.source import Source
 from recta.design.design import Design
 from recta.design.screening import MOST_MISSING, LeftOut, screen
 from recta.design.syntax import Formula, quoted
 from recta.design.tally import MAX_SUMS
-from recta.design.terms import Factor, find_column
+from recta.design.terms import Factor, find_column, too_wide
 from recta.errors import RectaError
 from recta.model.options import DEFAULT_FOLDS, DEFAULT_LATEST_SHARE, FitOptions, flag
 from recta.passes.learning import cluster_sizes, count_rows, fill_values, time_split
 from recta.passes.rows import Reader
 from recta.passes.splitting import ClusterFolds, RandomFolds, RandomSplit
 from recta.passes.table import Engine, Table
+
+_WIDE_FOR_TUNING = 300
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,8 @@ def settle(
             others = {*target.columns, *reserved, options.row_weights, options.cluster}
             unreadable = {name for name in source.unreadable() if name.casefold() in named}
             columns = [name for name in source.formats if name not in others | unreadable]
+            if len(columns) > MAX_COLUMNS:
+                raise too_wide()
             most_missing = 1.0 if options.missing == "fill" else MOST_MISSING
             left_out.extend(screen(source, columns, most_missing, lacking or {}))
             skipped = {left.column for left in left_out}
@@ -130,5 +135,8 @@ def _fold_count(table: Table, options: FitOptions) -> int:
         return min(options.folds, count_rows(table)) if options.folds > 100 else options.folds
     if options.folds == 0 and not options.is_tuned:
         return 0
-    # The default gives way to a very wide model, whose folds would not fit in memory.
-    return max(2, min(DEFAULT_FOLDS, MAX_SUMS // (len(table.reader.design.terms) + 2) ** 2))
+    # The default gives way to a wide model: nested tuning takes the square of the folds, and
+    # their sums must fit in memory.
+    terms = len(table.reader.design.terms)
+    wanted = DEFAULT_FOLDS // 2 if options.is_tuned and terms > _WIDE_FOR_TUNING else DEFAULT_FOLDS
+    return max(2, min(wanted, MAX_SUMS // (terms + 2) ** 2))
