@@ -107,3 +107,14 @@ def test_a_worker_that_dies_during_the_fit_changes_nothing(client, folder, tmp_p
     client.register_plugin(DiesOnce())
     assert_same(recta.fit(folder, FORMULA, scheduler=client), recta.fit(folder, FORMULA))
     assert (tmp_path / "died").exists()
+
+
+def test_a_text_file_in_parts_keeps_its_line_numbers(client, write, monkeypatch):
+    monkeypatch.setattr("recta.data.chunks.HEAD_BYTES", 2000)
+    monkeypatch.setattr("recta.data.chunks.TAIL_BYTES", 500)
+    monkeypatch.setattr("recta.data.delimited.PART_BYTES", 6000)
+    rows = "".join(f"{i},{i * i % 11}\n" for i in range(2000))
+    whole = write(f"x,y\n{rows}\n{rows}")
+    assert_same(recta.fit(whole, "y ~ x", scheduler=client), recta.fit(whole, "y ~ x"))
+    with pytest.raises(recta.RectaError, match="row 4003 has `12O`"):
+        recta.fit(write(f"x,y\n{rows}\n{rows}12O,1\n5,5\n"), "y ~ x", scheduler=client)

@@ -15,7 +15,7 @@ from recta.data.opening import open_source
 from recta.data.source import Source
 from recta.errors import RectaError
 from recta.passes.rows import Reader, RowCounts
-from recta.passes.table import Pass
+from recta.passes.table import Pass, on_progress
 
 T = TypeVar("T")
 
@@ -77,12 +77,13 @@ class DaskEngine:
     def run(self, source: Source, reader: Reader, work: Pass[T]) -> tuple[T | None, RowCounts]:
         from dask import delayed
 
-        tasks = self._tasks(source, reader, work, self._starts(source, reader))
+        starts = self._starts(source, reader)
+        tasks = parts = self._tasks(source, reader, work, starts)
         sent = _sent(work)
         while len(tasks) > 1:
             runs = (tasks[at : at + _BRANCHES] for at in range(0, len(tasks), _BRANCHES))
             tasks = [delayed(_merged)(sent, *run) for run in runs]
-        return self._computed(tasks)[0]
+        return self._computed(tasks, parts, starts[-1].read)[0]
 
     def usable_rows(self, source: Source, reader: Reader) -> int:
         return self._starts(source, reader)[-1].usable
@@ -110,7 +111,8 @@ class DaskEngine:
         if key not in self._counted:
             # Which rows train depends on the positions that a count without the split gives.
             starts = self._starts(source, replace(reader, test=None)) if reader.test else None
-            results = self._computed(self._tasks(source, reader, _COUNTING, starts))
+            tasks = self._tasks(source, reader, _COUNTING, starts)
+            results = self._computed(tasks, tasks, source.estimated_rows() or 0)
             counts = (counts for _, counts in results)
             self._counted[key] = list(accumulate(counts, RowCounts.merge, initial=RowCounts()))
         return self._counted[key]
@@ -136,10 +138,21 @@ class DaskEngine:
         sent = _sent(work)
         return self._computed([delayed(_applied)(sent, _sent(part), None) for part in parts])
 
-    def _computed(self, tasks: list[Any]) -> list[Any]:
+    def _computed(self, tasks: list[Any], parts: Sequence[Any] = (), rows: int = 0) -> list[Any]:
+        """Progress is told as the `parts` that these tasks rest on finish their `rows`."""
         import dask
+        from distributed import as_completed
 
-        return list(dask.compute(*tasks, scheduler=self._client))
+        if self._client is None or not rows:
+            return list(dask.compute(*tasks, scheduler=self._client))
+        futures = self._client.compute([*tasks, *parts])
+        finishing = as_completed(futures[len(tasks) :], loop=self._client.loop)
+        del futures[len(tasks) :]  # so that a part's result is freed once it is merged
+        for done, part in enumerate(finishing, 1):
+            if part.status != "finished":
+                break
+            on_progress.get()(rows * done // len(parts), rows)
+        return list(self._client.gather(futures))
 
 
 class _Parcel:
