@@ -15,7 +15,7 @@ def flats(rows=300, seed=0):
     price = (
         50 + 2 * m2 - age + 30 * (area == "Centro") + 10 * lift + 12 * random.standard_normal(rows)
     )
-    sold = np.datetime64("2020-01-01") + random.integers(0, 1500, rows)
+    sold = np.datetime64("2020-01-01") + random.integers(0, 1500, rows).astype("m8[D]")
     weight = random.uniform(0.5, 2, rows)
     return pl.DataFrame(
         {

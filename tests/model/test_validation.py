@@ -223,7 +223,7 @@ def test_the_test_rows_are_those_of_scikit_learn(share, seed, weights):
 def test_a_split_by_time_holds_out_the_latest_days_whole():
     data = table(100)
     days = np.random.default_rng(1).permutation(100) // 4
-    data["day"] = np.datetime64("2024-01-01") + days
+    data["day"] = np.datetime64("2024-01-01") + days.astype("m8[D]")
     fit = recta.fit(data, "y ~ x + g", split_by="day")
     assert_test_scores(fit, data[days < 20], data[days >= 20])
     assert recta.fit(data, "y ~ x + g", split_by="day", test_size=0.33).test.n == 32

@@ -39,7 +39,7 @@ def _swept(stack: Summary, intercept: bool) -> tuple[np.ndarray, ...]:
     # The groups go last, so that each operation runs along them.
     matrix = stack.products[:, first:, first:].map(lambda half: np.moveaxis(half, 0, -1).copy())
     exponent, shift, rounding = (
-        np.append(0, values)[first:, None]
+        np.pad(values, (1, 0))[first:, None]
         for values in (stack.exponent, stack.shift, stack.rounding)
     )
     shift, size = np.ldexp(shift, -exponent), len(matrix) - 1
