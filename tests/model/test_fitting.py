@@ -310,6 +310,9 @@ def test_words_among_numbers_are_levels_inside_c(write):
         with pytest.raises(recta.RectaError, match=r"`rotary`.*C\(\)"):
             recta.fit(data, "y ~ g")
         assert recta.fit(data, "y ~ C(g)").coef == approx({"g[6]": 1, "g[8]": 2, "g[rotary]": 6})
+        assert len(recta.fit(data, "y ~ 1", by="g").table()) == 4
+        assert recta.fit(data, "y ~ 1", cluster="g").cv.folds == 4
+        assert "rotary" in recta.describe(data).text()
 
 
 def test_the_target_is_not_one_of_several_predictors():

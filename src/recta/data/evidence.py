@@ -113,7 +113,7 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Evidence]:
         "doubtful_order": date & (dmy != mdy),
         "dotted": date & (dmy != mdy) & cell.str.contains(r"^[0-9]+\."),
         "words": word,
-        "bands": word & (count > 2) & cell.str.contains(_BAND),
+        "bands": word & (count > 1) & cell.str.contains(_BAND),
     }
     counts = (
         distinct.select("column", count, **flags)

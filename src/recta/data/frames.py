@@ -30,7 +30,7 @@ from recta.errors import RectaError
 from recta.messages import Message
 
 _MICROSECONDS_A_DAY = 86_400e6
-_JUDGED_CELLS = 10_000
+_JUDGED_CELLS, _JUDGED_ROWS = 10_000, 1_000
 _HAS_NUMBER = r"(?:^|[^\p{L}0-9_])[0-9]"
 #: What pandas calls an index that has no name, in Parquet and after reading its own CSV.
 _INDEX_NAMES = ("__index_level_0__", "Unnamed: 0")
@@ -98,8 +98,8 @@ class TypedSource(Source):
     def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
         columns = self._checked(columns)
         for name in columns:
-            if name in self.unreadable():
-                raise self.unreadable()[name]
+            if name in self._unsupported:
+                raise self._unsupported[name]
         converter = Converter(self.request.options.na)
         row = self.first_row
         for stored in self.frames(list(self.schema) if original else columns or [*self.schema][:1]):
@@ -114,19 +114,30 @@ class TypedSource(Source):
         self._nulled = converter.notes()
 
     def unreadable(self) -> Mapping[str, RectaError]:
-        return self._unsupported
+        return self._unsupported | self._misspelled()
 
     def undecided(self) -> set[str]:
         return {name for name, dtype in self.schema.items() if dtype == pl.Null}
 
     def notes(self) -> list[Message]:
-        spelled = [
-            name
-            for name, form in self.formats.items()
-            if form.kind != "text" and _kind(self.schema[name]) == "text"
-        ]
-        percents = [name for name in spelled if self.formats[name].percent]
+        percents = [name for name in self._spelled if self.formats[name].percent]
         return [*percent_notes(percents), *self._nulled]
+
+    def _misspelled(self) -> dict[str, RectaError]:
+        errors = {}
+        for cells in self._head(self._spelled, _JUDGED_ROWS) if self._spelled else ():
+            try:
+                batch = Batch(cells.to_frame(), counted_from(self.first_row))
+                self._typed(cells, Converter(self.request.options.na), batch)
+            except RectaError as error:
+                errors[cells.name] = error
+        return errors
+
+    @property
+    def _spelled(self) -> list[str]:
+        """The columns of numbers, dates or booleans that are stored as text."""
+        texts = (name for name, dtype in self.schema.items() if _kind(dtype) == "text")
+        return [name for name in texts if self.formats[name].kind != "text"]
 
     @cached_property
     def _unsupported(self) -> dict[str, RectaError]:

@@ -70,6 +70,7 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
         ):
             raise incompatible("--by", flag(field.name))
     by, options = find_column(by, job.source.formats), with_columns_found(options, job.source)
+    job.source.prefer_text([by])
     settled = settle(job.source, formula, options, reserved=[by])
     design = settled.design
     # Each batch pays for every group that it meets, so the batches are made long.

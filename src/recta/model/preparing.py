@@ -46,6 +46,8 @@ def with_columns_found(options: FitOptions, source: Source) -> FitOptions:
     ):
         if (name := getattr(options, option)) is not None:
             found[option] = name = find_column(str(name), source.formats)
+            if not kinds:
+                source.prefer_text([name])
             if kinds and source.formats[name].kind not in kinds:
                 raise RectaError(
                     "{option} needs a column of numbers, and {column!r} is not one.",

@@ -477,8 +477,8 @@ _WORDING: dict[str, Callable[..., Worded]] = {
     ),
     "similar_levels": _only(
         Message(
-            "In {column!r}, the levels {levels!r} differ only in letter case or accents, and are "
-            "fitted apart. If they are one level, spell them alike."
+            "In {column!r}, the levels {levels!r} differ only in case, accents or punctuation, "
+            "and are fitted apart. If they are one level, spell them alike."
         )
     ),
     "squares_out_of_range": _only(
