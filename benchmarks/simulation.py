@@ -19,7 +19,7 @@ from scipy.special import ndtr
 import recta
 
 #: Rows, and how many sound tables of that size are fitted.
-SIZES = {50: 960, 100: 360, 500: 360, 5_000: 360, 100_000: 60, 1_000_000: 20}
+SIZES = {50: 3_000, 100: 1_800, 500: 1_800, 5_000: 1_800, 100_000: 960, 1_000_000: 600}
 PLANTED_ROWS = 500
 PLANTED_TABLES = 50
 NEW_ROWS = 50
@@ -122,7 +122,7 @@ def autoregressive(rho):
 
 def shuffled_days(rng):
     table = autoregressive(0.6)(rng)
-    table["day"] = np.datetime64("2024-01-01") + np.arange(PLANTED_ROWS)
+    table["day"] = np.datetime64("2024-01-01") + np.arange(PLANTED_ROWS).astype("m8[D]")
     order = rng.permutation(PLANTED_ROWS)
     return {name: values[order] for name, values in table.items()}
 
@@ -247,11 +247,6 @@ def is_found(code, way, number):
     return any(f.code == code and f.severity == "warning" for f in fit.findings)
 
 
-def covers(share, error):
-    """Whether a share is from 94 to 96%, give or take twice its sampling error."""
-    return abs(share - 0.95) <= 0.01 + 2 * error
-
-
 def sound_figures(fits):
     """The share warned, the coefficients' coverage and its standard error, and the predictions'."""
     warnings, held, predicted = zip(*fits, strict=True)
@@ -270,7 +265,7 @@ def report_sound(label, fits):
     print(
         f"{label:>18} {len(fits):5} {warned:7.1%} {coefficients:>13} {predicted:12.1%}", flush=True
     )
-    return warned <= 0.10 and covers(share, error) and covers(predicted, 0)
+    return warned <= 0.10 and all(0.94 <= covered <= 0.96 for covered in (share, predicted))
 
 
 def run_sound(scale):
@@ -300,7 +295,9 @@ def run_planted(scale):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--quick", action="store_true", help="a sixth of the tables")
+    parser.add_argument(
+        "--quick", action="store_true", help="a sixth of the tables, so chance may miss a target"
+    )
     scale = 1 / 6 if parser.parse_args().quick else 1
     met = run_sound(scale) & run_planted(scale)
     print("\nEvery target is met." if met else "\nA target is missed.")
