@@ -110,3 +110,9 @@ def test_results_show_in_a_notebook_with_names_as_text():
     ]
     for html in (result._repr_html_() for result in results):
         assert "<table>" in html and escape(SCRIPT) in html and "<script" not in html
+
+
+def test_markdown_and_latex_keep_a_name_as_text():
+    fit = recta.fit({"a_b|": [1, 2, 3, 4, 5, 6], "y": [3, 5, 4, 8, 9, 13]}, y="y")
+    assert r"| a\_b\| | 1.88571 | 0.3332 |" in fit.to_markdown()
+    assert r"a\_b\textbar{} & 1,88571 & 0,3332 &" in fit.to_latex("es")
