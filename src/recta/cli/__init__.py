@@ -20,11 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     with speaking(chosen_language(arguments)):
         try:
             options = parse(arguments)
-            # These libraries size their pools as they load. recta has its own threads for BLAS.
             if "numpy" not in sys.modules:
-                os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
-                if (options.get("threads") or 0) > 0:
-                    os.environ["POLARS_MAX_THREADS"] = str(min(options["threads"], 4096))
+                _configure_libraries(options.get("threads") or 0)
             # Importing makes many objects and no garbage, so collections would be wasted on it.
             gc.disable()
             from recta.cli.commands import run
@@ -52,6 +49,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 )
             )
     return 0
+
+
+def _configure_libraries(threads: int) -> None:
+    """Settings that NumPy and polars read only as they load."""
+    # recta has its own threads for BLAS.
+    os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
+    if threads > 0:
+        os.environ["POLARS_MAX_THREADS"] = str(min(threads, 4096))
+    # polars keeps freed memory for over a second, in which a pass goes through dozens of batches.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:50,muzzy_decay_ms:0")
 
 
 def _fail(message: str, status: int = 1) -> int:

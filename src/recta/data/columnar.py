@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal
 
 import polars as pl
 
-from recta.data.ahead import read_ahead
 from recta.data.disk import File
 from recta.data.frames import TypedSource, chosen, in_batches
 from recta.data.source import PART_BYTES, Mapper, Request, Source
@@ -43,7 +42,7 @@ class ColumnarSource(TypedSource):
         with self._file.unchanged():
             query = chosen(self._scan(), columns)
             if self._container == "Parquet":
-                yield from in_batches(read_ahead(self._stretches(query, len(columns)), depth=1))
+                yield from in_batches(self._stretches(query, len(columns)))
             else:
                 yield from in_batches(
                     query.slice(self.first_row - 1, self._length).collect_batches()
@@ -53,7 +52,7 @@ class ColumnarSource(TypedSource):
         with self._file.unchanged():
             return chosen(self._scan(), columns).head(rows).collect()
 
-    def _stretches(self, query: pl.LazyFrame, width: int) -> Generator[pl.DataFrame, None, None]:
+    def _stretches(self, query: pl.LazyFrame, width: int) -> Iterator[pl.DataFrame]:
         """Left to stream, polars holds several row groups at once, whatever their size."""
         step = 1 << min(max((_STRETCH_CELLS // width).bit_length() - 1, 15), 19)
         start, last = self.first_row - 1, self.first_row - 1 + self.estimated_rows()
