@@ -162,3 +162,18 @@ def test_without_a_column_that_varies_the_fit_is_the_mean(kind, X):
     folds = summarise([X, np.arange(6.0)], groups=(np.arange(6) % 3, 3))
     line = Penalty(kind).solve(folds.total(), tune(Penalty(kind), folds).alpha)
     assert (line.intercept, line.df, line.slopes.any()) == (2.5, 1, False)
+
+
+@pytest.mark.parametrize("smooth", [False, True])
+def test_a_ridge_path_on_few_rows_and_many_columns_equals_the_dual_solution(smooth):
+    random = np.random.default_rng(5)
+    X = random.standard_normal((40, 450))
+    X = (X.cumsum(axis=1).cumsum(axis=1) if smooth else X) * random.uniform(0.1, 10, 450)
+    y = X[:, 7] / X[:, 7].std() + random.standard_normal(40)
+    centred = X - X.mean(axis=0)
+    left, lengths, right = np.linalg.svd(centred, full_matrices=False)
+    alphas = lengths[0] ** 2 * np.array([1, 1e-3, 1e-6])
+    expected = [(y - y.mean()) @ left * lengths / (lengths**2 + alpha) @ right for alpha in alphas]
+    found = Penalty("ridge", standardise=False).path(summarise([X, y]), alphas).slopes
+    for ours, theirs in zip(found, expected, strict=True):
+        assert np.linalg.norm(ours - theirs) < 1e-8 * np.linalg.norm(theirs)

@@ -1,4 +1,4 @@
-"""Cholesky factors in float64. SciPy's LAPACK is twice as fast, once a matrix repays its import."""
+"""Factorisations in float64. SciPy's LAPACK is twice as fast, once a matrix repays its import."""
 
 from __future__ import annotations
 
@@ -28,6 +28,24 @@ def cholesky(matrix: np.ndarray) -> np.ndarray | None:
     with one_blas_thread():
         lower, failed = dpotrf(matrix.T, lower=True)
     return None if failed else lower
+
+
+def eigen(gram: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`eigh` of a Gram matrix whose diagonal is near 1, after its columns are scaled.
+
+    One from few rows has a thin pivoted factor, whose singular vectors are far quicker to find.
+    """
+    side = len(gram)
+    if side >= LARGE_SIDE:
+        from scipy.linalg.lapack import dpstrf
+
+        lower, pivots, rank, _ = dpstrf(gram, tol=2e-15, lower=True)
+        if rank <= side // 2:
+            thin = np.tril(lower[:, :rank])[np.argsort(pivots)] * scale[:, None]
+            vectors, lengths, _ = np.linalg.svd(thin)
+            return np.pad(np.square(lengths), (0, side - rank))[::-1], vectors[:, ::-1]
+    values, vectors = np.linalg.eigh(gram * scale * scale[:, None])
+    return values, vectors
 
 
 def inverse_of_lower(lower: np.ndarray) -> np.ndarray:

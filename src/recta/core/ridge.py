@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from recta.core.factors import eigen
 from recta.core.moments import Moments
 from recta.core.solution import Solution
 
@@ -39,7 +40,7 @@ class Spectrum:
         self.unit = float(cost.min()) if len(cost) else 1.0
         scale = self.unit / cost
         gram = moments.gram.high[self._columns[:, None], self._columns]
-        values, vectors = np.linalg.eigh(gram * scale * scale[:, None])
+        values, vectors = eigen(gram, scale)
         self.values = np.maximum(values, 0.0) if len(cost) else np.ones(1)
         self._vectors = np.zeros((moments.width, len(self.values)))
         self._vectors[self._columns, : len(cost)] = vectors * scale[:, None]
