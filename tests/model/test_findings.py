@@ -39,6 +39,13 @@ def test_small_sound_tables_are_seldom_warned_of():
     assert sum(bool(simulation.sound_fit(50, number)[0]) for number in range(20)) <= 2
 
 
+@pytest.mark.parametrize("folds", [5, 0])
+def test_a_wide_ridge_fit_does_not_invent_unequal_variance(folds):
+    *X, e = normals(251, 120)
+    fit = recta.fit(np.transpose(X), 0.4 * sum(X[:5]) + e, method="ridge", alpha=500, folds=folds)
+    assert {f.code for f in fit.findings} <= {"overfitting", "no_inference"}
+
+
 def test_many_rows_do_not_make_slight_flaws_warnings():
     x, z, e = normals(3, 300_000)
     e = (e + 0.05 * np.roll(e, 1)) * (1 + 0.05 * np.tanh(x))

@@ -12,6 +12,7 @@ from recta.design.arithmetic import numbers
 from recta.design.layout import shifted
 from recta.model.checks.evidence import FALSE_ALARM, Evidence
 from recta.model.checks.of_rows import influential
+from recta.model.options import PENALISED
 from recta.model.results import Finding, defined, note, warning
 from recta.model.target_scale import own_units
 from recta.passes.splitting import scrambled
@@ -66,7 +67,12 @@ def _columns(evidence: Evidence, places: np.ndarray) -> Columns:
 
 def _fitted(evidence: Evidence) -> np.ndarray:
     """Up to a constant. The target less the residual would tell equal values apart by rounding."""
-    layout, solution = evidence.model.layout, evidence.model.trained.solution
+    model = evidence.model
+    layout, solution = model.layout, model.trained.solution
+    if model.options.method in PENALISED and 2 * layout.width > model.n:
+        # Each fitted value is then largely the row's own target, and so follows its residual.
+        held_out = evidence.figures.actual - evidence.held_out_residuals
+        return np.nan_to_num(held_out, nan=0.0)
     return layout.matrix(evidence.rows.encoded, solution.origin) @ solution.slopes
 
 
