@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any, Unpack, overload
 
 from recta.api.fits import Fit
-from recta.api.jobs import Fitting, Reading, check_names, fit_options, is_dask, job_for
+from recta.api.jobs import Fitting, Reading, check_names, fit_options, job_for
 from recta.api.others import Comparison, Description, GroupFits
+from recta.data.memory import is_dask
 from recta.data.source import Source
 from recta.design.syntax import Formula
 from recta.errors import RectaError

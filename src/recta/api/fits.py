@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import numpy as np
 import polars as pl
 
-from recta.api.jobs import Running, check_names, is_dask, job_for
+from recta.api.jobs import Running, check_names, job_for
 from recta.api.shown import FilePath, Shown, export
 from recta.data.columns import is_pandas
+from recta.data.memory import is_dask
 from recta.data.source import Source
 from recta.data.writing import refuse_overwrite
 from recta.design.layout import INTERCEPT
@@ -161,7 +162,7 @@ class Fit(Shown):
         Columns are matched by name; an array's are the model's, in order. `confidence` adds the
         interval for the mean. A Dask DataFrame gives a Dask DataFrame, computed when asked.
         """
-        if is_dask(data) and hasattr(data, "map_partitions"):
+        if is_dask(data, "DataFrame", "Series"):
             one = partial(
                 _predicted_partition, self, level=level, confidence=confidence, lang=lang, **options
             )
@@ -256,16 +257,7 @@ class Fit(Shown):
         if y is None and is_pandas(data, "Series") and design.predictors():
             is_row = data.index.dtype.kind not in "iuf" and design.predictors()[0] in data.index
             return data.to_dict() if is_row else data
-        is_list = (
-            isinstance(data, list | tuple)
-            and data
-            and isinstance(data[0], int | float | list | tuple)
-        )
-        if (
-            y is None
-            and not is_list
-            and (not hasattr(data, "chunks") and not _is_plain_array(data))
-        ):
+        if y is None and not _is_plain_array(data):
             return data
         from recta.data.arrays import from_arrays
 
@@ -274,7 +266,11 @@ class Fit(Shown):
 
 
 def _is_plain_array(data: Any) -> bool:
-    return isinstance(data, np.ndarray) and data.dtype.names is None
+    if isinstance(data, list | tuple):
+        return bool(data) and isinstance(data[0], int | float | list | tuple)
+    if isinstance(data, np.ndarray):
+        return data.dtype.names is None
+    return hasattr(type(data), "chunks")  # Dask's, and those of Zarr or HDF5
 
 
 def _unpickled(text: str) -> Fit:

@@ -8,6 +8,7 @@ from dataclasses import fields
 from typing import Any, TypedDict
 
 from recta.core.threads import one_blas_thread
+from recta.data.memory import is_dask
 from recta.data.opening import open_source
 from recta.data.source import ColumnFormat, ReadOptions
 from recta.errors import nearest
@@ -76,10 +77,6 @@ def read_options(options: Mapping[str, Any], known_missing: Sequence[str] = ()) 
     if options.get("no_header"):
         given["header"] = False
     return ReadOptions(**given)  # type: ignore[arg-type]
-
-
-def is_dask(data: Any) -> bool:
-    return hasattr(data, "__dask_graph__")
 
 
 @contextmanager

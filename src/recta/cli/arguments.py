@@ -46,20 +46,20 @@ def parse(arguments: Sequence[str]) -> dict[str, Any]:
     # Intermixed parsing would otherwise cut as many letters from it as "usage: " has.
     parser.usage = parser.format_usage().partition(" ")[2].strip()
     options, unknown = parser.parse_known_intermixed_args([*arguments[:at], *arguments[at + 1 :]])
-    stray = (vars(options).get("formula"), *unknown)
-    if (
-        vars(options).get("x")
-        and (word := next(filter(None, stray), "-"))[0] != "-"
-        and "~" not in word
-    ):
-        raise RectaError(
-            "Give each predictor its own -x, as in -x {first} -x {word}.",
-            first=options.x[-1],
-            word=word,
-        )
+    if getattr(options, "x", None):
+        _refuse_loose_predictor(options.x[-1], [options.formula, *unknown])
     if unknown:
         raise _unknown(unknown[0], parser)
     return vars(options) | {"command": arguments[at]}
+
+
+def _refuse_loose_predictor(last: str, loose: Sequence[str | None]) -> None:
+    """In `-x a b`, argparse takes `b` for the formula or leaves it over."""
+    word = next(filter(None, loose), None)
+    if word and not word.startswith("-") and "~" not in word:
+        raise RectaError(
+            "Give each predictor its own -x, as in -x {first} -x {word}.", first=last, word=word
+        )
 
 
 def _unknown(word: str, parser: Parser) -> RectaError:

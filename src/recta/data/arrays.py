@@ -128,14 +128,14 @@ class ArraySource(TypedSource):
 
     def _blocks(self) -> list[tuple[int, int]]:
         start, stop = self._span
-        if not is_dask(self._array, "array", "Array"):
+        if not is_dask(self._array, "Array"):
             return [self._span]
         edges = accumulate(self._array.chunks[0], initial=0)
         return [(a, b) for a, b in pairwise(edges) if start <= a < b <= stop]
 
 
 def _frame_columns(X: Any) -> dict[str, Any] | None:
-    if is_dask(X, "dataframe", "DataFrame"):
+    if is_dask(X, "DataFrame"):
         raise RectaError("Pass a Dask DataFrame with a formula, as in fit(frame, 'y ~ .').")
     if isinstance(X, pl.Series) or is_pandas(X, "Series"):
         return {"x1" if X.name in (None, "") else str(X.name): X}
@@ -173,7 +173,7 @@ def _as_series(values: Any, *, labels: bool) -> Any:
         return values[values.columns[0]]
     if isinstance(values, pl.Series) or is_pandas(values, "Series"):
         return values
-    if labels and not is_dask(values, "array", "Array") and np.asarray(values).dtype.kind in "OSUT":
+    if labels and not is_dask(values, "Array") and np.asarray(values).dtype.kind in "OSUT":
         return values
     return None
 
@@ -188,9 +188,9 @@ def _numeric(name: str, values: Any, dimensions: int) -> Any:
         )
     if hasattr(values, "toarray"):
         raise RectaError("{name!r} is a sparse matrix. Pass its toarray() instead.", name=name)
-    if is_dask(values, "dataframe", "Series"):
+    if is_dask(values, "Series"):
         values = values.to_dask_array(lengths=True)
-    if not is_dask(values, "array", "Array"):
+    if not is_dask(values, "Array"):
         values = _as_numpy(name, values)
     elif np.isnan(values.shape).any():
         values = values.copy().compute_chunk_sizes()

@@ -93,7 +93,8 @@ class Judge:
             # Only training speaks for this mark. It does not overrule the file's own habit about
             # 2.125, nor show that 1,250 is a thousand and more, anywhere but between commas.
             against_habit = evidence.doubtful_point and self.usual_mark not in (fallback, None)
-            if against_habit or (evidence.doubtful_comma and fallback == "." != self.usual_mark):
+            as_thousands = evidence.doubtful_comma and fallback == "."
+            if against_habit or (as_thousands and self.usual_mark != "."):
                 return None
         if evidence.doubtful_comma:
             return fallback

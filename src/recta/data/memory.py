@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from functools import partial
 from pathlib import Path
@@ -23,7 +22,7 @@ _ROWS_A_SPOOL = 50_000
 
 
 def open_object(data: Any, request: Request) -> Source:
-    if is_dask(data, "dataframe", "DataFrame"):
+    if is_dask(data, "DataFrame"):
         from recta.data.partitions import DaskSource
 
         return DaskSource(data, request)
@@ -62,10 +61,11 @@ def open_frame(data: Any, request: Request) -> TypedSource | None:
     return None
 
 
-def is_dask(data: object, module: str, name: str) -> bool:
-    """Whether `data` is of this Dask class, without importing Dask."""
-    loaded = sys.modules.get(f"dask.{module}")
-    return loaded is not None and isinstance(data, getattr(loaded, name))
+def is_dask(data: object, *classes: str) -> bool:
+    """Whether `data` is a Dask collection, of one of these classes if any are named."""
+    return hasattr(data, "__dask_graph__") and (
+        not classes or any(kind.__name__ in classes for kind in type(data).__mro__)
+    )
 
 
 class _ArrowSource(TypedSource):

@@ -131,7 +131,8 @@ def find_totals(
         if row - 1 in totals and row - 1 in run:
             totals.append(row)  # once the summaries have begun, the label is enough
         elif sums[row]:
-            totals += [row] * bool(others.is_total(values[0]) and others.count.max() > 1)
+            if others.is_total(values[0]) and others.count.max() > 1:
+                totals.append(row)
         elif _is_statistic(grid, row, numbers, others):
             totals.append(row)
         else:
@@ -155,7 +156,7 @@ def _is_statistic(grid: Grid, row: int, numbers: Mapping[int, ColumnFormat], oth
 
 def _subtotals(grid: Grid, rows: list[int], numbers: Mapping[int, ColumnFormat]) -> list[int]:
     """The labelled rows, if each one adds up the block above it. Otherwise Total is a level."""
-    if not rows or rows == [1]:
+    if not rows or rows == [1]:  # equalling the one row above it proves nothing
         return []
     values = values_of(grid.cells, numbers)
     blocks = pairwise([-1, *rows])

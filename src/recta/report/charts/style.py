@@ -14,14 +14,8 @@ from matplotlib.transforms import offset_copy
 from recta.messages import language, number, printable, speaking
 
 #: From Okabe and Ito's palette for colour-blind readers. Dashes and shapes repeat what hues say.
-BLUE, RED, GREEN, ORANGE, PURPLE, SKY = COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#e69f00",
-    "#cc79a7",
-    "#56b4e9",
-)
+BLUE, RED, SKY = "#0072b2", "#d55e00", "#56b4e9"
+COLOURS = (BLUE, RED, "#009e73", "#e69f00", "#cc79a7", SKY)
 DASHES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 2)))
 SHAPES = "o^sDvP"
 INK, MUTED, RULE, GRID = "#1f2933", "#5b6672", "#aab2bb", "#e9ecef"
