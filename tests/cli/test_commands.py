@@ -219,3 +219,8 @@ def test_predict_says_what_it_left_out(tmp_path, write, capsys):
 def test_two_names_after_one_x(capsys):
     assert main(["fit", "diabetes", "-y", "Y", "-x", "bmi", "s5"]) != 0
     assert "-x bmi -x s5" in capsys.readouterr().err
+
+
+def test_a_second_column_for_by_is_refused(run):
+    message = run("fit", "diabetes", "Y ~ bmi", "--by", "sex", "--by", "age", fails=True)
+    assert "--by takes one column" in message

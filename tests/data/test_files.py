@@ -159,3 +159,23 @@ def test_a_file_wins_over_a_bundled_name(tmp_path, write, table, monkeypatch):
     assert len(table("houses")["m2"]) == 28
     write("x,y\n1,2\n", "houses")
     assert table("houses") == {"x": [1], "y": [2]}
+
+
+def test_a_folder_reads_tables_of_any_usual_name_and_names_the_rest(tmp_path, table):
+    files = {
+        "a.csv": "x,y\n1,3\n",
+        "b.txt": "x,y\n2,5\n",
+        "README.txt": "Hi",
+        "a.bak": "x,y\n1,3\n",
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    assert table(tmp_path) == {"x": [1, 2], "y": [3, 5]}
+    assert "Did not read `README.txt` and `a.bak`" in str(open_source(tmp_path).notes()[1])
+
+
+def test_files_in_two_currencies_are_refused(tmp_path, table):
+    (tmp_path / "a.csv").write_text("x,y\n$1,3\n$2,5\n")
+    (tmp_path / "b.csv").write_text("x,y\n4 €,8\n", encoding="utf-8")
+    with pytest.raises(RectaError, match=r"b.csv: Column `x` is in \$, but row 2 has `4 €`"):
+        table(tmp_path)

@@ -186,3 +186,18 @@ def test_notes_say_how_it_was_read_and_what_was_left_out(notes):
 def test_rows_are_numbered_as_the_lines_of_the_file(write):
     (batch,) = open_source(write('Title\n\ng,x\n"a\nb",1\n\nc,2\n')).batches(["x"])
     assert str(batch.place([0, 1])) == "rows 4 and 7"
+
+
+@pytest.mark.parametrize("block", ["\nMedia,3\nDispersión,7\n", "Media,3\nQ1,1.5\nCV,0.7\n"])
+def test_a_closing_block_goes_whole_once_its_first_row_is_checked(read, block):
+    assert read(f"n,x\na,1\nb,2\nc,6\n{block}")["x"] == [1, 2, 6]
+
+
+def test_rows_under_a_label_that_does_not_check_are_kept(read):
+    assert read("n,x\na,1\nb,2\nc,6\n\nMax,4\nQ1,7\n")["x"] == [1, 2, 6, 4, 7]
+
+
+def test_nested_subtotals(read):
+    rows = "a,1 b,2 Total_ab,3 c,4 d,5 Total_cd,9 Total_norte,12 e,6 f,7 Total_ef,13 Total_sur,13"
+    text = rows.replace(" ", "\n").replace("_", " ")
+    assert read(f"n,x\n{text}\nTotal general,25\n")["x"] == [1, 2, 4, 5, 6, 7]

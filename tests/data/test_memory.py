@@ -179,3 +179,16 @@ def test_dask_arrays_have_a_part_for_each_chunk(table):
 def test_bad_arrays(table, X, y, message):
     with pytest.raises(RectaError, match=message):
         table(from_arrays(X, y))
+
+
+def test_real_floats_among_text_are_not_read_again(table):
+    mixed = pd.DataFrame({"x": [1.125, "2,5", 3.375, 4], "z": [1.125, "n.d.", 3.375, 4]})
+    assert table(mixed) == {"x": [1.125, 2.5, 3.375, 4], "z": [1.125, None, 3.375, 4]}
+    assert table({"g": [1.125, "a", "b", "c"]}) == {"g": ["1.125", "a", "b", "c"]}
+    (batch,) = open_source(mixed).batches(["x"], original=True)
+    assert batch.original["x"].to_list() == ["1.125", "2,5", "3.375", "4"]
+
+
+def test_a_column_that_is_empty_in_the_first_batch_may_be_text(table):
+    batches = [pd.DataFrame({"g": [np.nan] * 2, "y": [1, 2]}), pd.DataFrame({"g": ["a"], "y": [3]})]
+    assert table(iter(batches)) == {"g": [None, None, "a"], "y": [1, 2, 3]}

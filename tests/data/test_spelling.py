@@ -187,3 +187,27 @@ def test_any_text_gives_a_table_or_a_clear_error(tmp_path_factory, pieces):
 def test_units_are_not_mixed(read, cells, said):
     with pytest.raises(RectaError, match=said):
         read(column(*cells))
+
+
+def test_money_as_accountants_write_it(read):
+    assert read('n,x\na,$950\nb,"$1,200"\nc, $ -   \n')["x"] == [950, 1200, 0]
+    assert read("n;x\na;1.200,50 €\nb; -   € \nc;-\n")["x"] == [1200.5, 0, None]
+
+
+def test_dates_mixed_with_serials_are_refused_and_not_a_category(read):
+    cells = [f"2024-01-{day}" if day % 2 else 45291 + day for day in range(11, 31)]
+    with pytest.raises(RectaError, match="holds dates, but row 3 has `45303`"):
+        read("d,y\n" + "".join(f"{cell},1\n" for cell in cells))
+
+
+def test_the_end_mark_of_dos(read):
+    assert read(b"x,y\r\n1,3\r\n2,5\r\n\x1a") == {"x": [1, 2], "y": [3, 5]}
+
+
+@pytest.mark.parametrize(
+    "cells", [["1.1", "1.10"], ["12E3", "1E5"], ["2024-01-01T00:30:00+02:00", "2024-01-02T10:00Z"]]
+)
+def test_carried_keys_keep_their_spelling(write, cells):
+    source = open_source(write("key,x\n" + "".join(f"{cell},1\n" for cell in cells)))
+    (batch,) = source.batches(["x"], original=True)
+    assert batch.original["key"].to_list() == cells

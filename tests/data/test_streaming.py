@@ -131,3 +131,15 @@ def test_a_changed_file_is_noticed(write, table, content):
     write(content + content)
     with pytest.raises(RectaError, match="changed while"):
         table(source)
+
+
+@pytest.mark.parametrize(("late", "level"), [("NA", None), ("7", "NA")])
+def test_a_late_na_among_the_numbers_decides_as_an_early_one_does(small_chunks, read, late, level):
+    rows = (f"{late if i == 2500 else i},{'NA' if i == 5 else 'red'}\n" for i in range(3000))
+    assert read("x,g\n" + "".join(rows), ["g"])["g"][5] == level
+
+
+def test_numbers_after_a_long_run_of_one_word_are_never_a_category(small_chunks, read):
+    rows = (f"{'pending' if i < 400 else i},1\n" for i in range(5000))
+    with pytest.raises(RectaError, match="holds numbers, but row 2 has `pending`"):
+        read("x,y\n" + "".join(rows))

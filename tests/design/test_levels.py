@@ -71,3 +71,16 @@ def test_an_unknown_reference_lists_the_levels():
 def test_too_many_levels_are_refused():
     with pytest.raises(recta.RectaError, match="5,000 columns"):
         recta.fit({"g": np.arange(12_000) // 2, "y": np.arange(12_000)}, "y ~ C(g)")
+
+
+def test_a_category_whose_words_come_in_a_later_file(tmp_path):
+    (tmp_path / "a.csv").write_text("g,y\n1,3\n2,5\n1,4\n2,6\n")
+    (tmp_path / "b.csv").write_text("g,y\nA,13\n2,7\nA,14\n")
+    assert recta.fit(tmp_path, "y ~ C(g)").coef == pytest.approx({"g[2]": 2.5, "g[A]": 10})
+    assert recta.fit(tmp_path, "y ~ 1", by="g").table()["n"].to_list() == [2, 3, 2]
+
+
+def test_codes_too_long_for_a_number_stay_apart(write):
+    rows = (f"2100041845020005133{i % 2},{i}\n" for i in range(6))
+    fit = recta.fit(write("g,y\n" + "".join(rows)), "y ~ C(g)")
+    assert fit.coef == pytest.approx({"g[21000418450200051331]": 1})

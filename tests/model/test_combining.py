@@ -92,3 +92,22 @@ def test_what_no_summary_can_redo_is_refused():
         recta.fit(PARTS[0], "price ~ m2", method="lad").update(PARTS[1])
     with pytest.raises(RectaError, match="filled with its mean and then transformed"):
         recta.fit(PARTS[0], "price ~ log(m2)", missing="fill").update(PARTS[1])
+
+
+@pytest.mark.parametrize(
+    ("spellings", "problem"),
+    [(["0.{}", "{}%", "{}"], "percentages in one"), (["{}", "${}", "{} €"], r"in \$ in one")],
+)
+def test_models_in_different_units_are_refused(write, spellings, problem):
+    def fitted(at):
+        rows = (f"{spellings[at].format(x + at)},{x * x + at}\n" for x in range(2, 6))
+        return recta.fit(write("x,y\n" + "".join(rows), f"{at}.csv"), "y ~ x")
+
+    with pytest.raises(RectaError, match=problem):
+        recta.merge(fitted(0), fitted(1)).merge(fitted(2))
+
+
+def test_an_update_says_that_columns_were_screened_on_the_first_rows():
+    first = recta.fit({"g": ["a"] * 3, "x": [1, 2, 4], "y": [3, 5, 4]}, "y ~ .")
+    updated = first.update({"g": ["b"] * 3, "x": [4, 5, 7], "y": [18, 19, 23]})
+    assert "in the first rows alone" in updated.findings[-1].message

@@ -1,3 +1,4 @@
+import numpy as np
 import polars as pl
 import pytest
 from base import flats
@@ -41,3 +42,16 @@ def test_the_table_is_saved(tmp_path):
 def test_options_that_do_not_apply_are_refused():
     with pytest.raises(recta.RectaError, match="--by cannot be used with --method"):
         recta.fit(flats(), "price ~ m2", by="area", method="ridge")
+
+
+def test_a_group_without_the_reference_level_is_fitted_as_it_would_be_alone():
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame(
+        {"k": [*"A" * 15, *"B" * 10], "g": [*"abc" * 5, *"bc" * 5], "x": random.random(25)}
+    ).with_columns(y=random.random(25))
+    fits = recta.fit(frame, "y ~ g * x", by="k")
+    for record in fits.to_dict():
+        alone = recta.fit(frame.filter(k=record["group"]), "y ~ g * x").coefficients
+        found = {c["term"]: c["estimate"] for c in record["coefficients"] if c["estimate"]}
+        assert found == pytest.approx({c.term: c.estimate for c in alone})
+    assert "Group `B` lacks a category's reference level" in str(fits)

@@ -143,6 +143,15 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+class _Once(argparse.Action):
+    """For an option that looks as if it could be repeated, as -x can."""
+
+    def __call__(self, parser: Parser, options: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(options, self.dest) not in (None, value):
+            raise RectaError("{option} takes one column, and was given two.", option=flag)
+        setattr(options, self.dest, value)
+
+
 def number(text: str) -> float:
     """With a decimal point or a decimal comma, unless the comma could be marking thousands."""
     return float(text if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text) else text.replace(",", "."))
@@ -158,7 +167,9 @@ def _model_of_data(parser: Parser) -> None:
     parser.add_argument(
         "formula", nargs="?", metavar=say("FORMULA"), help=say("such as 'price ~ m2 + log(age)'")
     )
-    parser.add_argument("-y", metavar=say("COLUMN"), help=say("the target, instead of a formula"))
+    parser.add_argument(
+        "-y", action=_Once, metavar=say("COLUMN"), help=say("the target, instead of a formula")
+    )
     parser.add_argument(
         "-x",
         action="append",
@@ -228,6 +239,7 @@ def _fitting(parser: Parser) -> None:
     )
     add(
         "--cluster",
+        action=_Once,
         metavar=column,
         help=say("cluster-robust errors, and folds that keep clusters whole"),
     )
@@ -278,7 +290,9 @@ def _running(parser: Parser) -> None:
 
 def _fit(parser: Parser) -> None:
     _model_of_data(parser)
-    parser.add_argument("--by", metavar=say("COLUMN"), help=say("fit one model for each group"))
+    parser.add_argument(
+        "--by", action=_Once, metavar=say("COLUMN"), help=say("fit one model for each group")
+    )
     add, file = _output(parser).add_argument, say("FILE")
     add("--save", metavar=file, help=say("write the model, for predict, update and merge"))
     add("--report", metavar=file, help=say("write a report as one HTML page"))

@@ -46,6 +46,12 @@ STATISTIC_LABELS = {
         r"\.?(?: ?(?:t[ií]p(?:ica)?|est(?:[aá]ndar)?))?",
     }.items()
 }
+#: These are not checked, and so count only after a row that is.
+FURTHER_LABEL = (
+    r"(?i)^(?:c\.?v|sem?|q[1-3]|p\d\d|iqr|mod[ae]|(?:cu|qu)artile?.*|percentile?.*|coef.*|corr.*"
+    r"|error (?:t[ií]pico|est[aá]ndar)|st(?:d|andard)\.? error|skew(?:ness)?|asimetr[ií]a"
+    r"|[ck]urtosis)\W*$"
+)
 SUMMARY_LABEL = "|".join(f"(?:{label})" for label in (SUM_LABEL, *STATISTIC_LABELS.values()))
 
 

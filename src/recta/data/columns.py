@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from recta.data.cells import LITERAL
 from recta.data.frames import TypedSource
 from recta.data.source import ColumnFormat, Request, batch_rows, check_width
 from recta.errors import RectaError
@@ -166,7 +167,7 @@ def _from_objects(values: Any, dtype: pl.DataType) -> pl.Series:
         pl.Boolean: bool,
         pl.Int64: int,
         pl.Float64: float,
-        pl.String: _text,
+        pl.String: _among_text,
         pl.Datetime: _utc,
         pl.Duration: lambda value: np.timedelta64(value, "us").item(),
     }
@@ -178,6 +179,13 @@ def _from_objects(values: Any, dtype: pl.DataType) -> pl.Series:
 
 def _text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _among_text(value: object) -> str:
+    """A real number is marked, so that 1.125 is not read again beside `2,5` as 1125."""
+    return (
+        LITERAL + str(value) if isinstance(value, float | np.floating | Decimal) else _text(value)
+    )
 
 
 def _level(value: object) -> str:

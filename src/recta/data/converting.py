@@ -101,7 +101,7 @@ class Converter:
         named = set(_applied(distinct, numbers.currency(_CELL)).drop_nulls().unique())
         if named - {self.currencies.get(name)}:
             each = _applied(cells, numbers.currency(tidy))
-            first = self.currencies.setdefault(name, each.drop_nulls()[0])
+            first = self.currencies.setdefault(name, form.currency or each.drop_nulls()[0])
             _refuse_units(name, cells, each != first, first, place)
 
     def _text(self, name: str, cells: pl.Series, form: ColumnFormat) -> pl.Series:

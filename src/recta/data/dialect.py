@@ -67,6 +67,7 @@ class Dialect:
 def detect_encoding(head: bytes, name: str) -> str:
     import chardet
 
+    head = head.removesuffix(b"\x1a")  # DOS ends its files so
     found = chardet.detect(head, max_bytes=len(head), include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise not_a_table(name)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from recta.data import dates, numbers
-from recta.data.cells import BOOLEANS, LITERAL, SUMMARY_LABEL, cleaned, is_marker
+from recta.data.cells import BOOLEANS, LITERAL, SUMMARY_LABEL, cleaned, is_marker, plain
 from recta.data.source import ReadOptions
 
 
@@ -27,7 +27,12 @@ class Evidence:
     numbers: int = 0
     distinct_numbers: int = 0
     integers: int = 0
+    #: Whole numbers that 64 bits may not hold, and those that a spreadsheet would show as dates.
+    overlong: int = 0
+    serials: int = 0
     percents: int = 0
+    #: The commonest currency in each stretch of cells that was weighed.
+    currencies: tuple[str, ...] = ()
     #: Numbers without % that are too large to be fractions.
     beyond_one: int = 0
     #: Numbers with nothing but a sign, digits, a decimal mark and an exponent.
@@ -100,6 +105,8 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Evidence]:
         "booleans": ~marker & boolean,
         "numbers": number,
         "integers": number & cell.str.contains("^[+-]?[0-9]{1,19}$"),
+        "overlong": number & cell.str.contains("^[0-9]{19,}$"),
+        "serials": number & plain(cell).str.contains("^[2-5][0-9]{4}$"),
         "percents": number & numbers.is_percent(cell),
         "beyond_one": number & ~numbers.is_percent(cell) & (size > 1),
         "undecorated": number & cell.str.strip_prefix(LITERAL).str.contains(_UNDECORATED),
@@ -115,19 +122,21 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Evidence]:
         "words": word,
         "bands": word & (count > 1) & cell.str.contains(_BAND),
     }
+    decorated = cell.filter(pl.col("numbers") & ~pl.col("undecorated"))
     counts = (
-        distinct.select("column", count, **flags)
+        distinct.select("column", cell, count, **flags)
         .group_by("column")
         .agg(
             *((pl.col(name) * count).sum() for name in flags),
             filled=count.sum(),
             distinct_numbers=pl.col("numbers").sum(),
             distinct_words=pl.col("words").sum(),
+            currencies=numbers.currency(decorated).drop_nulls().mode().sort().head(1),
         )
     )
     for row in counts.iter_rows(named=True):
         column = row.pop("column")
-        found[column] = Evidence(**row)
+        found[column] = Evidence(currencies=tuple(row.pop("currencies")), **row)
     return found
 
 

@@ -29,23 +29,12 @@ _CONTAINERS: dict[bytes, Container] = {
     b"\xff\xff\xff\xff": "Arrow stream",
 }
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-#: A folder is read from its files of the first of these groups that it has any of.
-_SUFFIXES = (
-    {
-        ".parquet",
-        ".pq",
-        ".arrow",
-        ".feather",
-        ".ipc",
-        ".csv",
-        ".tsv",
-        ".gz",
-        ".xlsx",
-        ".xls",
-        ".ods",
-    },
-    {".txt", ".dat", ".data", ".tab", ""},
-)
+_TABLE_SUFFIXES = {
+    *(".parquet", ".pq", ".arrow", ".feather", ".ipc"),
+    *(".csv", ".tsv", ".gz", ".xlsx", ".xls", ".ods"),
+}
+#: A folder's file with one of these may be a table or, say, a README.
+_VAGUE_SUFFIXES = {".txt", ".dat", ".data", ".tab", ".prn", ""}
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 Constants = Mapping[str, int | str | None]
@@ -60,13 +49,14 @@ def open_paths(names: Sequence[str], request: Request) -> Source:
         return source
     if len(names) == 1 and names[0] in bundled.NAMES and not Path(names[0]).is_file():
         return bundled.open_bundled(names[0], request)
-    found = [item for name in names for item in _expand(name)]
-    if len(found) == 1:
+    passed_over: list[str] = []
+    found = [item for name in names for item in _expand(name, request, passed_over)]
+    if len(found) == 1 and not passed_over:
         return _open_file(*found[0], request)
     pieces = [
         Piece(partial(_open_file, file, fixed), file.name, file.size) for file, fixed in found
     ]
-    source = JoinedSource(pieces, request, files=True)
+    source = JoinedSource(pieces, request, files=True, passed_over=passed_over)
     source.name, source.paths = ", ".join(names), tuple(file.path for file, _ in found)
     return source
 
@@ -96,11 +86,11 @@ def _open_file(file: File, constants: Constants, request: Request) -> Source:
     return SheetSource(file, request) if start.startswith(_WORKBOOKS) else TextSource(file, request)
 
 
-def _expand(name: str) -> list[tuple[File, Constants]]:
+def _expand(name: str, request: Request, passed_over: list[str]) -> list[tuple[File, Constants]]:
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for `~notes.csv`)
     with reading(name):
         if name and path.is_dir():
-            return _folder(path)
+            return _folder(path, request, passed_over)
         if path.is_file():
             return [(File.at(path, name), {})]
         if name and path.exists():
@@ -113,13 +103,27 @@ def _expand(name: str) -> list[tuple[File, Constants]]:
         raise _missing(name, path)
 
 
-def _folder(folder: Path) -> list[tuple[File, Constants]]:
+def _folder(folder: Path, request: Request, passed_over: list[str]) -> list[tuple[File, Constants]]:
+    """The folder's tables. Its other files are added to `passed_over`."""
     inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     candidates = sorted(filter(_is_data, inside), key=_naturally)
-    for suffixes in _SUFFIXES:
-        if chosen := [path for path in candidates if path.suffix.lower() in suffixes]:
-            return _with_partitions([folder / path for path in chosen], chosen)
-    raise RectaError("The folder {folder} has no data files.", folder=str(folder))
+    tables = {path for path in candidates if path.suffix.lower() in _TABLE_SUFFIXES}
+    vague = {path for path in candidates if path.suffix.lower() in _VAGUE_SUFFIXES}
+    if tables and vague:
+        columns = _columns_in(folder / min(tables, key=_naturally), request)
+        vague = {path for path in vague if _columns_in(folder / path, request) == columns}
+    if not (tables := tables | vague):
+        raise RectaError("The folder {folder} has no data files.", folder=str(folder))
+    passed_over += [str(path) for path in candidates if path not in tables]
+    chosen = [path for path in candidates if path in tables]
+    return _with_partitions([folder / path for path in chosen], chosen)
+
+
+def _columns_in(path: Path, request: Request) -> set[str] | None:
+    try:
+        return set(_open_file(File.at(path, str(path)), {}, request).formats)
+    except RectaError:
+        return None
 
 
 def _is_data(path: Path) -> bool:

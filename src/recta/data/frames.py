@@ -9,7 +9,7 @@ from functools import cached_property
 
 import polars as pl
 
-from recta.data.cells import cleaned
+from recta.data.cells import cleaned, plain
 from recta.data.converting import Converter
 from recta.data.disk import first_line
 from recta.data.evidence import gather
@@ -32,8 +32,8 @@ from recta.messages import Message
 _MICROSECONDS_A_DAY = 86_400e6
 _JUDGED_CELLS, _JUDGED_ROWS = 10_000, 1_000
 _HAS_NUMBER = r"(?:^|[^\p{L}0-9_])[0-9]"
-#: What pandas calls an index that has no name, in Parquet and after reading its own CSV.
-_INDEX_NAMES = ("__index_level_0__", "Unnamed: 0")
+#: What pandas calls an index that has no name, in Parquet and after reading its own CSV; and R's.
+_INDEX_NAMES = ("__index_level_0__", "Unnamed: 0", "rownames")
 
 
 class TypedSource(Source):
@@ -91,9 +91,11 @@ class TypedSource(Source):
     def _head(self, columns: Sequence[str], rows: int) -> pl.DataFrame:
         return next(self.frames(columns), pl.DataFrame()).head(rows)
 
-    def prefer_text(self, columns: Sequence[str]) -> None:
-        stored_as_text = (name for name in columns if _kind(self.schema[name]) == "text")
-        self.formats |= dict.fromkeys(stored_as_text, ColumnFormat("text"))
+    def worded(self, columns: Sequence[str]) -> list[str]:
+        return [name for name in columns if _kind(self.schema[name]) == "text"]
+
+    def _read_as_text(self, columns: Sequence[str]) -> None:
+        self.formats |= dict.fromkeys(columns, ColumnFormat("text"))
 
     def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
         columns = self._checked(columns)
@@ -107,9 +109,8 @@ class TypedSource(Source):
                 continue
             batch = Batch(stored, counted_from(row))
             typed = [self._typed(stored.get_column(name), converter, batch) for name in columns]
-            yield Batch(
-                frame_of(typed, stored.height), batch.lines, None, stored if original else None
-            )
+            carried = stored.with_columns(plain(pl.col(pl.String))) if original else None
+            yield Batch(frame_of(typed, stored.height), batch.lines, None, carried)
             row += stored.height
         self._nulled = converter.notes()
 
@@ -117,7 +118,11 @@ class TypedSource(Source):
         return self._unsupported | self._misspelled()
 
     def undecided(self) -> set[str]:
-        return {name for name, dtype in self.schema.items() if dtype == pl.Null}
+        # pandas stores a column that is empty so far as floats, whatever it will hold.
+        floats = [name for name, dtype in self.schema.items() if dtype.is_float()]
+        head = self._head(floats, _JUDGED_ROWS) if floats else ()
+        empty = {column.name for column in head if column.fill_nan(None).is_null().all()}
+        return empty | {name for name, dtype in self.schema.items() if dtype == pl.Null}
 
     def notes(self) -> list[Message]:
         percents = [name for name in self._spelled if self.formats[name].percent]
@@ -244,7 +249,7 @@ def _simplified(column: pl.Series) -> pl.Series:
 def _tidy_text(column: pl.Series, na: Sequence[str]) -> pl.Series:
     """Text as a file would give it. A frame has real nulls, so only `na` names more of them."""
     levels = column.unique().to_frame("cell")
-    level = cleaned(pl.col("cell"))
+    level = plain(cleaned(pl.col("cell")))
     changes = levels.with_columns(level=pl.when(~level.is_in(na)).then(level))
     changes = changes.filter(pl.col("level").ne_missing(pl.col("cell")))
     if changes.is_empty():

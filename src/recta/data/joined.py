@@ -10,6 +10,7 @@ from functools import partial
 
 import polars as pl
 
+from recta.data.notes import passed_over_notes
 from recta.data.source import PART_BYTES, Batch, ColumnFormat, Mapper, Request, Source, counted_from
 from recta.errors import RectaError
 from recta.messages import Message, Plural
@@ -28,8 +29,16 @@ class Piece:
 class JoinedSource(Source):
     """Rows are numbered within each file or, where the pieces are not files, throughout."""
 
-    def __init__(self, pieces: Sequence[Piece], request: Request, *, files: bool) -> None:
+    def __init__(
+        self,
+        pieces: Sequence[Piece],
+        request: Request,
+        *,
+        files: bool,
+        passed_over: Sequence[str] = (),
+    ) -> None:
         self._pieces, self._request, self._files = pieces, request, files
+        self._passed_over = passed_over
         self._notes: list[Message] = []
         with _naming(pieces[0].name):
             first = pieces[0].open(request)
@@ -68,11 +77,14 @@ class JoinedSource(Source):
             notes += [_within(piece.name, note) for note in source.notes()[len(self._how) :]]
         self._notes = notes
 
-    def prefer_text(self, columns: Sequence[str]) -> None:
-        first = self._opened(self._pieces[0])
-        first.prefer_text(columns)
+    def worded(self, columns: Sequence[str]) -> list[str]:
+        return self._opened(self._pieces[0]).worded(columns)
+
+    def _read_as_text(self, columns: Sequence[str]) -> None:
         # In place, since the request for each piece holds the same dictionary.
-        self._formats |= {name: f for name in columns if (f := first.formats[name]).kind == "text"}
+        self._formats |= {
+            n: ColumnFormat("text") for n in columns if self._formats[n].kind != "text"
+        }
 
     def unreadable(self) -> Mapping[str, RectaError]:
         return self._opened(self._pieces[0]).unreadable()
@@ -80,7 +92,7 @@ class JoinedSource(Source):
     def notes(self) -> list[Message]:
         count = len(self._pieces)
         how = [Plural("{n:,} file. {how}", "{n:,} files. {how}", count, how=h) for h in self._how]
-        return [*how, *self._notes]
+        return [*how, *passed_over_notes(self._passed_over), *self._notes]
 
     def estimated_rows(self) -> int | None:
         return round(self._rows_a_size * sum(piece.size for piece in self._pieces)) or None

@@ -44,7 +44,9 @@ class Judge:
             learnt = self.known.get(name, ColumnFormat(kinds[name]))
             if name in marks:
                 mark = self._mark(evidence, other_marks[name], shown_marks)
-                return ColumnFormat("number", mark, percent=_percent(evidence, learnt))
+                percent = _percent(evidence, learnt)
+                currency = learnt.currency or next(iter(evidence.currencies), None)
+                return ColumnFormat("number", mark, percent=percent, currency=currency)
             if kinds[name] == "text":
                 missing = self.quotes_text or _na_is_missing(evidence, learnt, uses_na)
                 return ColumnFormat("text", na_is_missing=missing)
@@ -53,6 +55,15 @@ class Judge:
             return ColumnFormat(kinds[name])
 
         return {name: judged(name, evidence) for name, evidence in table.items()}
+
+    def may_not_be_text(self, name: str, evidence: Evidence) -> bool:
+        """Whether a column's few words could yet prove to be strays among numbers or dates."""
+        return name not in self.known and evidence.distinct_words <= _MOST_DISTINCT_TYPOS
+
+    def may_miss_na(self, name: str, evidence: Evidence) -> bool:
+        """Whether NA in a column of text would be missing if some number were NA too."""
+        learnt = self.known.get(name, ColumnFormat("text"))
+        return bool(_na_is_missing(evidence, learnt, uses_na=True))
 
     def wants_more(self, name: str, evidence: Evidence, judged: ColumnFormat) -> bool:
         """Whether rows further down could change the column's format."""
@@ -96,9 +107,9 @@ class Judge:
             as_thousands = evidence.doubtful_comma and fallback == "."
             if against_habit or (as_thousands and self.usual_mark != "."):
                 return None
+        # Money has two decimals, so $1,200 is over a thousand, and 95.500 € no ordinary decimal.
         if evidence.doubtful_comma:
-            return fallback
-        # Money has two decimals, so 95.500 € is no ordinary decimal even between commas.
+            return fallback or ("." if evidence.currencies and self.usual_mark == "." else None)
         money = (
             evidence.doubtful_point and evidence.numbers > evidence.undecorated + evidence.percents
         )
@@ -129,6 +140,8 @@ def _kind(evidence: Evidence) -> Kind:
     fitting, others = counts[kind], values - counts[kind]
     if not others:
         return "text" if evidence.labels > fitting else kind
+    if evidence.dates and evidence.dates + evidence.serials == values:
+        return "date"
     if kind == "boolean" or not fitting:
         return "text"
     if evidence.bands == others and evidence.distinct_numbers <= _MOST_BANDED_LEVELS:

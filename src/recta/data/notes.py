@@ -50,6 +50,17 @@ def percent_notes(percents: Sequence[str]) -> list[Message]:
     )
 
 
+def passed_over_notes(files: Sequence[str]) -> list[Message]:
+    return _unless_none(
+        Plural(
+            "Did not read {files!r}, which does not look like the folder's tables.",
+            "Did not read {files!r}, which do not look like the folder's tables.",
+            len(files),
+            files=files,
+        ),
+    )
+
+
 @dataclass
 class LeftOut:
     """The rows that one read did not take as data, by line."""

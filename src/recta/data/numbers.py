@@ -32,6 +32,7 @@ def bare(cells: pl.Expr) -> pl.Expr:
         .str.normalize("NFKC")
         .str.replace_many(["−", "–", "∞"], ["-", "-", "inf"])
         .str.replace(r"^'|^=\"(.*)\"$", "${1}")
+        .str.replace(rf"^(?:(?:{CURRENCY}) *-|- *(?:{CURRENCY}))$", "0")  # as accountants write it
         .str.replace(rf"^([-+(]?) *(?:{CURRENCY}) *", "${1}")
         .str.replace(rf" *(?:{CURRENCY}|%)(\)?)$", "${1}")
         .str.replace(r"^(?:\((.+)\)|([^-]+)-|- +(.+))$", "-${1}${2}${3}")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from recta.data.disk import fingerprint
 from recta.errors import RectaError, unknown_column
 from recta.messages import Message, Plural
 
+T = TypeVar("T")
 Kind = Literal["number", "text", "boolean", "date"]
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -40,6 +41,7 @@ class ColumnFormat:
     percent: bool | None = None
     #: Whether NA, in text, is a missing value or a level.
     na_is_missing: bool | None = None
+    currency: str | None = None
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,7 @@ class Source(ABC):
     labels: tuple[str, ...] = ()
     #: What a bundled set holds, and who made it.
     description: Message | None = None
+    _categories: frozenset[str] = frozenset()
 
     @property
     @abstractmethod
@@ -118,8 +121,29 @@ class Source(ABC):
         output. Only the named columns can stop the read.
         """
 
-    def prefer_text(self, columns: Sequence[str]) -> None:  # noqa: B027 (most sources have no say)
+    def prefer_text(self, columns: Sequence[str]) -> None:
         """These columns are meant as categories, so words among their numbers are levels too."""
+        self._categories = self._categories | {*columns}
+        self._read_as_text(self.worded(columns))
+
+    def rereading(self, work: Callable[[], T]) -> T:
+        """`work`, done again whenever a category's first words come too late to be foreseen."""
+        while True:
+            try:
+                return work()
+            except RectaError as error:
+                column = error.fields.get("column")
+                is_stray = column in self._categories and "value" in error.fields
+                if not is_stray or self.formats[str(column)].kind == "text":
+                    raise
+                self._read_as_text([str(column)])
+
+    @abstractmethod
+    def worded(self, columns: Sequence[str]) -> list[str]:
+        """Those of the columns whose first cells would not all survive as numbers."""
+
+    @abstractmethod
+    def _read_as_text(self, columns: Sequence[str]) -> None: ...
 
     def unreadable(self) -> Mapping[str, RectaError]:
         """Columns that `batches` is already known to refuse, each with the reason."""

@@ -27,8 +27,10 @@ from recta.messages import Message
 _SAMPLE_CELLS = 30_000
 _SAMPLE_ROWS = 1_000
 _SMALL_CELLS = 600_000
-#: Cells that would not survive becoming numbers: 007, +34, and more digits than a float keeps.
-_CODE = r"^\s*(?:0[0-9]|\+)|[0-9]{16}"
+_FEW_LEVELS = 15
+#: Cells that would not survive becoming numbers: 007, +34, 12E3, more digits than a float keeps.
+_CODE = r"^\s*(?:0[0-9]|\+|[0-9]+[eE][0-9])|[0-9]{16}"
+_TIME_ZONE = r":[0-9.]+\s*(?:Z|UTC|GMT|[+-][0-9])"
 
 
 @dataclass
@@ -93,9 +95,12 @@ class SpelledSource(Source):
         yield from self._batches(reading)
         self._last_notes = [*reading.left_out.notes(), *reading.converter.notes()]
 
-    def prefer_text(self, columns: Sequence[str]) -> None:
-        worded = {name: ColumnFormat("text") for name in columns if self._evidence[name].words}
-        self._judge = replace(self._judge, known={**self._judge.known, **worded})
+    def worded(self, columns: Sequence[str]) -> list[str]:
+        return [name for name in columns if (seen := self._evidence[name]).words or seen.overlong]
+
+    def _read_as_text(self, columns: Sequence[str]) -> None:
+        texts = dict.fromkeys(columns, ColumnFormat("text"))
+        self._judge = replace(self._judge, known={**self._judge.known, **texts})
         self._formats = self._judge.formats(self._evidence)
 
     def unreadable(self) -> Mapping[str, RectaError]:
@@ -241,18 +246,52 @@ class SpelledSource(Source):
         def where(rows: np.ndarray) -> Message:
             return place(self._lines_at(lines, rows).tolist())
 
+        if self._formats[name].kind == "text" and name not in self._surveyed:
+            self._reconsider_text(name, cells)
         try:
             return converter.convert(name, cells, self._formats[name], where)
         except AmbiguousError:
             self._weigh_late(name, cells)
             return converter.convert(name, cells, self._formats[name], where)
 
+    def _reconsider_text(self, name: str, cells: pl.Series) -> None:
+        """Judge a column as it would be in a table short enough to be weighed whole."""
+        if self._judge.may_not_be_text(name, self._evidence[name]):
+            some = cells.gather_every(len(cells) // _SAMPLE_ROWS + 1)
+            if some.n_unique() > _FEW_LEVELS:
+                self._weigh_column(name, some)
+                if self._formats[name].kind != "text" and (error := self.unreadable().get(name)):
+                    raise error
+        is_level = not self._formats[name].na_is_missing
+        if (
+            is_level
+            and self._judge.may_miss_na(name, self._evidence[name])
+            and (cells == "NA").any()
+        ):
+            self._surveyed.add(name)
+            if other := self._number_with_na:
+                self._weigh_column(other, pl.Series(["NA"]))
+
+    @cached_property
+    def _number_with_na(self) -> str | None:
+        """Some column, other than of text, that has an NA anywhere in the table."""
+        names = [name for name, form in self._formats.items() if form.kind != "text"]
+        for grid, _ in self._grids():
+            for name in names:
+                if (self._cells(grid, name) == "NA").any():
+                    return name
+        return None
+
+    def _weigh_column(self, name: str, cells: pl.Series) -> None:
+        self._evidence[name] += gather(cells.to_frame(), self._options)[0]
+        self._formats = self._judge.formats(self._evidence)
+
     def _weigh_late(self, name: str, cells: pl.Series) -> None:
         """Give the rest of the table its say on a doubt that the first rows did not raise."""
         if name not in self._surveyed:
             kinds = {column: ColumnFormat(form.kind) for column, form in self._formats.items()}
             self._judge = replace(self._judge, known={**kinds, **self._judge.known})
-            self._evidence[name] += gather(cells.to_frame(), self._options)[0]
+            self._weigh_column(name, cells)
             self._survey([name])
 
     def _tidy(self, grid: Grid, left_out: LeftOut, *, first: bool, last: bool) -> Grid:
@@ -290,7 +329,7 @@ class SpelledSource(Source):
         lossless = {
             "number": evidence.undecorated == evidence.filled
             and not cells.str.contains(_CODE).any(),
-            "date": evidence.dates == evidence.filled,
+            "date": evidence.dates == evidence.filled and not cells.str.contains(_TIME_ZONE).any(),
             "boolean": evidence.booleans == evidence.filled,
         }
         if not self._complete or not lossless.get(form.kind):
@@ -299,6 +338,8 @@ class SpelledSource(Source):
             values = self._convert(name, cells, grid.lines, Converter())
         except RectaError:
             return as_text
+        if form.kind == "number" and values.n_unique() < as_text.n_unique():
+            return as_text  # 1.1 and 1.10 may be two codes
         if form.kind == "date" and values.cast(pl.Date).cast(values.dtype).equals(values):
             return values.cast(pl.Date)
         return values

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
 
-from recta.data.cells import STATISTIC_LABELS, SUM_LABEL, SUMMARY_LABEL, cleaned
+from recta.data.cells import FURTHER_LABEL, STATISTIC_LABELS, SUM_LABEL, SUMMARY_LABEL, cleaned
 from recta.data.converting import parse
 from recta.data.grid import Grid
 from recta.data.source import ColumnFormat
@@ -96,8 +96,14 @@ def summary_rows(grid: Grid, *, last: bool) -> np.ndarray:
 def _closing_run(grid: Grid, last: bool) -> range:
     if not last:
         return range(0)
-    tail = labelled(grid.cells.tail(_MOST_AT_THE_END), SUMMARY_LABEL)
-    return range(len(grid.lines) - int(np.cumprod(tail[::-1]).sum()), len(grid.lines))
+    tail, lines = grid.cells.tail(_MOST_AT_THE_END), grid.lines[-_MOST_AT_THE_END:]
+    known = labelled(tail, SUMMARY_LABEL)
+    run = np.logical_and.accumulate((known | labelled(tail, FURTHER_LABEL))[::-1])[::-1]
+    # A block under the last blank line is one run, whatever its later rows are called.
+    block = np.flatnonzero(np.diff(lines) > 1)[-1:] + 1
+    run[block] = True
+    starts = np.flatnonzero(run & known)
+    return range(len(grid.lines) - len(lines) + min(starts, default=len(lines)), len(grid.lines))
 
 
 def values_of(cells: pl.DataFrame, numbers: Mapping[int, ColumnFormat]) -> np.ndarray:
@@ -155,10 +161,13 @@ def _is_statistic(grid: Grid, row: int, numbers: Mapping[int, ColumnFormat], oth
 
 
 def _subtotals(grid: Grid, rows: list[int], numbers: Mapping[int, ColumnFormat]) -> list[int]:
-    """The labelled rows, if each one adds up the block above it. Otherwise Total is a level."""
+    """The labelled rows, if each adds up the blocks just above it. Otherwise Total is a level."""
     if not rows or rows == [1]:  # equalling the one row above it proves nothing
         return []
     values = values_of(grid.cells, numbers)
-    blocks = pairwise([-1, *rows])
-    add_up = all(Sums.of(values[above + 1 : row]).is_total(values[row]) for above, row in blocks)
-    return rows if add_up else []
+    blocks: list[Sums] = []
+    for above, row in pairwise([-1, *rows]):
+        blocks.append(Sums.of(values[above + 1 : row]))
+        if not any(sums.is_total(values[row]) for sums in accumulate(reversed(blocks))):
+            return []
+    return rows

@@ -9,6 +9,7 @@ from functools import reduce
 
 import numpy as np
 
+from recta.data.source import ColumnFormat
 from recta.design.design import Design
 from recta.design.layout import Layout
 from recta.design.tally import Tally
@@ -29,6 +30,8 @@ from recta.passes.gathering import Ranges, gather, merged_ranges
 from recta.passes.learning import fill_values
 from recta.passes.rows import Reader
 from recta.passes.table import Table
+
+Formats = Mapping[str, ColumnFormat]
 
 _MUST_MATCH = (
     "method",
@@ -112,6 +115,7 @@ def _combined(first: Fitted, parts: list[_Part], latest: Origin) -> Fitted:
             raise _same_rows()
         identities |= part.identities
     design, tallies = _with_one_fill(parts)
+    design = replace(design, formats=reduce(_in_one_unit, (part.design.formats for part in parts)))
     tally, old = reduce(Tally.merge, tallies), first.model
     layout, options = Layout(design, tally), _fixed(old)
     if options.select == "cv":
@@ -128,6 +132,7 @@ def _combined(first: Fitted, parts: list[_Part], latest: Origin) -> Fitted:
         intervals=not options.is_plain,
         smearing=bool(logarithm_base(design.target)),
         kept_choice=old.options.is_tuned,
+        screening=any(left.reason in ("constant", "missing") for left in first.left_out),
     )
     origin = replace(
         latest, name="", reading=first.origin.reading, fingerprints=tuple(sorted(identities))
@@ -139,6 +144,33 @@ def _combined(first: Fitted, parts: list[_Part], latest: Origin) -> Fitted:
 def _fixed(model: Model) -> FitOptions:
     """The options without the splits, and with the penalty that cross-validation chose."""
     return replace(model.options, alpha=model.trained.alpha, folds=0, test_size=None, split_by=None)
+
+
+def _in_one_unit(first: Formats, second: Formats) -> Formats:
+    """The first's formats, with the units that only the second has shown."""
+    joined = {}
+    for name, mine in first.items():
+        theirs = second[name]
+        percents = {mine.percent, theirs.percent} - {None}
+        currencies = {mine.currency, theirs.currency} - {None}
+        if len(percents) > 1:
+            raise RectaError(
+                "Column {column!r} has percentages in one model and plain numbers in the other, "
+                "and 5% is 0.05. Write both tables alike, and fit them again.",
+                column=name,
+            )
+        if len(currencies) > 1:
+            raise RectaError(
+                "Column {column!r} is in {first} in one model and in {second} in the other. "
+                "Use one currency.",
+                column=name,
+                first=mine.currency,
+                second=theirs.currency,
+            )
+        joined[name] = replace(
+            mine, percent=next(iter(percents), None), currency=next(iter(currencies), None)
+        )
+    return joined
 
 
 def _with_one_fill(parts: list[_Part]) -> tuple[Design, list[Tally]]:

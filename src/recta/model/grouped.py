@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from recta.design.terms import find_column
 from recta.model.fitted import Origin
 from recta.model.fitting import Job, row_report, too_few_rows
 from recta.model.options import FitOptions, flag, incompatible
-from recta.model.preparing import settle, with_columns_found
+from recta.model.preparing import Settled, settle, with_columns_found
 from recta.model.results import RowReport
 from recta.passes.rows import Reader, Rows
 from recta.passes.table import Table
@@ -44,6 +44,7 @@ class Grouped:
     r2: np.ndarray
     residual_sd: np.ndarray
     residual_df: np.ndarray
+    rebased: np.ndarray  #: whether a group lacks some category's reference level
 
 
 @dataclass(frozen=True)
@@ -71,18 +72,17 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
             raise incompatible("--by", flag(field.name))
     by, options = find_column(by, job.source.formats), with_columns_found(options, job.source)
     job.source.prefer_text([by])
-    settled = settle(job.source, formula, options, reserved=[by])
+    settled, table, found = job.source.rereading(partial(_read, job, formula, by, options))
     design = settled.design
-    # Each batch pays for every group that it meets, so the batches are made long.
-    reader = Reader(design, options.row_weights, bool(options.counts), (by,), batch_size=50)
-    table = Table(job.source, reader, job.engine)
-    found = table.reduce(partial(_tallies, by, job.threads))
     if found is None:
         raise too_few_rows(table.counts, len(design.terms) + design.intercept)
     is_number = job.source.formats[by].kind == "number"
     order = np.argsort(np.array(found.names, float if is_number else object))
-    layout = Layout(design, found.tally)
-    stack = layout.summary(found.tally[order])
+    layout, tally = Layout(design, found.tally), found.tally[order]
+    stack, references = layout.summary(tally), _own_references(layout, tally)
+    if references.any():
+        kept = np.pad(~references, ((0, 0), (1, 1)), constant_values=True)
+        stack = replace(stack, products=stack.products.scaled(kept[:, None] & kept[:, :, None]))
     fits = fit_each(stack, design.intercept)
     weight = stack.products.high[:, 0, 0]
     n = weight.round().astype(np.int64) if options.counts else stack.count
@@ -109,7 +109,33 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
         r2=1 - np.square(residual / np.where(fits.total_length > 0, fits.total_length, np.nan)),
         residual_sd=sd,
         residual_df=df,
+        rebased=references.sum(axis=1) > 0,
     )
+
+
+def _read(
+    job: Job, formula: Formula, by: str, options: FitOptions
+) -> tuple[Settled, Table, _Tallies | None]:
+    settled = settle(job.source, formula, options, reserved=[by])
+    # Each batch pays for every group that it meets, so the batches are made long.
+    reader = Reader(settled.design, options.row_weights, bool(options.counts), (by,), batch_size=50)
+    table = Table(job.source, reader, job.engine)
+    return settled, table, table.reduce(partial(_tallies, by, job.threads))
+
+
+def _own_references(layout: Layout, tally: Tally) -> np.ndarray:
+    """(groups, columns): those of a group's first level, where it lacks the common reference."""
+    references = np.zeros((len(tally), layout.width), bool)
+    for i, span in layout.spans.items():
+        for at, factor in enumerate(layout.design.terms[i].categories):
+            rank = {level: n for n, level in enumerate(layout.levels[factor])}
+            ranks = np.array([rank[layout.columns[place].levels[at]] for place in span])
+            if 0 not in ranks:
+                own = {k: rank[levels[at]] for k, (t, levels) in enumerate(tally.keys) if t == i}
+                present = tally.sizes[:, list(own), 0] > 0
+                first = np.where(present, list(own.values()), len(rank)).min(axis=1)
+                references[:, span] |= first[:, None] == ranks
+    return references
 
 
 def _tallies(by: str, threads: int | None, rows: Rows) -> _Tallies:

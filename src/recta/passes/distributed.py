@@ -72,7 +72,7 @@ class DaskEngine:
     def __init__(self, client: Any) -> None:
         self._client = client
         self._counted: dict[Any, list[RowCounts]] = {}
-        self._parts: dict[Source, Sequence[Source]] = {}
+        self._parts: dict[Any, Sequence[Source]] = {}
 
     def run(self, source: Source, reader: Reader, work: Pass[T]) -> tuple[T | None, RowCounts]:
         from dask import delayed
@@ -122,14 +122,15 @@ class DaskEngine:
     ) -> list[Any]:
         from dask import delayed
 
-        if source not in self._parts:
-            self._parts[source] = source.parts(self._mapped)
+        key = source, *(form.kind for form in source.formats.values())
+        if key not in self._parts:
+            self._parts[key] = source.parts(self._mapped)
         shared = _sent((reader, work))
         return [
             delayed(_over_part)(
                 shared, _sent(starts[at] if starts else RowCounts()), *_part_arguments(part)
             )
-            for at, part in enumerate(self._parts[source])
+            for at, part in enumerate(self._parts[key])
         ]
 
     def _mapped(self, work: Callable[[Source], T], parts: Iterable[Source]) -> list[T]:

@@ -364,6 +364,10 @@ def _needs_rows(fitted: Fitted, **unavailable: bool) -> Worded:
             "Predicted means now assume normal errors, as smearing needs the rows too."
         ),
         "kept_choice": Message("What cross-validation chose earlier is kept."),
+        "screening": Message(
+            "Columns were left out as constant or mostly missing in the first rows alone. "
+            "Fit all the rows together to see whether they matter now."
+        ),
     }
     lead = Message(
         "The model was put together from summaries, so the error on unseen rows and the checks of "

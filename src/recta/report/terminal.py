@@ -181,6 +181,14 @@ def show_groups(screen: Screen, grouped: Grouped, full: bool = False) -> None:
         screen.paragraph(
             say("A dash marks what a group's rows are too few or too alike to tell."), "dim"
         )
+    if rebased := [grouped.groups[at] for at in np.flatnonzero(grouped.rebased)]:
+        caveat = Plural(
+            "Group {groups!r} lacks a category's reference level, so its own first level is used.",
+            "Groups {groups!r} lack a category's reference level, so each uses its own first.",
+            len(rebased),
+            groups=rebased,
+        )
+        screen.paragraph(str(caveat), "dim")
 
 
 def show_predictions(screen: Screen, frame: pl.DataFrame) -> None:

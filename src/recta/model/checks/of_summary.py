@@ -120,6 +120,7 @@ def _levels(model: Model) -> Iterator[Finding]:
     for factor, names in model.layout.levels.items():
         spellings: dict[str, list[str]] = {}
         for name in names:
-            spellings.setdefault(" ".join(folded(name).rstrip(".,;").split()), []).append(name)
+            bare = folded(name).removesuffix(".0").rstrip(".,;")
+            spellings.setdefault(" ".join(bare.split()), []).append(name)
         if alike := next((group for group in spellings.values() if len(group) > 1), None):
             yield warning("similar_levels", column=factor.label, levels=alike)
