@@ -63,3 +63,8 @@ def test_a_coefficient_for_each_row_does_not_win(folds):
 def test_refusals(formulas, message):
     with pytest.raises(RectaError, match=message):
         recta.compare(table(), formulas)
+
+
+def test_a_method_without_bic_needs_held_out_rows():
+    with pytest.raises(RectaError, match="nothing ranks these formulas"):
+        recta.compare(table(), FORMULAS, method="lad", folds=0)

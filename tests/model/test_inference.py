@@ -186,3 +186,36 @@ def test_held_out_rows_with_one_value_of_the_target():
     assert fit.test.r2 is None
     assert finding(fit, "constant_held_out").evidence == {"by_folds": False}
     assert finding(recta.fit(BASE, "y ~ x"), "constant_held_out").evidence == {"by_folds": True}
+
+
+@pytest.mark.parametrize("options", [{"method": "lad"}, {"method": "deming", "variance_ratio": 9}])
+def test_copies_of_a_row_in_one_cluster_add_no_precision(options):
+    x, e = np.random.default_rng(0).normal(size=(2, 400))
+    copies = {"x": x.repeat(5), "y": (x + e).repeat(5), "g": np.arange(400).repeat(5)}
+    fit = recta.fit(copies, "y ~ x", folds=0, cluster="g", **options)
+    naive = recta.fit(copies, "y ~ x", folds=0, **options)
+    ratio = fit.coefficients[1].std_error / naive.coefficients[1].std_error
+    assert ratio == pytest.approx(math.sqrt(5), rel=0.01)
+    assert "robust to the 400 clusters" in str(fit)
+
+
+def test_clustered_deming_errors_follow_leaving_each_cluster_out(tmp_path):
+    random, g = np.random.default_rng(1), np.arange(60).repeat(4)
+    x, e = random.normal(size=(2, 60))[:, g] + random.normal(size=(2, 240)) / 2
+    slopes = []
+    for kept in (g != out for out in range(60)):
+        axis = np.linalg.eigh(np.cov(x[kept], (2 * x + e)[kept]))[1][:, -1]
+        slopes.append(axis[1] / axis[0])
+    fit = recta.fit({"x": x, "y": 2 * x + e, "g": g}, "y ~ x", method="deming", cluster="g")
+    slope = fit.coefficients[1]
+    assert slope.std_error == pytest.approx(np.std(slopes) * math.sqrt(59), rel=0.05)
+    assert (slope.conf_high - slope.estimate) / slope.std_error == pytest.approx(2.000995)  # t, 59
+    fit.save(tmp_path / "m.json")
+    assert recta.load(tmp_path / "m.json").coefficients == fit.coefficients
+
+
+@pytest.mark.parametrize("method", ["lad", "deming"])
+def test_one_cluster_gives_other_methods_no_errors(method):
+    fit = recta.fit(BASE | {"g": [1] * 6}, "y ~ x", method=method, cluster="g")
+    assert [c.std_error for c in fit.coefficients] == [None, None]
+    assert "single cluster" in str(fit)

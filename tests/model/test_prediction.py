@@ -126,3 +126,15 @@ def test_a_date_out_of_range_is_shown_as_a_date():
 def test_a_selected_model_needs_only_its_own_columns():
     fit = recta.fit(flats(), "price ~ m2 + w + sold", select="bic")
     assert fit.predict({"m2": 100})["prediction"][0] == approx(fit.intercept + 100 * fit.coef["m2"])
+
+
+def test_a_weight_counts_when_it_comes_as_text():
+    fit = recta.fit(dict(BASE) | {"w": [1, 2, 1, 3, 1, 2]}, "y ~ x", weights="w")
+    typed, number, none = (
+        fit.predict({"x": 4} | w)["upper"][0] for w in ({"w": "99"}, {"w": 99}, {})
+    )
+    assert typed == number < none
+
+
+def test_another_quantile_is_not_called_the_median():
+    assert "median" not in recta.fit(BASE, "log(y) ~ x", quantile=0.9).predict({"x": 4}).columns

@@ -6,7 +6,7 @@ import patsy
 import pytest
 from scipy.optimize import linprog
 from sklearn import linear_model, metrics
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
 import recta
 
@@ -319,3 +319,41 @@ def test_units_and_origins_change_nothing(scale, shift):
     assert (far.rmse / scale, far.rmse_sd / scale, far.r2) == close(
         (plain.rmse, plain.rmse_sd, plain.r2)
     )
+
+
+def test_test_rows_are_whole_clusters():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"g": random.integers(0, 25, 200), "x": random.random(200)})
+    data["y"] = data.x + np.sin(data.g)
+    _, test = next(GroupShuffleSplit(test_size=0.3, random_state=4).split(data, groups=data.g))
+    rows = recta.fit(data, "y ~ x", cluster="g", test_size=0.3, seed=4).table("rows")
+    assert (rows["set"] == "test").arg_true().to_list() == test.tolist()
+
+
+def test_a_quantile_is_scored_by_its_pinball_loss(tmp_path):
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 10, 401)
+    data = pd.DataFrame({"x": x, "y": x * random.normal(size=401)})
+    train, test = train_test_split(data, test_size=0.25, random_state=0)
+    line = linear_model.QuantileRegressor(quantile=0.91, alpha=0).fit(train[["x"]], train.y)
+    predicted = line.predict(test[["x"]])
+    constant = np.full(len(test), np.quantile(train.y, 0.91, method="inverted_cdf"))
+    fit = recta.fit(data, "y ~ x", quantile=0.91, test_size=0.25)
+    assert vars(fit.pinball) == pytest.approx(
+        {
+            "loss": metrics.mean_pinball_loss(test.y, predicted, alpha=0.91),
+            "baseline_loss": metrics.mean_pinball_loss(test.y, constant, alpha=0.91),
+            "below": np.mean(test.y <= predicted),
+        }
+    )
+    assert "no_gain" not in {finding.code for finding in fit.findings}
+    fit.save(tmp_path / "m.json")
+    assert recta.load(tmp_path / "m.json").pinball == fit.pinball
+    assert recta.compare(data, "y ~ 1", "y ~ x", quantile=0.91).best.formula == "y ~ x"
+
+
+@pytest.mark.parametrize("method", ["lasso", "ridge"])
+def test_tuning_finds_small_effects_beside_a_huge_one(method):
+    *X, e = np.random.default_rng(0).normal(size=(4, 300))
+    fit = recta.fit(np.transpose(X), 1e6 * X[0] + X[1] + X[2] + 0.1 * e, method=method)
+    assert fit.cv.rmse < 0.11

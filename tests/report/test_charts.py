@@ -182,3 +182,12 @@ def test_a_fit_and_its_derivation_load_neither_matplotlib_nor_jinja():
         "sys.exit(bool({'matplotlib', 'jinja2'} & {*sys.modules}))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + g"])
+def test_the_line_reaches_test_rows_that_come_later(formula):
+    x = np.arange(50.0)
+    fit = recta.fit({"x": x, "g": [*"ab" * 25], "y": x + np.sin(x)}, formula, split_by="x")
+    training, test = fit.plot("line").axes
+    assert (training.get_title(), test.get_title()) == ("Training rows", "Test rows")
+    assert max(line.get_xdata()[-1] for line in test.lines if line.get_linestyle() == "-") == 49

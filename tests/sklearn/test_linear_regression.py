@@ -153,3 +153,12 @@ def test_a_sparse_table_is_never_dense_all_at_once(density):
     slopes, model = np.arange(100.0), LinearRegression()
     assert peak_bytes(lambda: model.fit(table, table @ slopes + 1)) < 150_000 * 100 * 8 / 2
     assert_allclose(model.coef_, slopes, rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize(("unit", "a_day"), [("s", 86_400), ("us", 86_400e6)])
+def test_times_count_in_their_own_unit(unit, a_day):
+    X = np.arange("2020-01-01", "2020-01-11", dtype="M8[D]").astype(f"M8[{unit}]")[:, None]
+    assert_allclose(LinearRegression().fit(X, np.arange(10.0)).coef_, 1 / a_day)
+    X[3] = np.datetime64("NaT", unit)
+    with pytest.raises(RectaError, match="NaN"):
+        LinearRegression().fit(X, np.arange(10.0))

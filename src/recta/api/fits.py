@@ -25,9 +25,16 @@ from recta.model import combining, storage
 from recta.model.fitted import Fitted
 from recta.model.importance import Importance
 from recta.model.options import share
-from recta.model.prediction import Predictor, input_formats
+from recta.model.prediction import Predictor, known_formats
 from recta.model.residuals import row_table
-from recta.model.results import Coefficient, CrossScores, RowReport, TestScores, TrainScores
+from recta.model.results import (
+    Coefficient,
+    CrossScores,
+    PinballScores,
+    RowReport,
+    TestScores,
+    TrainScores,
+)
 from recta.report import records, tables
 from recta.report.equation import equation
 from recta.report.exports import as_latex, as_markdown
@@ -54,6 +61,7 @@ class Fit(Shown):
         self.rows: RowReport = fitted.rows
         self.test: TestScores | None = fitted.test
         self.cv: CrossScores | None = fitted.cv
+        self.pinball: PinballScores | None = fitted.pinball
         self.left_out: list[LeftOut] = fitted.left_out
 
     @property
@@ -191,7 +199,7 @@ class Fit(Shown):
         model = self.fitted.model
         predictor = Predictor(model, None if level is None else share("--level", level), confidence)
         work = partial(_predicted, predictor, with_input, lang)
-        known, markers = input_formats(model), self.fitted.origin.reading.na
+        known, markers = known_formats(model), self.fitted.origin.reading.na
         with job_for(self._named(data), options, known, markers, is_dask(data)) as job:
             if output is not None:
                 refuse_overwrite(os.fspath(output), job.source.paths)

@@ -24,7 +24,7 @@ from recta.design.terms import find_column
 from recta.errors import RectaError
 from recta.messages import language, say
 from recta.model.options import incompatible
-from recta.model.prediction import input_formats
+from recta.model.prediction import known_formats
 from recta.report.screen import Screen
 from recta.report.terminal import show_predictions
 
@@ -130,7 +130,7 @@ def _predict(options: Options) -> None:
     fitted = fit.fitted
     reading = read_options(options, fitted.origin.reading.na)
     data = options["data"] or _case(options["at"], fit)
-    source = open_source(data, reading, input_formats(fitted.model))
+    source = open_source(data, reading, known_formats(fitted.model))
     frames = fit.predict_batches(
         source,
         level=options["level"],

@@ -89,12 +89,21 @@ class Deming:
 
         counts: the weights are repeats, so one repeat is left out at a time, not the whole row.
         """
-        fit, first = self.least_squares, self._first
         weights = np.ones(len(y)) if weights is None else weights
         used = weights > 0
-        shifted = (Pair.of(X[used]) - first.origin).high
-        residuals = (Pair.of(y[used]) - first.at_origin).high - shifted @ first.slopes
-        centred, weights = shifted - self._offset, weights[used]
+        changes = self.changes(X[used], y[used], weights[used], counts=counts)
+        finite = np.isfinite(changes)
+        summary = summarise([np.where(finite, changes, 0.0)], weights[used] if counts else None)
+        return Jackknife(summary, ~(finite.all(axis=0) & self.least_squares.estimable))
+
+    def changes(
+        self, X: np.ndarray | Pair, y: np.ndarray | Pair, weights: np.ndarray, *, counts: bool
+    ) -> np.ndarray:
+        """(rows, coefficients): how they move without each row, or without one of its repeats."""
+        fit, first = self.least_squares, self._first
+        shifted = (Pair.of(X) - first.origin).high
+        residuals = (Pair.of(y) - first.at_origin).high - shifted @ first.slopes
+        centred = shifted - self._offset
         removed = np.minimum(weights, 1.0) if counts else weights
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             # Leaving a row out moves the means away from it by this share of its distance.
@@ -108,9 +117,7 @@ class Deming:
                 missed = residuals - np.einsum("ij,ij->i", centred, corrections)
                 moved = -drift * missed - changes @ (first.origin + self._offset)
                 changes = np.column_stack([moved, changes])
-        finite = np.isfinite(changes)
-        summary = summarise([np.where(finite, changes, 0.0)], weights if counts else None)
-        return Jackknife(summary, ~(finite.all(axis=0) & fit.estimable))
+        return changes
 
     def _corrections(self, normals: np.ndarray) -> np.ndarray:
         """What to add to the least-squares slopes, for normals in the orthonormal coordinates."""

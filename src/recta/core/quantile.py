@@ -65,17 +65,20 @@ def fit_quantile(
     intercept: bool = True,
     alpha: float = 0.0,
     counts: bool = False,
+    clusters: np.ndarray | None = None,
     errors: bool = True,
     start: Solution | None = None,
 ) -> QuantileFit:
     """The optimal line; one of them if there are several. A redundant column gets 0.
 
     counts: the weights are repeats of rows, which bears on the standard errors alone.
+    clusters: a label for each row. Errors may be correlated among rows with the same one.
     errors: whether to estimate standard errors. A penalised fit has none.
     start: a line close to the answer, such as that of all folds together.
     """
     check_size(*X.shape)
     if weights is not None and not weights.all():
+        clusters = None if clusters is None else clusters[weights > 0]
         X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
     fit = LeastSquares(summarise([X, y], weights), intercept=intercept)
     weights = np.ones(len(y)) if weights is None else np.asarray(weights, float)
@@ -115,7 +118,8 @@ def fit_quantile(
         return QuantileFit(solution, fit, estimable, None, pivots)
     standard_errors = np.full(fit.size, np.nan)
     if len(y) > fit.rank > 0:
-        sandwich = _sandwich(z, residuals, weights if counts else costs, quantile, counts)
+        given = weights if counts else costs
+        sandwich = _sandwich(z, residuals, given, quantile, counts, clusters)
         standard_errors[estimable] = unit * lengths(fit.coefficient_root[estimable] @ sandwich)
     return QuantileFit(solution, fit, estimable, standard_errors, pivots)
 
@@ -159,13 +163,26 @@ def _line_through(
 
 
 def _sandwich(
-    z: np.ndarray, residuals: np.ndarray, weights: np.ndarray, quantile: float, counts: bool
+    z: np.ndarray,
+    residuals: np.ndarray,
+    weights: np.ndarray,
+    quantile: float,
+    counts: bool,
+    clusters: np.ndarray | None,
 ) -> np.ndarray:
     """A root of the covariance of the coefficients of z (Powell 1991).
 
     The density of the errors at the line comes from a normal kernel with the bandwidth of Hall and
     Sheather (1988), as in `summary.rq(se = "ker")` of R's quantreg.
     """
+    variances = quantile * (1 - quantile) * (weights if counts else np.square(weights))
+    if clusters is None:
+        meat = (z.T * variances) @ z
+    else:
+        # A row on the line is on neither side of it, so it adds only its own variance.
+        off = residuals != 0
+        meat = _cluster_meat(z, weights * (quantile - (residuals < 0)) * off, clusters)
+        meat += (z[~off].T * variances[~off]) @ z[~off]
     repeats = weights if counts else np.ones(len(z))
     if not counts:
         residuals, weights = residuals * weights, np.square(weights)
@@ -182,9 +199,15 @@ def _sandwich(
     distance = np.minimum(np.abs(residuals) / bandwidth, 40.0)
     density = np.exp(-np.square(distance) / 2) / (bandwidth * np.sqrt(2 * np.pi))
     bread = (z.T * (weights * density)) @ z
-    values, vectors = np.linalg.eigh((z.T * weights) @ z)
-    meat = vectors * np.sqrt(quantile * (1 - quantile) * np.maximum(values, 0.0))
-    return np.linalg.solve(bread, meat)
+    values, vectors = np.linalg.eigh(meat)
+    return np.linalg.solve(bread, vectors * np.sqrt(np.maximum(values, 0.0)))
+
+
+def _cluster_meat(z: np.ndarray, scores: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """The products of each cluster's summed scores (Parente and Santos Silva 2016)."""
+    codes = np.unique(clusters, return_inverse=True)[1]
+    sums = np.array([np.bincount(codes, column * scores) for column in z.T])
+    return sums @ sums.T * (sums.shape[1] / max(sums.shape[1] - 1, 1))
 
 
 def _spread(values: np.ndarray, repeats: np.ndarray) -> float:

@@ -46,6 +46,12 @@ def compare(job: Job, formulas: Sequence[Formula], options: FitOptions) -> list[
     )
     required = list(dict.fromkeys(name for names in used for name in names))
     fits = [fit(job, formula, options, required) for formula in formulas]
+    if options.method != "ols" and not any(fitted.held_out for fitted in fits):
+        raise RectaError(
+            "--method {method} has no BIC, and no rows were held out, so nothing ranks these "
+            "formulas. Use three or more folds, or --test-size.",
+            method=options.method,
+        )
     first = best(fits)
     return [
         Compared(
@@ -58,8 +64,14 @@ def compare(job: Job, formulas: Sequence[Formula], options: FitOptions) -> list[
 def best(fits: Sequence[Fitted]) -> Fitted:
     """The one with the least error on held-out rows or, without that, the least BIC."""
     if any(fitted.held_out for fitted in fits):
-        return min(fits, key=lambda fitted: fitted.held_out.rmse if fitted.held_out else math.inf)
+        return min(fits, key=_held_out_error)
     return min(fits, key=_bic)
+
+
+def _held_out_error(fitted: Fitted) -> float:
+    if fitted.pinball:
+        return fitted.pinball.loss
+    return fitted.held_out.rmse if fitted.held_out else math.inf
 
 
 def _bic(fitted: Fitted) -> float:
@@ -70,7 +82,7 @@ def _bic(fitted: Fitted) -> float:
 
 
 def _gap_error(fitted: Fitted, first: Fitted) -> float | None:
-    if fitted is first or not (fitted.cv and first.cv):
+    if fitted is first or fitted.pinball or not (fitted.cv and first.cv):
         return None
     gaps = np.subtract(fitted.cv.fold_rmse, first.cv.fold_rmse)
     return defined(lengths((gaps - gaps.mean())[None])[0] / math.sqrt(len(gaps) * (len(gaps) - 1)))

@@ -18,6 +18,7 @@ from recta.model.results import (
     Coefficient,
     CrossScores,
     Finding,
+    PinballScores,
     RowReport,
     TestScores,
     TrainScores,
@@ -45,6 +46,7 @@ class Fitted:
     cv: CrossScores | None
     test: TestScores | None
     findings: list[Finding]
+    pinball: PinballScores | None = None
     #: A bounded sample of the rows, and the way back to all of them. A loaded model has neither.
     evidence: Evidence | None = None
     table: Table | None = None

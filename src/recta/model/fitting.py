@@ -25,7 +25,7 @@ from recta.model.options import PENALISED, FitOptions
 from recta.model.preparing import Settled, prepare, settle, with_columns_found
 from recta.model.results import RowReport, note
 from recta.model.row_facts import with_row_facts
-from recta.model.validation import cross_validate, score_test_rows
+from recta.model.validation import cross_validate, score_quantile, score_test_rows
 from recta.passes.gathering import Gathered, gather
 from recta.passes.holding import hold
 from recta.passes.rows import RowCounts
@@ -65,7 +65,7 @@ def fit(job: Job, formula: Formula, options: FitOptions, required: Sequence[str]
         from recta.core.quantile import check_size
 
         check_size(counts.training, layout.width)
-        held = hold(table, layout)
+        held = hold(table, layout, options.cluster)
     occupied = partial(folds.__getitem__, np.flatnonzero(folds.dense.count))
     trained = train(Training(layout, tally, occupied, held), options)
     model = Model(formula.text, options, tally, trained, gathered.ranges)
@@ -73,15 +73,17 @@ def fit(job: Job, formula: Formula, options: FitOptions, required: Sequence[str]
     validation = cross_validate(model, layout, folds, held) if options.folds != 0 else None
     cv = validation.scores if validation else None
     test = score_test_rows(model, table) if table.reader.test else None
-    sample = gathered.reservoir.sample(design)
-    evidence = with_row_facts(
-        Evidence(model, sample, validation.lines if validation else {}), table
-    )
+    lines, pinball = validation.lines if validation else {}, None
+    if held and options.is_off_centre and (test or cv):
+        pinball = score_quantile(model, table, held, lines)
+    evidence = with_row_facts(Evidence(model, gathered.reservoir.sample(design), lines), table)
     model, rows = evidence.model, row_report(counts)
     found = findings(model, rows, test or cv, evidence)
     if options.folds != 0 and not cv:
         found.append(note("no_cross_validation"))
-    return Fitted(model, job.origin(), rows, settled.left_out, cv, test, found, evidence, table)
+    return Fitted(
+        model, job.origin(), rows, settled.left_out, cv, test, found, pinball, evidence, table
+    )
 
 
 def row_report(counts: RowCounts) -> RowReport:

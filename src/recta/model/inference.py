@@ -18,7 +18,7 @@ def has_tests(model: Model) -> bool:
 
 
 def test_df(model: Model) -> float:
-    return model.facts.sandwich.df if model.facts.sandwich else model.residual_df
+    return model.clusters - 1 if model.clusters else model.residual_df
 
 
 def covariance_root(model: Model) -> np.ndarray:

@@ -127,6 +127,7 @@ def _lad(training: Training, options: FitOptions) -> Trained:
         quantile=options.quantile or 0.5,
         intercept=training.layout.design.intercept,
         counts=bool(options.counts),
+        clusters=rows.cluster,
         errors=training.start is None,
         start=training.start,
     )

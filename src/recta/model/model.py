@@ -43,6 +43,7 @@ class RowFacts:
     #: (3, levels): some levels, and the held-out residuals that bound each share of them.
     margins: np.ndarray | None = None
     largest_leverage: float | None = None  #: on the numeric columns alone
+    clusters: int | None = None  #: those behind the errors of a method other than least squares
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,13 @@ class Model:
     def typical_weight(self) -> float:
         """The precision assumed for a new row that comes without one."""
         return self.summary.weight / self.n
+
+    @property
+    def clusters(self) -> int | None:
+        """How many the standard errors allow for, if they do."""
+        if self.options.cluster and (sandwich := self.facts.sandwich):
+            return round(sandwich.df) + 1
+        return self.facts.clusters
 
     @cached_property
     def estimates(self) -> np.ndarray:

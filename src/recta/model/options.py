@@ -85,6 +85,11 @@ class FitOptions:
         return self.is_plain and bool(self.se or self.cluster)
 
     @property
+    def is_off_centre(self) -> bool:
+        """Whether it fits a quantile other than the median, which RMSE cannot judge."""
+        return self.quantile not in (None, 0.5)
+
+    @property
     def row_weights(self) -> str | None:
         return self.weights or self.counts
 

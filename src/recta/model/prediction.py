@@ -19,7 +19,7 @@ from recta.model.inference import has_tests, test_df
 from recta.model.model import Model
 from recta.model.reach import NumericLeverage, broken_relations
 from recta.model.residuals import beside
-from recta.model.target_scale import mean_in_own_units, own_units, undone_function
+from recta.model.target_scale import has_own_median, mean_in_own_units, own_units
 from recta.passes.rows import gaps
 from recta.passes.table import on_progress
 
@@ -38,6 +38,12 @@ def input_formats(model: Model) -> dict[str, ColumnFormat]:
     return {
         name: model.design.formats[name] for name in model.design.predictors(model.layout.terms)
     }
+
+
+def known_formats(model: Model) -> dict[str, ColumnFormat]:
+    """What a reader of new rows is told. They may bring their weights, too."""
+    weights = {model.options.weights: ColumnFormat("number")} if model.options.weights else {}
+    return weights | input_formats(model)
 
 
 class Predictor:
@@ -109,7 +115,7 @@ class Predictor:
             centre[notes.refused] = np.nan
             target = model.design.target
             columns = {"prediction": mean_in_own_units(model, centre)}
-            if undone_function(target):
+            if has_own_median(model):
                 columns["median"] = own_units(target, centre)
             for name, reach in self._reaches(frame, rows).items():
                 columns[name] = own_units(target, centre + reach)

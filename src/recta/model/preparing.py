@@ -16,7 +16,7 @@ from recta.errors import RectaError
 from recta.model.options import DEFAULT_FOLDS, DEFAULT_LATEST_SHARE, FitOptions, flag
 from recta.passes.learning import cluster_sizes, count_rows, fill_values, time_split
 from recta.passes.rows import Reader
-from recta.passes.splitting import ClusterFolds, RandomFolds, RandomSplit
+from recta.passes.splitting import ClusterFolds, ClusterSplit, RandomFolds, RandomSplit
 from recta.passes.table import Engine, Table
 
 _WIDE_FOR_TUNING = 300
@@ -121,6 +121,10 @@ def prepare(
     if options.split_by:
         split = time_split(table, options.split_by, options.test_size or DEFAULT_LATEST_SHARE)
         table = table.reading(test=split)
+    elif options.test_size and (cluster := options.cluster):
+        order = float if source.formats[cluster].kind == "number" else str
+        names = sorted(cluster_sizes(table, cluster), key=order)
+        table = table.reading(test=ClusterSplit(cluster, names, options.test_size, options.seed))
     elif options.test_size:
         table = table.reading(test=RandomSplit(count_rows(table), options.test_size, options.seed))
     if options.missing == "fill":

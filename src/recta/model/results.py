@@ -100,6 +100,15 @@ class CrossScores:
 
 
 @dataclass(frozen=True)
+class PinballScores:
+    """Of a quantile's fit on the test rows or, without those, on the folds."""
+
+    loss: float
+    baseline_loss: float  #: of that quantile of the training rows' target
+    below: float  #: the share of the rows at or below the fit
+
+
+@dataclass(frozen=True)
 class Finding:
     """Something to know before trusting a fit, with the numbers behind it."""
 

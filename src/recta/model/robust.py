@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
+import polars as pl
 
 from recta.core.ols import lengths
 from recta.design.design import level_codes
@@ -28,8 +29,7 @@ def sandwich(model: Model, table: Table) -> Sandwich:
     if cluster := model.options.cluster:
         sums = table.reduce(partial(_cluster_scores, model, cluster))
         assert sums is not None
-        count = len(sums.places)
-        scores = sums.scores[:count]
+        count = len(scores := sums.totals)
         correction = count / (count - 1) * (n - 1) / df if count > 1 else 0.0
         meat, df = scores.T @ scores * correction, count - 1
     else:
@@ -75,31 +75,38 @@ def _row_meat(model: Model, batch: Rows) -> _Meat:
     return reduce(_Meat.merge, map(meat, in_pieces(batch, fit.size)))
 
 
-class _ClusterScores:
+class ClusterScores:
     """Each cluster's summed scores. Merging adds in place: there may be millions of clusters."""
 
     def __init__(self, names: list[str], scores: np.ndarray) -> None:
         self.places = {name: place for place, name in enumerate(names)}
         self.scores = scores
 
-    def merge(self, other: _ClusterScores) -> _ClusterScores:
+    @staticmethod
+    def of(clusters: pl.Series, scores: np.ndarray) -> ClusterScores:
+        codes, names = level_codes(clusters)
+        order = np.argsort(codes, kind="stable")
+        starts = np.searchsorted(codes[order], np.arange(len(names)))
+        return ClusterScores(names, np.add.reduceat(scores[order], starts))
+
+    @property
+    def totals(self) -> np.ndarray:
+        return self.scores[: len(self.places)]
+
+    def merge(self, other: ClusterScores) -> ClusterScores:
         places = [self.places.setdefault(name, len(self.places)) for name in other.places]
         if len(self.places) > len(self.scores):
             spare = np.zeros((len(self.places), self.scores.shape[1]))
             self.scores = np.concatenate([self.scores, spare])
-        self.scores[places] += other.scores[: len(places)]
+        self.scores[places] += other.totals
         return self
 
 
-def _cluster_scores(model: Model, column: str, batch: Rows) -> _ClusterScores:
-    def summed(rows: Rows) -> _ClusterScores:
-        codes, names = level_codes(rows.frame[column])
+def _cluster_scores(model: Model, column: str, batch: Rows) -> ClusterScores:
+    def summed(rows: Rows) -> ClusterScores:
         scores = model.line.residuals(rows.encoded) / model.residual_sd
         if rows.weights is not None:
             scores *= rows.weights
-        order = np.argsort(codes, kind="stable")
-        whitened = (model.whitened(rows.encoded) * scores[:, None])[order]
-        starts = np.searchsorted(codes[order], np.arange(len(names)))
-        return _ClusterScores(names, np.add.reduceat(whitened, starts))
+        return ClusterScores.of(rows.frame[column], model.whitened(rows.encoded) * scores[:, None])
 
-    return reduce(_ClusterScores.merge, map(summed, in_pieces(batch, model.layout.width)))
+    return reduce(ClusterScores.merge, map(summed, in_pieces(batch, model.layout.width)))

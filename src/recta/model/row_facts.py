@@ -15,8 +15,9 @@ from recta.core.ols import lengths
 from recta.model.checks.evidence import Evidence
 from recta.model.model import Model, RowFacts
 from recta.model.reach import NumericLeverage
-from recta.model.robust import sandwich
+from recta.model.robust import ClusterScores, sandwich
 from recta.model.target_scale import logarithm_base
+from recta.passes.learning import cluster_sizes
 from recta.passes.rows import Rows
 from recta.passes.table import Table
 
@@ -30,15 +31,20 @@ def with_row_facts(evidence: Evidence, table: Table) -> Evidence:
     """The evidence, its model now with robust errors, smearing and the like."""
     model, options = evidence.model, evidence.model.options
     leverage = NumericLeverage(model).of(evidence.rows.encoded)
+    # Least squares counts the clusters in its sandwich.
+    cluster = options.cluster if options.method in ("lad", "deming") else None
     facts = RowFacts(
         sandwich=sandwich(model, table) if options.is_robust else None,
         smearing=_smearing(model, table),
         margins=None if options.is_plain else _margins(evidence),
         largest_leverage=None if leverage is None else float(leverage[evidence.trains].max()),
+        clusters=len(cluster_sizes(table, cluster)) if cluster else None,
     )
     trained = model.trained
     if options.method == "deming":
         trained = replace(trained, standard_errors=_jackknife_errors(model, table))
+    if facts.clusters == 1:
+        trained = replace(trained, standard_errors=None)
     return replace(evidence, model=replace(model, facts=facts, trained=trained))
 
 
@@ -86,9 +92,24 @@ def _jackknife_errors(model: Model, table: Table) -> np.ndarray:
 
     ratio = model.options.variance_ratio or 1.0
     fit = Deming(model.summary, ratio, intercept=model.design.intercept)
+    if cluster := model.options.cluster:
+        sums = table.reduce(partial(_cluster_changes, model, fit, cluster))
+        assert sums is not None
+        count, changes = len(sums.totals), sums.totals - sums.totals.mean(axis=0)
+        errors = lengths(changes.T) * math.sqrt(count / max(count - 1, 1))
+        return np.where(fit.least_squares.estimable, errors, np.nan)
     jackknife = table.reduce(partial(_jackknife, model, fit))
     assert jackknife is not None
     return jackknife.standard_errors()
+
+
+def _cluster_changes(model: Model, fit: Deming, column: str, rows: Rows) -> ClusterScores:
+    """What leaving out a cluster would change, taken as the sum over its rows."""
+    assert rows.encoded.target is not None
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    matrix, counts = model.layout.exact_matrix(rows.encoded), bool(model.options.counts)
+    changes = fit.changes(matrix, rows.encoded.target, weights, counts=counts)
+    return ClusterScores.of(rows.frame[column], changes * weights[:, None] if counts else changes)
 
 
 def _jackknife(model: Model, fit: Deming, rows: Rows) -> Jackknife:

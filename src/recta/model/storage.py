@@ -31,7 +31,7 @@ from recta.model.fitted import Fitted, Origin
 from recta.model.methods import Trained
 from recta.model.model import Model, RowFacts, Sandwich
 from recta.model.options import FitOptions
-from recta.model.results import CrossScores, Finding, RowReport, TestScores
+from recta.model.results import CrossScores, Finding, PinballScores, RowReport, TestScores
 
 FORMAT = "recta-model"
 FORMAT_VERSION = 1
@@ -143,6 +143,7 @@ def _content(fitted: Fitted) -> dict[str, Any]:
             "left_out": [asdict(left) for left in fitted.left_out],
             "cv": fitted.cv and asdict(fitted.cv) | {"fold_rmse": _without_rows(fitted)},
             "test": fitted.test and asdict(fitted.test),
+            "pinball": fitted.pinball and asdict(fitted.pinball),
             "findings": [asdict(_anonymous(finding)) for finding in fitted.findings],
         },
         "origin": {
@@ -197,6 +198,7 @@ def _fitted(content: dict[str, Any]) -> Fitted:
             smearing=_number(facts["smearing"]),
             margins=None if facts["margins"] is None else _array(facts["margins"], 3, -1),
             largest_leverage=_number(facts["largest_leverage"]),
+            clusters=facts["clusters"] and int(facts["clusters"]),
         ),
     )
     if stored := facts["sandwich"]:
@@ -214,6 +216,7 @@ def _fitted(content: dict[str, Any]) -> Fitted:
         results["cv"] and CrossScores(**results["cv"]),
         results["test"] and TestScores(**results["test"]),
         [Finding(**finding) for finding in results["findings"]],
+        results["pinball"] and PinballScores(**results["pinball"]),
     )
 
 

@@ -29,6 +29,11 @@ def undone_function(target: Factor) -> str | None:
     )
 
 
+def has_own_median(model: Model) -> bool:
+    """Whether undoing the target's function gives a median, to be shown as such."""
+    return bool(undone_function(model.design.target)) and not model.options.is_off_centre
+
+
 def logarithm_base(target: Factor) -> float:
     """0 unless the target is a logarithm."""
     return _BASES.get(undone_function(target) or "", 0.0)

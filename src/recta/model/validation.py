@@ -6,13 +6,14 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 
 import numpy as np
 
 from recta.core.ols import lengths
 from recta.core.summarise import summarise
 from recta.core.summary import Summary
-from recta.design.layout import Layout
+from recta.design.layout import Layout, shifted
 from recta.design.tally import Tally
 from recta.errors import RectaError
 from recta.model.filling import for_design_fill, refilled, steps_to_mean
@@ -20,7 +21,7 @@ from recta.model.line import Line
 from recta.model.methods import Training, observations, train
 from recta.model.model import Model
 from recta.model.options import PENALISED
-from recta.model.results import CrossScores, TestScores, defined, explained, squared
+from recta.model.results import CrossScores, PinballScores, TestScores, defined, explained, squared
 from recta.passes.holding import HeldRows
 from recta.passes.rows import Rows
 from recta.passes.table import Table
@@ -113,6 +114,28 @@ def score_test_rows(model: Model, table: Table) -> TestScores | None:
         r2=explained(residual, float(errors.spread()[1])),
         baseline_rmse=_distance(errors.select([1]), model.summary.mean()[-1]) / root_weight,
     )
+
+
+def score_quantile(
+    model: Model, table: Table, held: HeldRows, lines: Mapping[int, Line]
+) -> PinballScores | None:
+    """On the test rows if there are any, and otherwise each fold by the line in `lines`."""
+    quantile, target = model.options.quantile or 0.5, shifted(held.y, 0.0)
+    constant = float(np.quantile(target, quantile, method="inverted_cdf", weights=held.weights))
+    among = Rows.testing if table.reader.test else Rows.training
+    sums = table.reduce(partial(_pinball_sums, model, lines, quantile, constant), add, among)
+    return None if sums is None else PinballScores(*(sums[1:] / sums[0]).tolist())
+
+
+def _pinball_sums(
+    model: Model, lines: Mapping[int, Line], quantile: float, constant: float, rows: Rows
+) -> np.ndarray:
+    assert rows.encoded.target is not None
+    misses = np.array(
+        [held_out_residuals(model, rows, lines), shifted(rows.encoded.target, constant)]
+    )
+    figures = np.array([np.ones(len(rows)), *misses * (quantile - (misses < 0)), misses[0] <= 0])
+    return figures.sum(axis=1) if rows.weights is None else figures @ rows.weights
 
 
 def held_out_residuals(model: Model, rows: Rows, lines: Mapping[int, Line]) -> np.ndarray:

@@ -7,8 +7,10 @@ from functools import partial
 from operator import add
 
 import numpy as np
+import polars as pl
 
 from recta.core.pairs import Pair
+from recta.design.design import level_codes
 from recta.design.layout import Layout
 from recta.passes.rows import Rows
 from recta.passes.table import Table
@@ -20,6 +22,7 @@ class HeldRows:
     y: np.ndarray | Pair
     weights: np.ndarray | None
     fold: np.ndarray | None
+    cluster: np.ndarray | None = None  #: a number that stands for each row's
 
     def outside(self, fold: int) -> HeldRows:
         kept = self.fold != fold
@@ -27,13 +30,18 @@ class HeldRows:
         return HeldRows(self.X[kept], self.y[kept], weights, None)
 
 
-def hold(table: Table, layout: Layout) -> HeldRows:
-    parts = table.reduce(partial(_held, layout), add) or []
+def hold(table: Table, layout: Layout, cluster: str | None) -> HeldRows:
+    parts = table.reduce(partial(_held, layout, cluster), add) or []
     return HeldRows(*map(_joined, zip(*parts, strict=True)))  # type: ignore[arg-type]
 
 
-def _held(layout: Layout, rows: Rows) -> list[tuple[object, ...]]:
-    return [(layout.exact_matrix(rows.encoded), rows.encoded.target, rows.weights, rows.fold)]
+def _held(layout: Layout, cluster: str | None, rows: Rows) -> list[tuple[object, ...]]:
+    keys = None
+    if cluster:
+        codes, names = level_codes(rows.frame[cluster])
+        keys = pl.Series(names).hash().to_numpy()[codes]
+    matrix = layout.exact_matrix(rows.encoded)
+    return [(matrix, rows.encoded.target, rows.weights, rows.fold, keys)]
 
 
 def _joined(parts: tuple[np.ndarray | Pair | None, ...]) -> np.ndarray | Pair | None:

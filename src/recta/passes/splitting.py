@@ -6,7 +6,7 @@ Both depend on the seed and on a row's position or values alone, never on batche
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -53,6 +53,19 @@ class TimeSplit:
 
     def holds_out(self, frame: pl.DataFrame, position: np.ndarray) -> np.ndarray:
         return numbers(frame[self.column]) >= self.start
+
+
+class ClusterSplit:
+    """Whole clusters are held out: those that scikit-learn's GroupShuffleSplit would choose."""
+
+    def __init__(self, column: str, ordered: Sequence[str], share: float, seed: int) -> None:
+        chosen = np.random.RandomState(seed).permutation(len(ordered))
+        self._column = column
+        self._held = {ordered[at] for at in chosen[: math.ceil(share * len(ordered))]}
+
+    def holds_out(self, frame: pl.DataFrame, position: np.ndarray) -> np.ndarray:
+        codes, names = level_codes(frame[self._column])
+        return np.array([name in self._held for name in names], bool)[codes]
 
 
 class RandomFolds:

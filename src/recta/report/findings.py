@@ -10,6 +10,7 @@ from recta.data.source import place
 from recta.design.syntax import Formula
 from recta.messages import Message, Plural, Sentences, say
 from recta.model.checks.of_rows import STRONG_COOKS_DISTANCE
+from recta.model.checks.of_undefined import FEW_CLUSTERS
 from recta.model.fitted import Fitted
 from recta.model.results import Finding
 from recta.report.commands import command
@@ -173,11 +174,20 @@ def _autocorrelation(
             column=order,
             r=correlation,
         )
-    advice = Message(
-        "Standard errors and cross-validation assume that they are not. Add the missing trend, "
-        "name the groups with --cluster, or test on the latest rows with --split-by."
-    )
-    can_split = order and not fitted.model.options.split_by
+    options = fitted.model.options
+    if options.cluster:
+        advice = Message("The clusters allow for that within each of them, but not between them.")
+    elif options.split_by:
+        advice = Message(
+            "Standard errors and cross-validation assume that they are not, so go by the test "
+            "rows. Add the missing trend, or name the groups with --cluster."
+        )
+    else:
+        advice = Message(
+            "Standard errors and cross-validation assume that they are not. Add the missing trend, "
+            "name the groups with --cluster, or test on the latest rows with --split-by."
+        )
+    can_split = order and not options.split_by
     return Sentences([evidence, advice]), command(fitted, split_by=order) if can_split else None
 
 
@@ -384,16 +394,27 @@ def _few_clusters(fitted: Fitted, clusters: int, slopes: int) -> Worded:
             column=fitted.model.options.cluster,
         )
         return message, command(fitted, cluster=None)
-    parts = [
-        Message(
-            "With only {n:,} clusters, cluster-robust errors may be too small. Read the p-values "
-            "as rough.",
-            n=clusters,
-        )
-    ]
-    if slopes >= clusters:
+    rough = Message(
+        "With only {n:,} clusters, cluster-robust errors may be too small. Read the p-values "
+        "as rough.",
+        n=clusters,
+    )
+    parts = [rough] if clusters < FEW_CLUSTERS else []
+    if slopes >= clusters and fitted.model.options.is_plain:
         parts.append(Message("An F test of {n:,} or more coefficients is undefined.", n=clusters))
     return Sentences(parts), None
+
+
+def _no_cross_validation(fitted: Fitted) -> Worded:
+    if fitted.model.options.is_tuned and fitted.model.options.folds == 2:
+        message = Message(
+            "There is no cross-validated error: choosing again inside each fold takes at least "
+            "three folds."
+        )
+        return message, command(fitted, folds=None)
+    return Message(
+        "There is no cross-validated error: without a fold, too little is left to fit."
+    ), None
 
 
 def _constant_held_out(fitted: Fitted, by_folds: bool) -> Worded:
@@ -421,6 +442,7 @@ _WORDING: dict[str, Callable[..., Worded]] = {
     "interval_coverage": _interval_coverage,
     "leakage": _leakage,
     "needs_rows": _needs_rows,
+    "no_cross_validation": _no_cross_validation,
     "overfitting": _overfitting,
     "redundant": _redundant,
     "rows_lost": _rows_lost,
@@ -441,9 +463,6 @@ _WORDING: dict[str, Callable[..., Worded]] = {
     ),
     "intercept_only": _only(
         Message("The model has no predictor, so it has no F test and explains nothing.")
-    ),
-    "no_cross_validation": _only(
-        Message("There is no cross-validated error: without a fold, too little is left to fit.")
     ),
     "no_gain": _only(Message("On unseen rows the model does no better than predicting the mean.")),
     "no_inference": _only(

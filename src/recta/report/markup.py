@@ -55,7 +55,7 @@ class HtmlScreen(Screen):
             )
 
     def equation(self, text: str) -> None:
-        terms = (f"<span>{escape(term)}</span>" for term in re.split(r" (?=[+-] [0-9])", text))
+        terms = (f"<span>{_breakable(term)}</span>" for term in re.split(r" (?=[+-] [0-9])", text))
         self._lines.append(f'<p class="equation">{" ".join(terms)}</p>')
 
     def mathematics(self, equality: Equality) -> None:
@@ -64,7 +64,7 @@ class HtmlScreen(Screen):
     def table(self, table: TextTable) -> None:
         def row(cells: list[str], tag: str) -> str:
             opening = [f'<{tag} class="label">'] * table.labels + [f"<{tag}>"] * len(cells)
-            pairs = zip(opening, map(escape, cells), strict=False)
+            pairs = zip(opening, map(_breakable, cells), strict=False)
             return "<tr>" + "".join(f"{start}{cell}</{tag}>" for start, cell in pairs) + "</tr>"
 
         body = "".join(row(cells, "td") for cells in table.rows)
@@ -79,3 +79,8 @@ class HtmlScreen(Screen):
             f'<div class="recta tex2jax_ignore mathjax_ignore" lang="{language()}">'
             f"<style>{asset('parts.css')}</style>{self}</div>"
         )
+
+
+def _breakable(text: str) -> str:
+    """Escaped text which, if too long for a phone, breaks between factors and not inside one."""
+    return re.sub("(?<=[·:])", "<wbr>", escape(text)) if len(text) > 24 else escape(text)

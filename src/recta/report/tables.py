@@ -137,6 +137,7 @@ def comparison_table(compared: Sequence[Compared]) -> TextTable:
         "BIC",
         say("Fold RMSE"),
         say("Test RMSE"),
+        say("Pinball loss"),
         "p",
     ]
     rows = [
@@ -145,7 +146,7 @@ def comparison_table(compared: Sequence[Compared]) -> TextTable:
             figure(record["parameters"], 3),
             fixed(record["adj_r2"]),
             *(fixed(record[key], 1) for key in ("aic", "bic")),
-            *(figure(record[key]) for key in ("cv_rmse", "test_rmse")),
+            *(figure(record[key]) for key in ("cv_rmse", "test_rmse", "pinball_loss")),
             "" if record["p_value"] is None else p_value(record["p_value"]),
         ]
         for record in comparison_records(compared)

@@ -66,6 +66,7 @@ def show_fit(screen: Screen, fitted: Fitted, full: bool = False) -> None:
 def _show_coefficients(screen: Screen, fitted: Fitted, full: bool) -> None:
     layout = fitted.model.layout
     is_short = full or len(fitted.coefficients) <= MOST_COEFFICIENTS
+    screen.gap()
     if is_short:
         screen.table(tables.coefficient_table(fitted))
         screen.paragraph(wording.reference_sentence(fitted), "dim", "  ")
@@ -73,10 +74,13 @@ def _show_coefficients(screen: Screen, fitted: Fitted, full: bool) -> None:
     if layout.terms and (full or not is_short or layout.width > len(layout.terms)):
         table = tables.term_table(fitted)
         screen.table(table if full else replace(table, rows=table.rows[:MOST_TERMS]))
-    if not is_short:
+    if not is_short and len(layout.terms) <= MOST_TERMS:
+        sentence = say("--full lists all {n:,} coefficients.", n=len(fitted.coefficients))
+        screen.paragraph(sentence, "dim", "  ")
+    elif not is_short:
         sentence = say(
             "These are {shown:,} of the {terms:,} terms. --full lists all {n:,} coefficients.",
-            shown=min(MOST_TERMS, len(layout.terms)),
+            shown=MOST_TERMS,
             terms=len(layout.terms),
             n=len(fitted.coefficients),
         )

@@ -10,7 +10,7 @@ from recta.messages import Message, Plural, say
 from recta.model.fitted import Fitted
 from recta.model.results import RowReport
 from recta.model.target_scale import logarithm_base
-from recta.report.numbers import figure, fixed, percent
+from recta.report.numbers import figure, fixed, level, percent
 
 
 def method_name(fitted: Fitted) -> str:
@@ -28,7 +28,7 @@ def method_name(fitted: Fitted) -> str:
         ),
     }
     name = names[options.method]
-    if options.quantile not in (None, 0.5):
+    if options.is_off_centre:
         name = Message("Quantile regression at {quantile}", quantile=options.quantile)
     if options.is_tuned and not options.select:
         name = Message("{method} (chosen by cross-validation)", method=name)
@@ -38,13 +38,13 @@ def method_name(fitted: Fitted) -> str:
 def errors_name(fitted: Fitted) -> str | None:
     """What kind the standard errors are, unless they are the usual ones or absent."""
     model = fitted.model
-    if sandwich := model.facts.sandwich:
-        if column := model.options.cluster:
-            return say(
-                "Standard errors are robust to the {n:,} clusters of {column!r}.",
-                n=sandwich.df + 1,
-                column=column,
-            )
+    if model.clusters:
+        return say(
+            "Standard errors are robust to the {n:,} clusters of {column!r}.",
+            n=model.clusters,
+            column=model.options.cluster,
+        )
+    if model.facts.sandwich:
         return say(
             "Standard errors are robust to unequal variance ({kind}).",
             kind=str(model.options.se).upper(),
@@ -59,6 +59,16 @@ def errors_name(fitted: Fitted) -> str | None:
 def error_sentences(fitted: Fitted) -> list[str]:
     """The typical error against the baseline, on unseen rows if there are any."""
     target, held_out = fitted.model.design.target, fitted.held_out
+    if pinball := fitted.pinball:
+        sentence = say(
+            "Of unseen rows, {below} fall at or below the fit, where {quantile} should. Its "
+            "pinball loss is {loss}; that of a constant would be {baseline}.",
+            below=percent(pinball.below),
+            quantile=level(fitted.model.options.quantile or 0.5),
+            loss=figure(pinball.loss),
+            baseline=figure(pinball.baseline_loss),
+        )
+        return [sentence]
     rmse = (held_out or fitted.train).rmse
     if held_out:
         message = Message(

@@ -177,9 +177,14 @@ class Table:
 
 
 def _checked(values: Any, name: str, **options: Any) -> Any:
-    return check_array(
+    array = check_array(
         values, input_name=name, ensure_all_finite=False, ensure_min_samples=0, **options
     )
+    if array.dtype.kind not in "mM":
+        return array
+    # Times count in their own unit, as in scikit-learn.
+    counts, gaps = array.astype(np.int64), np.isnat(array)
+    return np.where(gaps, np.nan, counts) if gaps.any() else counts
 
 
 def _is_one_block(frame: Any) -> bool:

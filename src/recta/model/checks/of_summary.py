@@ -57,6 +57,8 @@ def score_findings(
         )
     if held_out is None or held_out.r2 is None or not model.residual_length:
         return
+    if model.options.is_off_centre:
+        return  # it misses the mean on purpose
     train_rmse = model.residual_length / math.sqrt(model.summary.weight)
     train_r2 = explained(model.residual_length, float(model.summary.spread()[-1])) or 0.0
     # With few rows even a sound model does worse on new ones, and a small test set is noisy.

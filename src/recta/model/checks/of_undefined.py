@@ -35,11 +35,13 @@ def undefined_findings(
 
 
 def _robust(model: Model, leverage_named: bool) -> Iterator[Finding]:
-    if not (sandwich := model.facts.sandwich):
-        return
-    clusters, slopes = round(sandwich.df) + 1, model.least_squares.rank - model.design.intercept
-    if model.options.cluster and (clusters < FEW_CLUSTERS or clusters <= slopes):
-        yield warning("few_clusters", clusters=clusters, slopes=slopes)
-    if sandwich.unsupported and sandwich.df and not leverage_named:
+    if clusters := model.clusters:
+        slopes = model.least_squares.rank - model.design.intercept
+        if clusters < FEW_CLUSTERS:
+            yield warning("few_clusters", clusters=clusters, slopes=slopes)
+        elif clusters <= slopes and model.options.is_plain:
+            yield note("few_clusters", clusters=clusters, slopes=slopes)
+    sandwich = model.facts.sandwich
+    if sandwich and sandwich.unsupported and sandwich.df and not leverage_named:
         terms = [model.layout.names[place] for place in sandwich.unsupported]
         yield warning("no_robust_error", terms=terms)

@@ -14,7 +14,7 @@ from recta.model.fitted import Fitted
 from recta.model.inference import has_tests
 from recta.model.model import Model
 from recta.model.prediction import Predictor
-from recta.model.target_scale import own_units, undone_function
+from recta.model.target_scale import has_own_median, own_units
 from recta.report import cases
 from recta.report.charts import style
 from recta.report.charts.panel import HEIGHT, Panel, Request, UnsuitedError, height_for
@@ -25,6 +25,9 @@ from recta.report.numbers import level
 MOST_LEVELS = 14
 _STEPS = 80
 _ELEVATION = 20
+
+#: True for the training rows, and False for the test rows.
+Sets = tuple[bool, ...]
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,18 @@ class _Curve:
     y: dict[str, np.ndarray]  #: the centre, and whichever bounds there are
 
     @staticmethod
-    def along(model: Model, column: str, others: dict[str, Any]) -> _Curve:
+    def along(
+        model: Model, column: str, others: dict[str, Any], points: Points | None = None
+    ) -> _Curve:
+        """With `points`, it goes on past the training rows as far as the test rows do."""
         if levels := cases.categories(model).get(column):
             shown = set(cases.commonest(model, column)[:MOST_LEVELS])
             x = np.array([name for name in levels if name in shown])
         else:
             x = _grid(model, column, _STEPS)
+            if points and not points.trains.all():
+                reached = np.append(x, points.numbers(column))
+                x = np.linspace(np.nanmin(reached), np.nanmax(reached), _STEPS)
         found = _fitted_at(model, others | {column: x})
         y = {name: v for name, v in found.items() if name == "centre" or np.isfinite(v).any()}
         return _Curve(model, column, x, y)
@@ -65,7 +74,7 @@ class _Curve:
         ours = say("The {shown} commonest of {n:,} levels", shown=MOST_LEVELS, n=count)
         return "; ".join(filter(None, [ours, of_points]))
 
-    def scatter(self, ax: Any, x: np.ndarray, y: np.ndarray, **look: str) -> Any:
+    def scatter(self, ax: Any, x: np.ndarray, y: np.ndarray, **look: Any) -> Any:
         if not self.has_levels:
             return style.dots(ax, x, y, **look)
         rows = {name: at for at, name in enumerate(self.x.tolist())}
@@ -92,7 +101,7 @@ class _Curve:
             style.label(ax, short(target), short(self.column))
         else:
             style.label(ax, short(self.column), short(target))
-            _mark_dates(ax.xaxis, self.model, self.column)
+            _mark_dates(ax.xaxis, self.model, self.column, self.x)
 
 
 def line(fitted: Fitted, request: Request) -> list[Panel]:
@@ -100,14 +109,14 @@ def line(fitted: Fitted, request: Request) -> list[Panel]:
     columns, levels = cases.input_columns(model), cases.categories(model)
     groups = [name for name in columns if 0 < len(levels.get(name, ())) <= len(style.COLOURS)]
     if len(columns) == 2 and len(levels) == len(groups) == 1:
-        return [_line_for_each_level(fitted, *sorted(columns, key=groups.__contains__))]
+        return _line_for_each_level(fitted, request, *sorted(columns, key=groups.__contains__))
     if len(columns) != 1:
         raise UnsuitedError(
             "The line needs one predictor, or a number and a category with few levels. "
             "Try --kind effects."
         )
-    curve = _Curve.along(model, columns[0], {}).in_own_units()
     points, note = points_if_any(fitted)
+    curve = _Curve.along(model, columns[0], {}, points).in_own_units()
     if "conf_low" in curve.y:
         caption = say(
             "The darker band is the doubt about the fit itself. The paler band is where a new row "
@@ -119,17 +128,21 @@ def line(fitted: Fitted, request: Request) -> list[Panel]:
         caption = say("The closer the rows lie to the fit, the better it describes them.")
     height = max(HEIGHT, height_for(len(curve.x)) * curve.has_levels) + 0.3
 
-    def panel(title: str, *sets: bool) -> Panel:
+    def panel(title: str, sets: Sets) -> Panel:
         draw = partial(_draw_line, curve, points, sets)
         return Panel(title, caption, draw, curve.note(note), height, shares_scales=sets == (False,))
 
+    return [panel(*view) for view in _views(points, request, _against(model, columns[0]))]
+
+
+def _views(points: Points | None, request: Request, title: str) -> list[tuple[str, Sets]]:
+    """The training and the test rows apart if there is room for both, or else all the rows."""
     if points and not points.trains.all() and request.room > 1:
-        return [panel(say("Training rows"), True), panel(say("Test rows"), False)]
-    return [panel(_against(model, columns[0]), True, False)]
+        return [(say("Training rows"), (True,)), (say("Test rows"), (False,))]
+    return [(title, (True, False))]
 
 
-def _draw_line(curve: _Curve, points: Points | None, sets: tuple[bool, ...], ax: Any) -> None:
-    """`sets` has True for the training rows, and False for the test rows."""
+def _draw_line(curve: _Curve, points: Points | None, sets: Sets, ax: Any) -> None:
     model, entries = curve.model, {}
     looks = {True: {}, False: {"colour": style.RED, "shape": "^"}}
     for trains in sets:
@@ -138,8 +151,10 @@ def _draw_line(curve: _Curve, points: Points | None, sets: tuple[bool, ...], ax:
             drawn = curve.scatter(ax, x[among], y[among], **looks[trains])
             if not among.all() and len(sets) > 1:
                 entries[drawn] = say("Training rows") if trains else say("Test rows")
-    is_median = undone_function(model.design.target) and model.options.quantile is None
-    entries[curve.trace(ax)] = say("Fitted median") if is_median else say("Fit")
+    name = say("Fitted median") if has_own_median(model) else say("Fit")
+    if model.options.is_off_centre:
+        name = say("Quantile {quantile}", quantile=model.options.quantile)
+    entries[curve.trace(ax)] = name
     share = level(model.options.level)
     if "conf_low" in curve.y:
         shaded = curve.shade(ax, "conf_low", "conf_high", style.BLUE, 0.28)
@@ -151,24 +166,27 @@ def _draw_line(curve: _Curve, points: Points | None, sets: tuple[bool, ...], ax:
     style.legend(ax, entries)
 
 
-def _line_for_each_level(fitted: Fitted, column: str, category: str) -> Panel:
+def _line_for_each_level(
+    fitted: Fitted, request: Request, column: str, category: str
+) -> list[Panel]:
     model = fitted.model
     points, note = points_if_any(fitted)
 
-    def draw(ax: Any) -> None:
+    def draw(sets: Sets, ax: Any) -> None:
         entries = {}
         looks = zip(style.COLOURS, style.DASHES, style.SHAPES, strict=True)
         for name, (colour, dashes, shape) in zip(
             cases.categories(model)[category], looks, strict=False
         ):
-            curve = _Curve.along(model, column, {category: name}).in_own_units()
+            curve = _Curve.along(model, column, {category: name}, points).in_own_units()
             if "conf_low" in curve.y:
                 curve.shade(ax, "conf_low", "conf_high", colour, 0.15)
             key = [curve.trace(ax, colour, dashes)]
             if points:
-                among = points.levels(category) == name
+                among = (points.levels(category) == name) & np.isin(points.trains, sets)
                 x, y = curve.values(points), own_units(model.design.target, points.figures.actual)
-                key.append(curve.scatter(ax, x[among], y[among], colour=colour, shape=shape))
+                look = {"colour": colour, "shape": shape, "crowd": len(x)}
+                key.append(curve.scatter(ax, x[among], y[among], **look))
             entries[tuple(key)] = short(name, 20)
         curve.label(ax, cases.own_name(model))
         style.legend(ax, entries)
@@ -178,7 +196,12 @@ def _line_for_each_level(fitted: Fitted, column: str, category: str) -> Panel:
         "about its line.",
         column=category,
     )
-    return Panel(_against(model, column), caption, draw, note, HEIGHT + 0.3)
+    return [
+        Panel(
+            title, caption, partial(draw, sets), note, HEIGHT + 0.3, shares_scales=sets == (False,)
+        )
+        for title, sets in _views(points, request, _against(model, column))
+    ]
 
 
 def plane(fitted: Fitted, request: Request) -> list[Panel]:
@@ -199,12 +222,13 @@ def plane(fitted: Fitted, request: Request) -> list[Panel]:
                 [*map(points.numbers, columns), own_units(target, points.figures.actual)]
             )
             above = points.figures.residual >= 0
-            style.dots(ax, *xyz[:, ~above], colour=style.RED, shape="v")
-            style.dots(ax, *xyz[:, above])
+            under = style.dots(ax, *xyz[:, ~above], colour=style.RED, shape="v")
+            over = style.dots(ax, *xyz[:, above])
+            style.legend(ax, {over: say("Above the fit"), under: say("Below the fit")})
         ax.view_init(*request.view or _facing(surface, ax.get_zlim()))
         style.label(ax, *(short(name, 24) for name in (*columns, cases.own_name(model))))
         for axis, name in zip((ax.xaxis, ax.yaxis), columns, strict=True):
-            _mark_dates(axis, model, name)
+            _mark_dates(axis, model, name, flat[name])
         style.space_3d_labels(ax)
 
     caption = say(
@@ -276,6 +300,6 @@ def _grid(model: Model, column: str, steps: int) -> np.ndarray:
     return np.linspace(*model.ranges.get(column, (0.0, 0.0)), steps)
 
 
-def _mark_dates(axis: Any, model: Model, column: str) -> None:
+def _mark_dates(axis: Any, model: Model, column: str, drawn: np.ndarray) -> None:
     if model.design.formats[column].kind == "date" and column in model.ranges:
-        style.date_ticks(axis, *model.ranges[column])
+        style.date_ticks(axis, drawn.min(), drawn.max())

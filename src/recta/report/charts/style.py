@@ -110,9 +110,14 @@ def date_ticks(axis: Any, low: float, high: float) -> None:
     name_ticks(axis, [str(tick).replace("T", "\n") for tick in ticks], days)
 
 
-def dots(ax: Any, *coordinates: np.ndarray, colour: str = BLUE, shape: str = "o") -> Any:
-    """A scatter whose points get smaller and fainter as they get more numerous."""
-    count = len(coordinates[0])
+def dots(
+    ax: Any, *coordinates: np.ndarray, colour: str = BLUE, shape: str = "o", crowd: int = 0
+) -> Any:
+    """A scatter whose points get smaller and fainter as they get more numerous.
+
+    `crowd` counts the points of all the scatters that should look alike.
+    """
+    count = crowd or len(coordinates[0])
     size, alpha = (5, 0.8) if count <= 100 else (3.6, 0.5) if count <= 1000 else (2.6, 0.35)
     return ax.plot(
         *coordinates,

@@ -93,7 +93,9 @@ def _panels(fitted: Fitted) -> tuple[Panel | None, dict[str, list[Panel]]]:
     sets = of(curves.line) if fitted.test else []
     model = [*(sets if len(sets) > 1 else []), *of(shrinking.path, shrinking.validation)]
     if len(cases.input_columns(fitted.model)) > 1:
-        model += of(terms.importance, terms.coefficients, curves.effects, terms.correlations)
+        model += of(terms.importance, terms.coefficients, curves.effects)
+    if len(fitted.model.design.numeric_predictors) > 1:
+        model += of(terms.correlations)
     model += of(rivals.lines)
     predicted = of(misses.predicted)
     first = whole or predicted or model

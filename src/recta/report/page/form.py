@@ -13,7 +13,7 @@ from recta.model.fitted import Fitted
 from recta.model.model import Model
 from recta.model.prediction import Predictor, shown_value
 from recta.model.reach import relation_tests
-from recta.model.target_scale import undone_function
+from recta.model.target_scale import has_own_median
 from recta.report import cases
 from recta.report.numbers import figure, level
 from recta.report.page import calculator
@@ -49,7 +49,7 @@ def form(fitted: Fitted) -> dict[str, Any]:
     folded = [one for one in fields if names[one.place] not in leading]
     data = calculator.as_data(model)
     results = {"prediction": say("Predicted {target}", target=cases.own_name(model))}
-    if undone_function(model.design.target):
+    if has_own_median(model):
         results["median"] = say("Median")
     about = [say("Type a case to get what `recta predict` would say. It starts at typical values.")]
     if data["interval"]:

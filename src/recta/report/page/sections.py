@@ -15,7 +15,7 @@ from recta.report.commands import command
 from recta.report.derivation.steps import derivation, show_derivation
 from recta.report.equation import equation
 from recta.report.markup import HtmlScreen
-from recta.report.numbers import figure, fixed
+from recta.report.numbers import figure, fixed, percent
 from recta.report.tables import TextTable
 from recta.report.terminal import MOST_COEFFICIENTS
 
@@ -30,7 +30,7 @@ class Part:
 
 
 def answer(fitted: Fitted) -> dict[str, Any]:
-    screen, scores = HtmlScreen(), fitted.held_out or fitted.train
+    screen = HtmlScreen()
     count = sum(1 for c in fitted.coefficients if c.estimate)
     sentences = [
         " ".join(wording.error_sentences(fitted)),
@@ -46,13 +46,28 @@ def answer(fitted: Fitted) -> dict[str, Any]:
         sentences.append(
             say("A saved, updated or merged model has no rows, so charts of them are left out.")
         )
+    return {
+        "equation": str(screen),
+        "figures": _headline(fitted),
+        "sentences": list(filter(None, sentences)),
+    }
+
+
+def _headline(fitted: Fitted) -> dict[str, str]:
+    if pinball := fitted.pinball:
+        return {
+            say("Pinball loss"): figure(pinball.loss),
+            say("Without the model"): figure(pinball.baseline_loss),
+            say("Unseen rows below it"): percent(pinball.below),
+        }
+    scores = fitted.held_out or fitted.train
     figures = {say("Typical error"): _error(fitted, scores.rmse)}
     if fitted.held_out:
         figures[say("Without the model")] = _error(fitted, fitted.held_out.baseline_rmse)
         figures[say("R² on unseen rows")] = fixed(scores.r2, 2 + ((scores.r2 or 0) > 0.99))
     else:
         figures["R²" if fitted.train.r2_centred else say("Uncentred R²")] = fixed(scores.r2)
-    return {"equation": str(screen), "figures": figures, "sentences": list(filter(None, sentences))}
+    return figures
 
 
 def _error(fitted: Fitted, rmse: float) -> str:
