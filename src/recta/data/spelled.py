@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from recta.data import totals
-from recta.data.cells import LITERAL, PADDING, plain
+from recta.data.carrying import own_text, values_or_text
+from recta.data.cells import LITERAL
 from recta.data.converting import AmbiguousError, Converter
 from recta.data.disk import File
 from recta.data.evidence import Evidence, gather
@@ -28,9 +29,6 @@ _SAMPLE_CELLS = 30_000
 _SAMPLE_ROWS = 1_000
 _SMALL_CELLS = 600_000
 _FEW_LEVELS = 15
-#: Cells that would not survive becoming numbers: 007, +34, 12E3, more digits than a float keeps.
-_CODE = r"^\s*(?:0[0-9]|\+|[0-9]+[eE][0-9])|[0-9]{16}"
-_TIME_ZONE = r":[0-9.]+\s*(?:Z|UTC|GMT|[+-][0-9])"
 
 
 @dataclass
@@ -319,30 +317,14 @@ class SpelledSource(Source):
         return sums
 
     def _original(self, grid: Grid) -> pl.DataFrame:
-        return pl.DataFrame([self._carried(name, grid) for name in self._formats])
+        return pl.DataFrame([self._carried(name, grid).alias(name) for name in self._formats])
 
     def _carried(self, name: str, grid: Grid) -> pl.Series:
-        """A column's own text or, if all of it has been seen and nothing is lost, its values."""
-        cells, evidence, form = self._cells(grid, name), self._evidence[name], self._formats[name]
-        text = pl.when(pl.first().str.strip_chars(PADDING) != "").then(plain(pl.first()))
-        as_text = cells.to_frame().select(text.alias(name)).to_series()
-        lossless = {
-            "number": evidence.undecorated == evidence.filled
-            and not cells.str.contains(_CODE).any(),
-            "date": evidence.dates == evidence.filled and not cells.str.contains(_TIME_ZONE).any(),
-            "boolean": evidence.booleans == evidence.filled,
-        }
-        if not self._complete or not lossless.get(form.kind):
-            return as_text
-        try:
-            values = self._convert(name, cells, grid.lines, Converter())
-        except RectaError:
-            return as_text
-        if form.kind == "number" and values.n_unique() < as_text.n_unique():
-            return as_text  # 1.1 and 1.10 may be two codes
-        if form.kind == "date" and values.cast(pl.Date).cast(values.dtype).equals(values):
-            return values.cast(pl.Date)
-        return values
+        cells = self._cells(grid, name)
+        if not self._complete:
+            return own_text(cells)  # later rows might not fit the type of these
+        convert = partial(self._convert, name, cells, grid.lines, Converter())
+        return values_or_text(cells, self._evidence[name], self._formats[name].kind, convert)
 
 
 def _has_strays(evidence: Evidence, form: ColumnFormat) -> bool:
