@@ -76,7 +76,8 @@ def fit(job: Job, formula: Formula, options: FitOptions, required: Sequence[str]
     lines, pinball = validation.lines if validation else {}, None
     if held and options.is_off_centre and (test or cv):
         pinball = score_quantile(model, table, held, lines)
-    evidence = with_row_facts(Evidence(model, gathered.reservoir.sample(design), lines), table)
+    sample = gathered.reservoir.sample(design)
+    evidence = with_row_facts(Evidence(model, sample, lines), table, held)
     model, rows = evidence.model, row_report(counts)
     found = findings(model, rows, test or cv, evidence)
     if options.folds != 0 and not cv:

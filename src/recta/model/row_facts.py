@@ -17,7 +17,7 @@ from recta.model.model import Model, RowFacts
 from recta.model.reach import NumericLeverage
 from recta.model.robust import ClusterScores, sandwich
 from recta.model.target_scale import logarithm_base
-from recta.passes.learning import cluster_sizes
+from recta.passes.holding import HeldRows
 from recta.passes.rows import Rows
 from recta.passes.table import Table
 
@@ -27,24 +27,24 @@ if TYPE_CHECKING:
 _MARGIN_LEVELS = (0.01, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.999)
 
 
-def with_row_facts(evidence: Evidence, table: Table) -> Evidence:
+def with_row_facts(evidence: Evidence, table: Table, held: HeldRows | None) -> Evidence:
     """The evidence, its model now with robust errors, smearing and the like."""
     model, options = evidence.model, evidence.model.options
     leverage = NumericLeverage(model).of(evidence.rows.encoded)
     # Least squares counts the clusters in its sandwich.
-    cluster = options.cluster if options.method in ("lad", "deming") else None
+    errors, clusters = model.trained.standard_errors, None
+    if options.method == "deming":
+        errors, clusters = _jackknife_errors(model, table)
+    elif held and held.cluster is not None:
+        clusters = len(np.unique(held.cluster))
     facts = RowFacts(
         sandwich=sandwich(model, table) if options.is_robust else None,
         smearing=_smearing(model, table),
         margins=None if options.is_plain else _margins(evidence),
         largest_leverage=None if leverage is None else float(leverage[evidence.trains].max()),
-        clusters=len(cluster_sizes(table, cluster)) if cluster else None,
+        clusters=clusters,
     )
-    trained = model.trained
-    if options.method == "deming":
-        trained = replace(trained, standard_errors=_jackknife_errors(model, table))
-    if facts.clusters == 1:
-        trained = replace(trained, standard_errors=None)
+    trained = replace(model.trained, standard_errors=None if clusters == 1 else errors)
     return replace(evidence, model=replace(model, facts=facts, trained=trained))
 
 
@@ -87,7 +87,8 @@ def _margins(evidence: Evidence) -> np.ndarray | None:
     return np.vstack([levels, bounds])
 
 
-def _jackknife_errors(model: Model, table: Table) -> np.ndarray:
+def _jackknife_errors(model: Model, table: Table) -> tuple[np.ndarray, int | None]:
+    """The standard errors, and how many clusters they allow for."""
     from recta.core.deming import Deming
 
     ratio = model.options.variance_ratio or 1.0
@@ -97,10 +98,10 @@ def _jackknife_errors(model: Model, table: Table) -> np.ndarray:
         assert sums is not None
         count, changes = len(sums.totals), sums.totals - sums.totals.mean(axis=0)
         errors = lengths(changes.T) * math.sqrt(count / max(count - 1, 1))
-        return np.where(fit.least_squares.estimable, errors, np.nan)
+        return np.where(fit.least_squares.estimable, errors, np.nan), count
     jackknife = table.reduce(partial(_jackknife, model, fit))
     assert jackknife is not None
-    return jackknife.standard_errors()
+    return jackknife.standard_errors(), None
 
 
 def _cluster_changes(model: Model, fit: Deming, column: str, rows: Rows) -> ClusterScores:
