@@ -141,8 +141,11 @@ class SpelledSource(Source):
         ]
 
     def _weigh(self, cells: pl.DataFrame, names: Sequence[str]) -> None:
-        chosen = cells[:, [self._layout.positions[name] for name in names]]
-        for name, evidence in zip(names, gather(chosen, self._options), strict=True):
+        """Of `cells`, which are whole rows, the named columns."""
+        self._weigh_columns(cells[:, [self._layout.positions[name] for name in names]], names)
+
+    def _weigh_columns(self, columns: pl.DataFrame, names: Sequence[str]) -> None:
+        for name, evidence in zip(names, gather(columns, self._options), strict=True):
             self._evidence[name] += evidence
         self._formats = self._judge.formats(self._evidence)
 
@@ -257,7 +260,7 @@ class SpelledSource(Source):
         if self._judge.may_not_be_text(name, self._evidence[name]):
             some = cells.gather_every(len(cells) // _SAMPLE_ROWS + 1)
             if some.n_unique() > _FEW_LEVELS:
-                self._weigh_column(name, some)
+                self._weigh_columns(some.to_frame(), [name])
                 if self._formats[name].kind != "text" and (error := self.unreadable().get(name)):
                     raise error
         is_level = not self._formats[name].na_is_missing
@@ -268,7 +271,7 @@ class SpelledSource(Source):
         ):
             self._surveyed.add(name)
             if other := self._number_with_na:
-                self._weigh_column(other, pl.Series(["NA"]))
+                self._weigh_columns(pl.DataFrame(["NA"]), [other])
 
     @cached_property
     def _number_with_na(self) -> str | None:
@@ -280,16 +283,12 @@ class SpelledSource(Source):
                     return name
         return None
 
-    def _weigh_column(self, name: str, cells: pl.Series) -> None:
-        self._evidence[name] += gather(cells.to_frame(), self._options)[0]
-        self._formats = self._judge.formats(self._evidence)
-
     def _weigh_late(self, name: str, cells: pl.Series) -> None:
         """Give the rest of the table its say on a doubt that the first rows did not raise."""
         if name not in self._surveyed:
             kinds = {column: ColumnFormat(form.kind) for column, form in self._formats.items()}
             self._judge = replace(self._judge, known={**kinds, **self._judge.known})
-            self._weigh_column(name, cells)
+            self._weigh_columns(cells.to_frame(), [name])
             self._survey([name])
 
     def _tidy(self, grid: Grid, left_out: LeftOut, *, first: bool, last: bool) -> Grid:
