@@ -19,7 +19,7 @@ from pathlib import Path
 import tables
 
 import recta
-from recta.passes.gathering import gather
+from recta.passes.summary_pass import gather
 
 RECTA = str(Path(sys.executable).with_name("recta"))
 ROWS = 8_000_000

@@ -20,7 +20,7 @@ __all__ = [
 if TYPE_CHECKING:
     from recta.api.calls import compare, describe, fit, load, merge
     from recta.api.fits import Fit
-    from recta.api.others import Comparison, Description, GroupFits
+    from recta.api.results import Comparison, Description, GroupFits
     from recta.errors import RectaError, RectaWarning
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from recta.api.fits import Fit
-    from recta.api.others import Description
+    from recta.api.results import Description
 
 
 def line(fit: Fit, ax: Any = None) -> Figure:

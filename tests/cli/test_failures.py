@@ -7,8 +7,8 @@ import socket
 import pytest
 from base import flats
 
-from recta.model import fitting
-from recta.passes import distributed, table
+from recta.fitting import fit
+from recta.passes import dask_engine, dataset
 
 
 @pytest.fixture
@@ -41,13 +41,13 @@ def test_parts_whose_columns_differ(refit, tmp_path):
 
 
 def test_a_file_that_changes_between_passes(refit, tmp_path, monkeypatch):
-    def solve_while_it_grows(*arguments, train=fitting.train):
+    def solve_while_it_grows(*arguments, train=fit.train):
         with (tmp_path / "t.csv").open("a") as file:
             file.write(flats(1).write_csv(include_header=False))
         return train(*arguments)
 
-    monkeypatch.setattr(table, "KEPT_CELLS", 0)
-    monkeypatch.setattr(fitting, "train", solve_while_it_grows)
+    monkeypatch.setattr(dataset, "KEPT_CELLS", 0)
+    monkeypatch.setattr(fit, "train", solve_while_it_grows)
     assert "t.csv changed while it was being read" in refit("t.csv", "--se", "hc3")
 
 
@@ -60,7 +60,7 @@ def test_a_full_disk(refit, monkeypatch):
 
 
 def test_an_unreachable_scheduler(refit, monkeypatch):
-    monkeypatch.setattr(distributed, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(dask_engine, "CONNECT_SECONDS", 0.3)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))  # ours, and not listening
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from recta.core.deming import Deming, deming
-from recta.core.ols import LeastSquares
 from recta.core.summarise import summarise
 from recta.errors import RectaError
+from recta.solvers.deming import Deming, deming
+from recta.solvers.ols import LeastSquares
 
 x, y = np.arange(1.0, 7), np.array([3.0, 5, 4, 8, 9, 13])
 

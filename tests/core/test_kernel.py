@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from recta.core import kernel, routes
-from recta.core.kernel import Rows
+from recta.core.kernel import Operands
 
 # A plain sum of n equal terms may lose log2(n) bits: n is up to 64 + 16, or a whole panel.
 BITS = {"PLAIN": 47, "BLAS": 41, "FAST": 92, "CAREFUL": 102}
@@ -26,7 +26,7 @@ def agrees(request, monkeypatch):
 
         def rows(build):
             monkeypatch.setenv("RECTA_KERNEL", build)
-            return Rows(blocks, weights, groups, np.arange(width) / 8, 2.0 ** np.arange(width))
+            return Operands(blocks, weights, groups, np.arange(width) / 8, 2.0 ** np.arange(width))
 
         reference = rows("numpy")
         right = routes.SLICED.products(reference)

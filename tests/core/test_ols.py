@@ -6,10 +6,10 @@ from exact import digits, hard_tables, least_squares
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recta.core.ols import LeastSquares
 from recta.core.pairs import Pair
-from recta.core.stacked import fit_each
 from recta.core.summarise import summarise
+from recta.solvers.ols import LeastSquares
+from recta.solvers.stacked import fit_each
 
 HARD = {
     f"{name}, {rows} rows": (X, y, least_squares(X.T, y))

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_diabetes
 
-from recta.core.ols import LeastSquares
-from recta.core.penalty import Penalty
 from recta.core.summarise import summarise
-from recta.core.tuning import tune
+from recta.solvers.ols import LeastSquares
+from recta.solvers.penalised.penalty import Penalty
+from recta.solvers.penalised.tuning import tune
 
 KINDS = ["ridge", "lasso", "elastic-net", "lars"]
 DIABETES = load_diabetes()

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
-from recta.core.quantile import fit_quantile
 from recta.errors import RectaError
+from recta.solvers.quantile.regression import fit_quantile
 
 HOUSES = np.loadtxt(files("recta") / "data/sets/houses.csv", delimiter=",", skiprows=1)
 M2, PRICE = HOUSES[:, :1], HOUSES[:, 1]

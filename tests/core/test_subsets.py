@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_diabetes
 
-from recta.core import subsets
-from recta.core.ols import LeastSquares
-from recta.core.subsets import Selection, select_terms
 from recta.core.summarise import summarise
+from recta.solvers import subsets
+from recta.solvers.ols import LeastSquares
+from recta.solvers.subsets import Selection, select_terms
 
 
 def select_columns(X, y, criterion="bic", requires=None):

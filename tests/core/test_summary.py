@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recta.core import summarise as summarising
-from recta.core.ols import LeastSquares
 from recta.core.summarise import NotFinite, summarise
 from recta.core.summary import Summary
+from recta.solvers.ols import LeastSquares
 
 seeds = st.integers(0, 2**32 - 1)
 

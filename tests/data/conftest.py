@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
-from recta.data import chunks
 from recta.data.opening import open_source
 from recta.data.source import ReadOptions
+from recta.data.text import chunks
 
 
 def _columns(source, columns=None):

@@ -9,8 +9,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from recta.data import bundled, columnar
+from recta.data import bundled
 from recta.data.opening import open_source
+from recta.data.sources import columnar
 from recta.errors import RectaError
 
 FRAME = pl.DataFrame({"x": [1, 2, 3], "g": ["a", "b", None]})

@@ -8,9 +8,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from recta.data.arrays import from_arrays
 from recta.data.opening import open_source
 from recta.data.source import ColumnFormat
+from recta.data.sources.arrays import from_arrays
 from recta.errors import RectaError
 
 RIGHT = {"x": [1, 2, 3], "g": ["a", "07", "a"]}

@@ -8,8 +8,8 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from recta.data import delimited
 from recta.data.opening import open_source
+from recta.data.sources import delimited
 from recta.errors import RectaError
 
 pytestmark = pytest.mark.usefixtures("small_chunks")

@@ -110,9 +110,9 @@ def test_a_worker_that_dies_during_the_fit_changes_nothing(client, folder, tmp_p
 
 
 def test_a_text_file_in_parts_keeps_its_line_numbers(client, write, monkeypatch):
-    monkeypatch.setattr("recta.data.chunks.HEAD_BYTES", 2000)
-    monkeypatch.setattr("recta.data.chunks.TAIL_BYTES", 500)
-    monkeypatch.setattr("recta.data.delimited.PART_BYTES", 6000)
+    monkeypatch.setattr("recta.data.text.chunks.HEAD_BYTES", 2000)
+    monkeypatch.setattr("recta.data.text.chunks.TAIL_BYTES", 500)
+    monkeypatch.setattr("recta.data.sources.delimited.PART_BYTES", 6000)
     rows = "".join(f"{i},{i * i % 11}\n" for i in range(2000))
     whole = write(f"x,y\n{rows}\n{rows}")
     assert_same(recta.fit(whole, "y ~ x", scheduler=client), recta.fit(whole, "y ~ x"))

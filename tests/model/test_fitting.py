@@ -12,7 +12,7 @@ from pytest import approx
 
 import recta
 from recta import RectaError
-from recta.passes import splitting
+from recta.passes import splits
 
 
 def estimates(fit):
@@ -224,8 +224,8 @@ def test_arrays_take_weights_and_no_intercept():
 
 
 def test_a_long_table_is_split_in_constant_memory(monkeypatch):
-    monkeypatch.setattr(splitting, "EXACT_SPLIT_ROWS", 100)
-    monkeypatch.setattr(splitting, "_PATTERN_ROWS", 50)
+    monkeypatch.setattr(splits, "EXACT_SPLIT_ROWS", 100)
+    monkeypatch.setattr(splits, "_PATTERN_ROWS", 50)
     whole, cut = (
         recta.fit(data, "price ~ m2", test_size=0.3) for data in (flats(), flats().iter_slices(7))
     )

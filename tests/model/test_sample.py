@@ -4,12 +4,12 @@ import pytest
 from base import codes, flats
 
 import recta
-from recta.passes import gathering, sample
+from recta.passes import sample, summary_pass
 
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
-    monkeypatch.setattr(gathering, "sample_limit", lambda columns: 640)
+    monkeypatch.setattr(summary_pass, "sample_limit", lambda columns: 640)
     monkeypatch.setattr(sample, "SAMPLED_ROWS", 320)
 
 

@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import recta
-from recta.model import storage
+from recta.fitting import storage
 
-SCHEMA = json.loads((Path(recta.__file__).parent / "model" / "model.schema.json").read_text())
+SCHEMA = json.loads((Path(recta.__file__).parent / "fitting" / "model.schema.json").read_text())
 FORMAT_1 = Path(__file__).with_name("format-1.json")
 GAPS = flats().with_columns(pl.when(pl.int_range(300) % 20 > 0).then(pl.col("m2", "area")))
 MODELS = [

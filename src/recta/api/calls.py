@@ -8,13 +8,18 @@ from typing import Any, Unpack, overload
 
 from recta.api.fits import Fit
 from recta.api.jobs import Fitting, Reading, check_names, fit_options, job_for
-from recta.api.others import Comparison, Description, GroupFits
-from recta.data.memory import is_dask
+from recta.api.results import Comparison, Description, GroupFits
 from recta.data.source import Source
+from recta.data.sources.memory import is_dask
 from recta.design.syntax import Formula
 from recta.errors import RectaError
-from recta.model import combining, comparing, description, fitting, grouped, storage
-from recta.model.preparing import formula_for
+from recta.fitting import storage
+from recta.fitting.compare import compare_formulas
+from recta.fitting.describe import describe_table
+from recta.fitting.fit import fit_model
+from recta.fitting.groups import fit_groups
+from recta.fitting.preparation import formula_for
+from recta.fitting.update import merge_models
 
 _ROW_OPTIONS = ("weights", "counts", "cluster", "split_by", "by")
 
@@ -74,7 +79,7 @@ def fit(
     on_dask = is_dask(data)
     arrays = {key: given[key] for key in _ROW_OPTIONS if not isinstance(given.get(key), str | None)}
     if not isinstance(y, str | None):
-        from recta.data.arrays import from_arrays
+        from recta.data.sources.arrays import from_arrays
 
         data = from_arrays(data, y, **arrays)
         given |= {key: key for key in arrays}
@@ -88,8 +93,8 @@ def fit(
     with job_for(data, given, on_dask=on_dask) as job:
         parsed = _formula(job.source, formula, y, x, intercept)
         if given["by"] is not None:
-            return GroupFits(grouped.fit_groups(job, parsed, given["by"], settings))
-        return Fit(fitting.fit(job, parsed, settings))
+            return GroupFits(fit_groups(job, parsed, given["by"], settings))
+        return Fit(fit_model(job, parsed, settings))
 
 
 def compare(
@@ -100,14 +105,14 @@ def compare(
     texts = [formulas, *more] if isinstance(formulas, str) else [*formulas, *more]
     parsed, settings = [Formula(text) for text in texts], fit_options(options)
     with job_for(data, options) as job:
-        return Comparison(comparing.compare(job, parsed, settings))
+        return Comparison(compare_formulas(job, parsed, settings))
 
 
 def describe(data: Any, y: str | None = None, **options: Unpack[Reading]) -> Description:
     """Each column's type, gaps, mean, SD and range, and the correlations; ranked against `y`."""
     check_names(options, Reading)
     with job_for(data, options) as job:
-        return Description(description.describe(job.source, y))
+        return Description(describe_table(job.source, y))
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
@@ -120,7 +125,7 @@ def merge(*fits: Any) -> Fit:
     if len(fits) == 1 and isinstance(fits[0], list | tuple):
         fits = tuple(fits[0])
     opened = (one if isinstance(one, Fit) else load(one) for one in fits)
-    return Fit(combining.merge([one.fitted for one in opened]))
+    return Fit(merge_models([one.fitted for one in opened]))
 
 
 def _formula(

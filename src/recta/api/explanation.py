@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from recta.api.shown import Shown
-from recta.model.fitted import Fitted
+from recta.api.printable import Shown
+from recta.fitting.fitted import Fitted
 from recta.report.derivation.steps import derivation, derivation_record, show_derivation
 from recta.report.screen import Screen
 

@@ -12,19 +12,20 @@ import numpy as np
 import polars as pl
 
 from recta.api.jobs import Running, check_names, job_for
-from recta.api.shown import FilePath, Shown, export
-from recta.data.columns import is_pandas
-from recta.data.memory import is_dask
+from recta.api.printable import FilePath, Shown, export
 from recta.data.source import Source
+from recta.data.sources.columns import is_pandas
+from recta.data.sources.memory import is_dask
 from recta.data.writing import refuse_overwrite
 from recta.design.layout import INTERCEPT
 from recta.design.screening import LeftOut
 from recta.errors import RectaError
+from recta.fitting import storage
+from recta.fitting.fitted import Fitted
+from recta.fitting.options import share
+from recta.fitting.update import merge_models, update_model
+from recta.inference.importance import Importance
 from recta.messages import speaking
-from recta.model import combining, storage
-from recta.model.fitted import Fitted
-from recta.model.importance import Importance
-from recta.model.options import share
 from recta.model.prediction import Predictor, known_formats
 from recta.model.residuals import row_table
 from recta.model.results import (
@@ -216,11 +217,11 @@ class Fit(Shown):
         if y is not None:
             data = self._named(data, y)
         with job_for(data, options, design.formats, self.fitted.origin.reading.na, on_dask) as job:
-            return Fit(combining.update(self.fitted, job))
+            return Fit(update_model(self.fitted, job))
 
     def merge(self, *others: Fit) -> Fit:
         """A new Fit on the rows of this one and the others."""
-        return Fit(combining.merge([fit.fitted for fit in (self, *others)]))
+        return Fit(merge_models([fit.fitted for fit in (self, *others)]))
 
     def save(self, path: FilePath) -> None:
         """Write the model file, whole or not at all. It holds sums, and no rows."""
@@ -267,7 +268,7 @@ class Fit(Shown):
             return data.to_dict() if is_row else data
         if y is None and not _is_plain_array(data):
             return data
-        from recta.data.arrays import from_arrays
+        from recta.data.sources.arrays import from_arrays
 
         target = design.target.columns[0]
         return from_arrays(data, y, names=design.predictors(), target=target, known=design.formats)

@@ -8,12 +8,12 @@ from dataclasses import fields
 from typing import Any, TypedDict
 
 from recta.core.threads import one_blas_thread
-from recta.data.memory import is_dask
 from recta.data.opening import open_source
 from recta.data.source import ColumnFormat, ReadOptions
+from recta.data.sources.memory import is_dask
 from recta.errors import nearest
-from recta.model.fitting import Job
-from recta.model.options import FitOptions, whole
+from recta.fitting.fit import Job
+from recta.fitting.options import FitOptions, whole
 
 
 class Reading(TypedDict, total=False):
@@ -97,7 +97,7 @@ def job_for(
         stack.enter_context(one_blas_thread())
         engine = None
         if scheduler is not None or on_dask or is_dask(data):
-            from recta.passes.distributed import connected
+            from recta.passes.dask_engine import connected
 
             engine = stack.enter_context(connected(scheduler, threads))
         yield Job(source, reading, threads, engine)

@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 from recta.core.threads import one_blas_thread
 from recta.data.writing import atomic, refuse_overwrite
 from recta.errors import RectaError
-from recta.model.description import Described
-from recta.model.fitted import Fitted
+from recta.fitting.describe import Described
+from recta.fitting.fitted import Fitted
 from recta.report.charts import figures, kinds, terms
-from recta.report.charts.panel import Panel, Request
+from recta.report.charts.panel import ChartOptions, Panel
 
 
 def panels_of(
@@ -24,7 +24,7 @@ def panels_of(
     kind: str | None = None,
     column: str | None = None,
     view: Sequence[float] | None = None,
-    room: int = Request.room,
+    room: int = ChartOptions.room,
 ) -> list[Panel]:
     if isinstance(subject, Described):
         if kind not in (None, "correlations") or column or view:
@@ -33,7 +33,7 @@ def panels_of(
     if view is not None and not (len(view) == 2 and all(map(math.isfinite, view))):
         raise RectaError("--view takes two angles in degrees: the elevation and the azimuth.")
     angles = None if view is None else (view[0], view[1])
-    return kinds.panels_of(subject, kind, Request(column, angles, room))
+    return kinds.panels_of(subject, kind, ChartOptions(column, angles, room))
 
 
 def chart(subject: Fitted | Described, ax: Any, **wanted: Any) -> Figure:

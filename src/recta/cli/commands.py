@@ -15,15 +15,15 @@ import polars as pl
 from recta.api import calls
 from recta.api.fits import Fit
 from recta.api.jobs import Fitting, Reading, Running, read_options
-from recta.api.others import GroupFits
-from recta.api.shown import Shown
+from recta.api.printable import Shown
+from recta.api.results import GroupFits
 from recta.cli.progress import progress_bar
 from recta.data.opening import open_source
 from recta.data.writing import refuse_overwrite, write_table
 from recta.design.terms import find_column
 from recta.errors import RectaError
+from recta.fitting.options import incompatible
 from recta.messages import language, say
-from recta.model.options import incompatible
 from recta.model.prediction import known_formats
 from recta.report.screen import Screen
 from recta.report.terminal import show_predictions

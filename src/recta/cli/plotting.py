@@ -7,8 +7,8 @@ from typing import Any
 
 from recta.api.pictures import panels_of
 from recta.core.threads import one_blas_thread
-from recta.model.description import Described
-from recta.model.fitted import Fitted
+from recta.fitting.describe import Described
+from recta.fitting.fitted import Fitted
 from recta.report.charts import figures
 
 

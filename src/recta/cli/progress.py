@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from recta.messages import say
-from recta.passes.table import on_progress
+from recta.passes.dataset import on_progress
 
 PATIENCE_SECONDS = 0.7
 

@@ -13,7 +13,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from recta.core.factors import cholesky, inverse_of_lower
+from recta.core.factorisations import cholesky, inverse_of_lower
 from recta.core.pairs import Pair, Sliced
 
 #: A column waits for a later stage if it would raise the condition number to about this.

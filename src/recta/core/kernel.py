@@ -43,7 +43,7 @@ def is_readable(block: np.ndarray) -> bool:
     return block.dtype in (np.float64, np.float32) and block.flags.aligned
 
 
-class Rows:
+class Operands:
     """The rows of some blocks of columns, shifted, scaled and sorted into groups.
 
     Reading them widens `minimum` and `maximum` to the range of each column.

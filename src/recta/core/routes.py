@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from recta.core.factors import is_positive_definite
-from recta.core.kernel import Precision, Rows, build
+from recta.core.factorisations import is_positive_definite
+from recta.core.kernel import Operands, Precision, build
 from recta.core.pairs import Pair, Sliced, two_product
 
 #: Up to this many columns, reading them costs more than extended precision does.
@@ -24,7 +24,7 @@ LARGE = 100_000_000
 
 @dataclass(frozen=True)
 class Route:
-    products: Callable[[Rows], Pair]
+    products: Callable[[Operands], Pair]
     #: The least eigenvalue of the products, scaled to a unit diagonal, that leaves 12 digits.
     bears: float
     uses_blas: bool = False
@@ -60,12 +60,12 @@ def is_conditioned(products: np.ndarray, least: float) -> bool:
     return is_positive_definite(lowered)
 
 
-def _by_group(products: Callable[[Rows, int], Pair], rows: Rows) -> Pair:
+def _by_group(products: Callable[[Operands, int], Pair], rows: Operands) -> Pair:
     each = [products(rows, group)[None] for group in range(rows.groups)]
     return Pair.join(each) if len(each) > 1 else each[0]
 
 
-def _weighted_panels(rows: Rows, group: int) -> Iterator[np.ndarray]:
+def _weighted_panels(rows: Operands, group: int) -> Iterator[np.ndarray]:
     # Narrow panels fit the second cache; wide ones are long enough to keep BLAS at its peak.
     size = max(65_536 // (rows.width + 1), min(3 * rows.width + 100, 4096)) // 256 * 256
     for panel, weights in rows.panels(group, max(size, 512)):
@@ -84,15 +84,15 @@ def _added(terms: Iterator[np.ndarray], shape: tuple[int, int]) -> Pair:
     return Pair(run) if total is None else total + run
 
 
-def _blas(rows: Rows, group: int) -> Pair:
+def _blas(rows: Operands, group: int) -> Pair:
     side = rows.width + 1
     return _added((panel @ panel.T for panel in _weighted_panels(rows, group)), (side, side))
 
 
-def residual_products(rows: Rows, coefficients: np.ndarray) -> Pair:
+def residual_products(rows: Operands, coefficients: np.ndarray) -> Pair:
     """For each group, the products of the predictors and residuals with the residuals."""
 
-    def products(rows: Rows, group: int) -> Pair:
+    def products(rows: Operands, group: int) -> Pair:
         predictors, targets = coefficients[group].shape
 
         def terms() -> Iterator[np.ndarray]:
@@ -105,7 +105,7 @@ def residual_products(rows: Rows, coefficients: np.ndarray) -> Pair:
     return _by_group(products, rows)
 
 
-def _sliced(rows: Rows, group: int) -> Pair:
+def _sliced(rows: Operands, group: int) -> Pair:
     side = rows.width + 1
     # Partial sums of 1, 2, 4... panels: a running sum would round once for each panel.
     partial_sums: list[Pair] = []
@@ -120,8 +120,8 @@ def _sliced(rows: Rows, group: int) -> Pair:
     return sum(reversed(partial_sums), Pair(np.zeros((side, side))))
 
 
-def _kernel(precision: Precision) -> Callable[[Rows], Pair]:
-    return partial(Rows.accumulate, precision=precision)
+def _kernel(precision: Precision) -> Callable[[Operands], Pair]:
+    return partial(Operands.accumulate, precision=precision)
 
 
 BLAS = Route(partial(_by_group, _blas), bears=1e-3, uses_blas=True)

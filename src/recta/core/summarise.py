@@ -9,7 +9,7 @@ from operator import add
 
 import numpy as np
 
-from recta.core.kernel import Rows, is_readable
+from recta.core.kernel import Operands, is_readable
 from recta.core.pairs import Pair, Sliced
 from recta.core.routes import BLAS, Route, is_conditioned, residual_products, routes
 from recta.core.summary import Summary, exponent_for
@@ -148,7 +148,11 @@ class _Table:
         return Summary(self._count(), products, shift, minimum, maximum, self.rounding)
 
     def _read(
-        self, work: Callable[[Rows], Pair], route: Route, shift: np.ndarray, exponent: np.ndarray
+        self,
+        work: Callable[[Operands], Pair],
+        route: Route,
+        shift: np.ndarray,
+        exponent: np.ndarray,
     ) -> tuple[Pair, np.ndarray, np.ndarray]:
         """`work` on every row, in threads: its sum, and each column's minimum and maximum."""
         rows, width = len(self.blocks[0]), len(shift)
@@ -157,8 +161,8 @@ class _Table:
             shift = np.concatenate([shift, np.zeros(len(self.owners))])
             scale = np.concatenate([scale, scale[self.owners]])
 
-        def read(part: slice) -> tuple[Pair, Rows]:
-            table = Rows(
+        def read(part: slice) -> tuple[Pair, Operands]:
+            table = Operands(
                 [block[part] for block in self.blocks],
                 None if self.weights is None else self.weights[part],
                 self.groups and (self.groups[0][part], self.groups[1]),

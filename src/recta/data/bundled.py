@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from recta.data.frames import FrameSource
 from recta.data.source import Request, Source
+from recta.data.sources.frames import FrameSource
 from recta.messages import Message
 
 _DIABETES = Message(

@@ -14,12 +14,12 @@ from typing import Any
 from urllib.parse import unquote
 
 from recta.data import bundled
-from recta.data.columnar import ColumnarSource, Container
-from recta.data.delimited import TextSource
 from recta.data.disk import File, reading, spool
-from recta.data.joined import JoinedSource, Piece
-from recta.data.sheets import SheetSource
 from recta.data.source import Request, Source
+from recta.data.sources.columnar import ColumnarSource, Container
+from recta.data.sources.delimited import TextSource
+from recta.data.sources.joined import JoinedSource, Piece
+from recta.data.sources.sheets import SheetSource
 from recta.errors import RectaError, nearest
 from recta.messages import say
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from recta.data.layout import Layout
+from recta.data.text.header import Header
 from recta.messages import Message, Plural
 
 
@@ -17,7 +17,7 @@ def how_read(how: Message, *, decimal_commas: bool, header: bool) -> Message:
     return Message("Read as {how}.", how=how)
 
 
-def layout_notes(layout: Layout, titles: Sequence[int]) -> list[Message]:
+def header_notes(header: Header, titles: Sequence[int]) -> list[Message]:
     return _unless_none(
         Plural(
             "Left out row {lines}, above the data.",
@@ -28,13 +28,13 @@ def layout_notes(layout: Layout, titles: Sequence[int]) -> list[Message]:
         Plural(
             "A name is repeated, so its second column is called {names!r}.",
             "Some names are repeated, so their later columns are called {names!r}.",
-            len(layout.renamed),
-            names=layout.renamed,
+            len(header.renamed),
+            names=header.renamed,
         ),
         Plural(
             "Left out {n} unnamed column of notes beside the table.",
             "Left out {n} unnamed columns of notes beside the table.",
-            len(layout.margins),
+            len(header.margins),
         ),
     )
 
@@ -62,7 +62,7 @@ def passed_over_notes(files: Sequence[str]) -> list[Message]:
 
 
 @dataclass
-class LeftOut:
+class SkippedRows:
     """The rows that one read did not take as data, by line."""
 
     blank: int = 0

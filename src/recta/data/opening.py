@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from recta.data import dates
-from recta.data.cells import clean
 from recta.data.files import open_paths, open_stream
-from recta.data.memory import open_object
+from recta.data.infer import dates
+from recta.data.infer.cells import clean
 from recta.data.source import ColumnFormat, ReadOptions, Request, Source
+from recta.data.sources.memory import open_object
 from recta.errors import RectaError
 
 _SEPARATOR_NAMES = {

@@ -65,7 +65,7 @@ class Layout:
         keys = [self.place.get(key, -1) for key in tally.keys]
         return tally.summary(np.array([*dense, self.width, *keys]), self.width + 1)
 
-    def matrix(self, rows: Encoded, origin: np.ndarray) -> Matrix:
+    def matrix(self, rows: Encoded, origin: np.ndarray) -> ModelMatrix:
         """The model's columns on some rows, less `origin`."""
         numeric = [i for i in self.terms if i in rows.dense]
         places = np.array([self.place[i, ()] for i in numeric], int)
@@ -80,7 +80,7 @@ class Layout:
                 sparse.append((found[cells.codes], values))
         others = origin.copy()
         others[places] = 0.0
-        return Matrix(dense.T, places, sparse, others)
+        return ModelMatrix(dense.T, places, sparse, others)
 
     def exact_matrix(self, rows: Encoded) -> Pair | np.ndarray:
         """The model's columns in full, with the low halves of powers if there are any."""
@@ -142,7 +142,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Matrix:
+class ModelMatrix:
     """Rows of a model's columns, with each category held as one place for each row."""
 
     dense: np.ndarray
@@ -153,9 +153,9 @@ class Matrix:
     def __len__(self) -> int:
         return len(self.dense)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> Matrix:
+    def __getitem__(self, rows: slice | np.ndarray) -> ModelMatrix:
         sparse = [(at[rows], None if v is None else v[rows]) for at, v in self.sparse]
-        return Matrix(self.dense[rows], self.places, sparse, self.origin)
+        return ModelMatrix(self.dense[rows], self.places, sparse, self.origin)
 
     def __matmul__(self, right: np.ndarray) -> np.ndarray:
         if right.ndim == 1:

@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from recta.core.solution import Solution
 from recta.design.design import Encoded
 from recta.design.layout import Layout, shifted
 from recta.design.tally import Key, Tally
+from recta.solvers.solution import Solution
 
 
 class Line:

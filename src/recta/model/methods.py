@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from recta.core.ols import LeastSquares
-from recta.core.solution import Solution
 from recta.core.summary import Summary
 from recta.design.layout import Layout
 from recta.design.tally import Tally
 from recta.errors import RectaError
-from recta.model.options import DEFAULT_FOLDS, PENALISED, FitOptions
-from recta.passes.holding import HeldRows
+from recta.fitting.options import DEFAULT_FOLDS, PENALISED, FitOptions
+from recta.passes.held_rows import HeldRows
+from recta.solvers.ols import LeastSquares
+from recta.solvers.solution import Solution
 
 if TYPE_CHECKING:
-    from recta.core.penalty import Penalty
-    from recta.core.tuning import Tuning
+    from recta.solvers.penalised.penalty import Penalty
+    from recta.solvers.penalised.tuning import Tuning
 
 # The solvers are imported where they are used, so that least squares starts without them.
 
@@ -76,7 +76,7 @@ def observations(tally: Tally, options: FitOptions) -> int:
 
 
 def penalty_of(layout: Layout, options: FitOptions) -> Penalty:
-    from recta.core.penalty import Penalty
+    from recta.solvers.penalised.penalty import Penalty
 
     ratio = 0.5 if options.l1_ratio is None else options.l1_ratio
     return Penalty(options.method, ratio, layout.design.intercept)  # type: ignore[arg-type]
@@ -88,7 +88,7 @@ def _ols(training: Training, options: FitOptions) -> Trained:
 
 
 def _selected(training: Training, options: FitOptions) -> Trained:
-    from recta.core.subsets import select_terms
+    from recta.solvers.subsets import select_terms
 
     layout = training.layout
     terms = [layout.design.terms[i] for i in layout.terms]
@@ -106,7 +106,7 @@ def _selected(training: Training, options: FitOptions) -> Trained:
 
 
 def _penalised(training: Training, options: FitOptions) -> Trained:
-    from recta.core.tuning import tune
+    from recta.solvers.penalised.tuning import tune
 
     penalty, alpha, tuning = penalty_of(training.layout, options), options.alpha, None
     if alpha is None:
@@ -116,7 +116,7 @@ def _penalised(training: Training, options: FitOptions) -> Trained:
 
 
 def _lad(training: Training, options: FitOptions) -> Trained:
-    from recta.core.quantile import fit_quantile
+    from recta.solvers.quantile.regression import fit_quantile
 
     rows = training.rows
     assert rows is not None
@@ -135,7 +135,7 @@ def _lad(training: Training, options: FitOptions) -> Trained:
 
 
 def _deming(training: Training, options: FitOptions) -> Trained:
-    from recta.core.deming import deming
+    from recta.solvers.deming import deming
 
     layout = training.layout
     if categories := [f.label for i in layout.terms for f in layout.design.terms[i].categories]:

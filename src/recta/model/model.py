@@ -8,15 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from recta.core.ols import LeastSquares
 from recta.core.summary import Summary
 from recta.design.design import Design, Encoded
 from recta.design.layout import Layout
 from recta.design.tally import Tally
+from recta.fitting.options import FitOptions
 from recta.model.line import Line
 from recta.model.methods import Trained, observations
-from recta.model.options import FitOptions
-from recta.passes.gathering import Ranges
+from recta.passes.summary_pass import Ranges
+from recta.solvers.ols import LeastSquares
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,14 @@ from recta.design.arithmetic import numbers
 from recta.design.design import MISSING_LEVEL, Encoded, level_codes, level_name
 from recta.design.terms import find_column
 from recta.errors import RectaError, nearest
+from recta.inference.coefficients import has_tests, test_df
 from recta.messages import Message
-from recta.model.inference import has_tests, test_df
+from recta.model.extrapolation import NumericLeverage, broken_relations
 from recta.model.model import Model
-from recta.model.reach import NumericLeverage, broken_relations
 from recta.model.residuals import beside
 from recta.model.target_scale import has_own_median, mean_in_own_units, own_units
+from recta.passes.dataset import on_progress
 from recta.passes.rows import gaps
-from recta.passes.table import on_progress
 
 _CELLS_AT_ONCE = 2_000_000
 #: Near spellings are looked for only for so many unseen levels in a batch, as each takes time.

@@ -11,17 +11,17 @@ from functools import partial, reduce
 import numpy as np
 import polars as pl
 
-from recta.core.ols import lengths
 from recta.design.design import level_codes
 from recta.model.model import Model, Sandwich
 from recta.model.residuals import FULL_LEVERAGE, in_pieces, precisions
+from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
-from recta.passes.table import Table
+from recta.solvers.ols import lengths
 
 _LEVERAGE_POWER = {"hc0": 0.0, "hc1": 0.0, "hc2": 0.5, "hc3": 1.0}
 
 
-def sandwich(model: Model, table: Table) -> Sandwich:
+def sandwich(model: Model, table: Dataset) -> Sandwich:
     n, df, fit = model.n, model.residual_df, model.least_squares
     if not model.residual_sd > 0:
         return Sandwich(np.zeros((fit.rank, fit.rank)), df, [])

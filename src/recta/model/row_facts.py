@@ -10,24 +10,24 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from recta.checks.evidence import Evidence
 from recta.core.distributions import t_critical
-from recta.core.ols import lengths
-from recta.model.checks.evidence import Evidence
+from recta.model.extrapolation import NumericLeverage
 from recta.model.model import Model, RowFacts
-from recta.model.reach import NumericLeverage
 from recta.model.robust import ClusterScores, sandwich
 from recta.model.target_scale import logarithm_base
-from recta.passes.holding import HeldRows
+from recta.passes.dataset import Dataset
+from recta.passes.held_rows import HeldRows
 from recta.passes.rows import Rows
-from recta.passes.table import Table
+from recta.solvers.ols import lengths
 
 if TYPE_CHECKING:
-    from recta.core.deming import Deming, Jackknife
+    from recta.solvers.deming import Deming, Jackknife
 
 _MARGIN_LEVELS = (0.01, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.999)
 
 
-def with_row_facts(evidence: Evidence, table: Table, held: HeldRows | None) -> Evidence:
+def with_row_facts(evidence: Evidence, table: Dataset, held: HeldRows | None) -> Evidence:
     """The evidence, its model now with robust errors, smearing and the like."""
     model, options = evidence.model, evidence.model.options
     leverage = NumericLeverage(model).of(evidence.rows.encoded)
@@ -48,7 +48,7 @@ def with_row_facts(evidence: Evidence, table: Table, held: HeldRows | None) -> E
     return replace(evidence, model=replace(model, facts=facts, trained=trained))
 
 
-def _smearing(model: Model, table: Table) -> float | None:
+def _smearing(model: Model, table: Dataset) -> float | None:
     """Duan's (1983) factor from the median to the mean of a log target."""
     if not logarithm_base(model.design.target):
         return None
@@ -87,9 +87,9 @@ def _margins(evidence: Evidence) -> np.ndarray | None:
     return np.vstack([levels, bounds])
 
 
-def _jackknife_errors(model: Model, table: Table) -> tuple[np.ndarray, int | None]:
+def _jackknife_errors(model: Model, table: Dataset) -> tuple[np.ndarray, int | None]:
     """The standard errors, and how many clusters they allow for."""
-    from recta.core.deming import Deming
+    from recta.solvers.deming import Deming
 
     ratio = model.options.variance_ratio or 1.0
     fit = Deming(model.summary, ratio, intercept=model.design.intercept)

@@ -18,7 +18,7 @@ from recta.design.design import Design, Encoded
 from recta.design.terms import Factor
 from recta.errors import RectaError
 from recta.messages import Message
-from recta.passes.splitting import Folds, TestSplit
+from recta.passes.splits import Folds, TestSplit
 
 HEAVIEST_WEIGHT = 1e100
 

@@ -14,7 +14,7 @@ import polars as pl
 from recta.design.design import Design
 from recta.design.layout import shifted
 from recta.passes.rows import Rows
-from recta.passes.splitting import scrambled
+from recta.passes.splits import scrambled
 
 RUN = 16
 SAMPLED_ROWS = 20_000

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from recta.design.arithmetic import numbers
-from recta.model.fitted import Fitted
+from recta.fitting.fitted import Fitted
 from recta.model.model import Model
 from recta.model.target_scale import undone_function
 

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from typing import Any
 
 from recta.data.source import ReadOptions
+from recta.fitting.fitted import Fitted
+from recta.fitting.options import FitOptions, flag
 from recta.messages import printable
-from recta.model.fitted import Fitted
-from recta.model.options import FitOptions, flag
 
 _OF_A_METHOD = ("alpha", "l1_ratio", "quantile", "variance_ratio", "select", "se")
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from recta.checks.influence import STRONG_COOKS_DISTANCE
+from recta.checks.undefined import FEW_CLUSTERS
 from recta.data.source import place
 from recta.design.syntax import Formula
+from recta.fitting.fitted import Fitted
 from recta.messages import Message, Plural, Sentences, say
-from recta.model.checks.of_rows import STRONG_COOKS_DISTANCE
-from recta.model.checks.of_undefined import FEW_CLUSTERS
-from recta.model.fitted import Fitted
 from recta.model.results import Finding
 from recta.report.commands import command
 from recta.report.equation import combination
@@ -77,7 +77,7 @@ def _with_log(fitted: Fitted) -> str | None:
 
 
 def _with_method(fitted: Fitted, method: str) -> str | None:
-    from recta.core.quantile import most_rows
+    from recta.solvers.quantile.regression import most_rows
 
     model = fitted.model
     too_long = method == "lad" and fitted.rows.used > most_rows(model.layout.width)

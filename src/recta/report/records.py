@@ -10,17 +10,17 @@ import numpy as np
 import polars as pl
 
 from recta.core.distributions import t_critical, t_tail
-from recta.model.anova import inflation, term_tests
-from recta.model.comparing import Compared, best
-from recta.model.description import Described
-from recta.model.fitted import Fitted
-from recta.model.grouped import Grouped
-from recta.model.importance import standardised
-from recta.model.inference import has_tests
-from recta.model.options import PENALISED
+from recta.fitting.compare import Compared, best
+from recta.fitting.describe import Described
+from recta.fitting.fitted import Fitted
+from recta.fitting.groups import Grouped
+from recta.fitting.options import PENALISED
+from recta.fitting.storage import plain
+from recta.inference.anova import inflation, term_tests
+from recta.inference.coefficients import has_tests
+from recta.inference.importance import standardised
 from recta.model.residuals import beside
 from recta.model.results import defined
-from recta.model.storage import plain
 from recta.report.findings import phrased
 
 Record = dict[str, Any]

@@ -9,10 +9,10 @@ import numpy as np
 
 from recta.data.source import ColumnFormat
 from recta.design.layout import INTERCEPT
+from recta.fitting.compare import Compared
+from recta.fitting.describe import ColumnSummary, Described
+from recta.fitting.fitted import Fitted
 from recta.messages import Plural, number, printable, say
-from recta.model.comparing import Compared
-from recta.model.description import ColumnSummary, Described
-from recta.model.fitted import Fitted
 from recta.model.prediction import shown_value
 from recta.report.numbers import UNDEFINED, figure, fixed, level, p_value, percent
 from recta.report.records import comparison_records, term_records

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from recta.design.design import level_name
+from recta.fitting.compare import Compared, best
+from recta.fitting.describe import Described
+from recta.fitting.fitted import Fitted
+from recta.fitting.groups import Grouped
 from recta.messages import Plural, number, printable, say
-from recta.model.comparing import Compared, best
-from recta.model.description import Described
-from recta.model.fitted import Fitted
-from recta.model.grouped import Grouped
 from recta.report import tables, wording
 from recta.report.equation import equation
 from recta.report.findings import in_brief, phrased

@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 
 from recta.design.screening import LeftOut
+from recta.fitting.fitted import Fitted
 from recta.messages import Message, Plural, say
-from recta.model.fitted import Fitted
 from recta.model.results import RowReport
 from recta.model.target_scale import logarithm_base
 from recta.report.numbers import figure, fixed, level, percent

@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from recta.core.solution import Solution
 from recta.core.summary import MAX_COLUMNS, Summary
 from recta.core.threads import core_count
 from recta.errors import RectaError
-from recta.sklearn.inputs import Columns, Table
+from recta.sklearn.inputs import Columns, TrainingData
 from recta.sklearn.parameters import RULES, Rule, check_parameters
+from recta.solvers.solution import Solution
 
 
 class LinearEstimator(RegressorMixin, BaseEstimator):
@@ -76,15 +76,15 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
             validate_data(self, X, reset=reset, skip_check_array=True)
         return columns
 
-    def _table(self, X: Any, y: Any, weights: Any, reset: bool = True) -> Table:
+    def _table(self, X: Any, y: Any, weights: Any, reset: bool = True) -> TrainingData:
         check_parameters(vars(self), self._rules)
         if y is None:
             raise RectaError("The fit requires y to be passed, but the target y is None.")
         jobs = getattr(self, "n_jobs", None)
         threads = max(core_count() + 1 + jobs, 1) if jobs and jobs < 0 else jobs
-        table = Table.of(self._columns(X, reset), y, weights, threads)
+        table = TrainingData.of(self._columns(X, reset), y, weights, threads)
         if not self._several_targets and not table.flat:
-            table = Table.of(table.X, column_or_1d(table.y, warn=True), weights, threads)
+            table = TrainingData.of(table.X, column_or_1d(table.y, warn=True), weights, threads)
         if table.X.width + table.targets > MAX_COLUMNS:
             raise RectaError(
                 "X and y have {columns:,} columns together, and the limit is {limit:,}.",
@@ -118,7 +118,7 @@ class SummaryEstimator(LinearEstimator):
         earlier = getattr(self, "_summary", None)
         return self._fit(self._table(X, y, sample_weight, reset=earlier is None), earlier)
 
-    def _fit(self, table: Table, earlier: Summary | None) -> Self:
+    def _fit(self, table: TrainingData, earlier: Summary | None) -> Self:
         summary = table.summary()
         if earlier is not None:
             if earlier.width != summary.width:
@@ -132,7 +132,7 @@ class SummaryEstimator(LinearEstimator):
         self._summary = summary
         return self
 
-    def _solve(self, summary: Summary, table: Table) -> None:
+    def _solve(self, summary: Summary, table: TrainingData) -> None:
         """Set the fitted attributes. The table is the latest batch, for its names and shape."""
         raise NotImplementedError
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from recta.core.deming import Deming
 from recta.core.summary import Summary
 from recta.sklearn.base import SummaryEstimator, each_target
-from recta.sklearn.inputs import Table
+from recta.sklearn.inputs import TrainingData
 from recta.sklearn.redundancy import warn_of_redundancy
+from recta.solvers.deming import Deming
 
 
 class DemingRegression(SummaryEstimator):
@@ -26,7 +26,7 @@ class DemingRegression(SummaryEstimator):
         self.variance_ratio = variance_ratio
         self.fit_intercept = fit_intercept
 
-    def _solve(self, summary: Summary, table: Table) -> None:
+    def _solve(self, summary: Summary, table: TrainingData) -> None:
         fits = [
             Deming(single, self.variance_ratio, intercept=self.fit_intercept)
             for single in each_target(summary, table.targets)

@@ -98,7 +98,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Table:
+class TrainingData:
     X: Columns
     y: np.ndarray  #: (rows, targets)
     weights: np.ndarray | None
@@ -106,7 +106,7 @@ class Table:
     threads: int | None
 
     @staticmethod
-    def of(X: Columns, y: Any, weights: Any, threads: int | None) -> Table:
+    def of(X: Columns, y: Any, weights: Any, threads: int | None) -> TrainingData:
         if not (type(y) is np.ndarray and y.dtype.kind in "fiub" and y.ndim == 1):
             y = _checked(np.atleast_1d(y) if np.isscalar(y) else y, "y", ensure_2d=False)
         if weights is not None:
@@ -122,7 +122,7 @@ class Table:
                 )
         if weights is not None:
             _check_weights(weights)
-        return Table(X, y[:, None] if y.ndim == 1 else y, weights, y.ndim == 1, threads)
+        return TrainingData(X, y[:, None] if y.ndim == 1 else y, weights, y.ndim == 1, threads)
 
     @property
     def targets(self) -> int:
@@ -154,7 +154,7 @@ class Table:
         names = ["y"] if self.flat else [f"y{target}" for target in range(self.targets)]
         Columns([self.y], names).check_finite()
 
-    def __getitem__(self, rows: slice | np.ndarray) -> Table:
+    def __getitem__(self, rows: slice | np.ndarray) -> TrainingData:
         return replace(
             self,
             X=replace(self.X, blocks=[block[rows] for block in self.X.blocks]),

@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from recta.core.lars import end_of, knots
-from recta.core.moments import Moments
 from recta.core.summary import Summary
 from recta.sklearn.base import SummaryEstimator, per_target
-from recta.sklearn.inputs import Table
+from recta.sklearn.inputs import TrainingData
 from recta.sklearn.parameters import RULES, SIZE, Rule
+from recta.solvers.penalised.lars import end_of, knots
+from recta.solvers.penalised.moments import Moments
 
 
 class Lars(SummaryEstimator):
@@ -47,7 +47,7 @@ class Lars(SummaryEstimator):
         self.jitter = jitter
         self.random_state = random_state
 
-    def _solve(self, summary: Summary, table: Table) -> None:
+    def _solve(self, summary: Summary, table: TrainingData) -> None:
         moments = Moments.of(summary, self.fit_intercept, False, table.targets)
         paths, lines = [], []
         for single in map(moments.target, range(table.targets)):

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from recta.core.ols import lengths
-from recta.core.penalty import Penalty, largest_alpha
 from recta.core.summary import Summary
 from recta.core.threads import one_blas_thread
 from recta.sklearn.base import LinearEstimator
 from recta.sklearn.parameters import COUNT, check_parameters
 from recta.sklearn.splits import Splits
+from recta.solvers.ols import lengths
+from recta.solvers.penalised.penalty import Penalty, largest_alpha
 
 
 class LassoCV(LinearEstimator):

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from recta.core.moments import Moments
-from recta.core.ols import LeastSquares, lengths
 from recta.core.pairs import Sliced
-from recta.core.penalty import Penalty
 from recta.core.summary import Summary
 from recta.sklearn.base import SummaryEstimator
-from recta.sklearn.inputs import Table
+from recta.sklearn.inputs import TrainingData
 from recta.sklearn.parameters import check_parameters
 from recta.sklearn.redundancy import warn_of_redundancy
+from recta.solvers.ols import LeastSquares, lengths
+from recta.solvers.penalised.moments import Moments
+from recta.solvers.penalised.penalty import Penalty
 
 
 class LinearRegression(SummaryEstimator):
@@ -53,7 +53,7 @@ class LinearRegression(SummaryEstimator):
         self.n_jobs = n_jobs
         self.positive = positive
 
-    def _solve(self, summary: Summary, table: Table) -> None:
+    def _solve(self, summary: Summary, table: TrainingData) -> None:
         intercept = bool(self.fit_intercept)
         fit = LeastSquares(summary, intercept=intercept, targets=table.targets)
         if self.positive:

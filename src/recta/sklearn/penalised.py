@@ -9,13 +9,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from recta.core.penalty import Penalty
-from recta.core.solution import Solution
 from recta.core.summary import Summary
 from recta.errors import RectaError
 from recta.sklearn.base import SummaryEstimator, per_target
-from recta.sklearn.inputs import Table
+from recta.sklearn.inputs import TrainingData
 from recta.sklearn.parameters import PENALTIES, RULES, Rule, one_of
+from recta.solvers.penalised.penalty import Penalty
+from recta.solvers.solution import Solution
 
 
 class Ridge(SummaryEstimator):
@@ -52,7 +52,7 @@ class Ridge(SummaryEstimator):
         self.positive = positive
         self.random_state = random_state
 
-    def _solve(self, summary: Summary, table: Table) -> None:
+    def _solve(self, summary: Summary, table: TrainingData) -> None:
         penalty = Penalty(
             "ridge", intercept=self.fit_intercept, standardise=False, positive=self.positive
         )
@@ -117,7 +117,7 @@ class ElasticNet(SummaryEstimator):
         check_is_fitted(self)
         return sparse.csr_matrix(self.coef_)
 
-    def _solve(self, summary: Summary, table: Table) -> None:
+    def _solve(self, summary: Summary, table: TrainingData) -> None:
         penalty = Penalty("elastic-net", self.l1_ratio, self.fit_intercept, False, self.positive)
         lines = penalty.solve_each(penalty.moments(summary, table.targets), float(self.alpha))
         self._adopt(lines, table.flat)

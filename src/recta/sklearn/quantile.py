@@ -8,14 +8,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from recta.core.ols import LeastSquares
-from recta.core.quantile import check_size, fit_quantile
-from recta.core.solution import Solution
-from recta.core.sparse_quantile import fit_sparse_quantile
 from recta.sklearn.base import LinearEstimator
-from recta.sklearn.inputs import Table
+from recta.sklearn.inputs import TrainingData
 from recta.sklearn.parameters import RULES, Rule, one_of
 from recta.sklearn.redundancy import warn_of_redundancy
+from recta.solvers.ols import LeastSquares
+from recta.solvers.quantile.regression import check_size, fit_quantile
+from recta.solvers.quantile.sparse import fit_sparse_quantile
+from recta.solvers.solution import Solution
 
 
 class QuantileRegressor(LinearEstimator):
@@ -54,7 +54,7 @@ class QuantileRegressor(LinearEstimator):
         self._adopt([line], flat=True)
         return self
 
-    def _dense(self, table: Table) -> tuple[Solution, int]:
+    def _dense(self, table: TrainingData) -> tuple[Solution, int]:
         check_size(table.X.rows, table.X.width)
         X, y = table.X.joined(), table.y[:, 0]
         fit = fit_quantile(X, y, table.weights, errors=False, **self._objective())
@@ -62,7 +62,7 @@ class QuantileRegressor(LinearEstimator):
             warn_of_redundancy(fit.least_squares, table.X)
         return fit.solution, fit.pivots
 
-    def _sparse(self, table: Table) -> tuple[Solution, int]:
+    def _sparse(self, table: TrainingData) -> tuple[Solution, int]:
         kept, slopes = np.ones(table.X.width, bool), np.zeros(table.X.width)
         if self.alpha == 0:
             fit = LeastSquares(table.summary(), intercept=self.fit_intercept)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from recta.core.ols import LeastSquares
 from recta.errors import RectaWarning
 from recta.messages import LONGEST_LIST, Plural, number
 from recta.sklearn.inputs import Columns
+from recta.solvers.ols import LeastSquares
 
 
 def warn_of_redundancy(fit: LeastSquares, X: Columns) -> None:

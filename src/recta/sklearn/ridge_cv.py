@@ -10,17 +10,17 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import check_scoring
 from sklearn.utils import _safe_indexing, indexable
 
-from recta.core.moments import Moments
-from recta.core.penalty import Penalty
-from recta.core.ridge import Spectrum
-from recta.core.solution import residual_lengths
 from recta.core.summary import Summary
 from recta.core.threads import one_blas_thread
 from recta.errors import RectaError
 from recta.sklearn.base import LinearEstimator, each_target
-from recta.sklearn.inputs import Table
+from recta.sklearn.inputs import TrainingData
 from recta.sklearn.penalised import Ridge, ridge_lines
 from recta.sklearn.splits import Split, Splits
+from recta.solvers.penalised.moments import Moments
+from recta.solvers.penalised.penalty import Penalty
+from recta.solvers.penalised.ridge import Spectrum
+from recta.solvers.solution import residual_lengths
 
 #: The scores that need no rows.
 FROM_SUMMARY = (None, "r2", "neg_mean_squared_error", "neg_root_mean_squared_error")
@@ -84,7 +84,9 @@ class RidgeCV(LinearEstimator):
         spectrum = Spectrum(moments)
         return moments, spectrum, spectrum.slopes(alphas)
 
-    def _held_out(self, table: Table, X: Any, split: Split, alphas: np.ndarray) -> np.ndarray:
+    def _held_out(
+        self, table: TrainingData, X: Any, split: Split, alphas: np.ndarray
+    ) -> np.ndarray:
         """Each alpha's score on one split."""
         moments, _, slopes = self._path(split.train, table.targets, alphas)
         singles = [moments.target(target) for target in range(table.targets)]
@@ -118,7 +120,9 @@ class RidgeCV(LinearEstimator):
         spread = test.spread()[-1]
         return 1 - np.square(errors / spread) if spread else (errors == 0).astype(float)
 
-    def _leave_one_out(self, table: Table, summary: Summary, alphas: np.ndarray) -> np.ndarray:
+    def _leave_one_out(
+        self, table: TrainingData, summary: Summary, alphas: np.ndarray
+    ) -> np.ndarray:
         """Each alpha's score; with `alpha_per_target`, a row of them for each target.
 
         A row left out has its residual divided by 1 less its leverage (Allen 1974).
@@ -156,7 +160,9 @@ class RidgeCV(LinearEstimator):
         ]
         return np.array(scores if apart else scores[0])
 
-    def _scored(self, model: BaseEstimator, X: Any, table: Table, targets: int | slice) -> float:
+    def _scored(
+        self, model: BaseEstimator, X: Any, table: TrainingData, targets: int | slice
+    ) -> float:
         y = table.y[:, 0 if table.flat else targets]
         options = {} if table.weights is None else {"sample_weight": table.weights}
         return check_scoring(self, self.scoring)(model, X, y, **options)

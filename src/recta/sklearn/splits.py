@@ -11,7 +11,7 @@ from sklearn.model_selection import check_cv
 
 from recta.core.summary import Summary
 from recta.errors import RectaError
-from recta.sklearn.inputs import Table
+from recta.sklearn.inputs import TrainingData
 
 #: The most cross-products held at once for all the folds.
 STACK_CELLS = 50_000_000
@@ -27,7 +27,7 @@ class Split:
 class Splits:
     """The splits that `cv` makes of a table, and the summary of all its rows."""
 
-    def __init__(self, table: Table, cv: Any, X: Any, groups: Any) -> None:
+    def __init__(self, table: TrainingData, cv: Any, X: Any, groups: Any) -> None:
         self._table, self._folds = table, None
         positions = np.arange(table.X.rows)
         y = table.y[:, 0] if table.flat else table.y

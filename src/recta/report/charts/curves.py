@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from recta.design.terms import find_column
+from recta.fitting.fitted import Fitted
+from recta.inference.coefficients import has_tests
 from recta.messages import say
-from recta.model.fitted import Fitted
-from recta.model.inference import has_tests
 from recta.model.model import Model
 from recta.model.prediction import Predictor
 from recta.model.target_scale import has_own_median, own_units
 from recta.report import cases
 from recta.report.charts import style
-from recta.report.charts.panel import HEIGHT, Panel, Request, UnsuitedError, height_for
+from recta.report.charts.panel import HEIGHT, ChartOptions, Panel, UnsuitedError, height_for
 from recta.report.charts.points import Points, points_if_any
 from recta.report.charts.style import short
 from recta.report.numbers import level
@@ -104,7 +104,7 @@ class _Curve:
             _mark_dates(ax.xaxis, self.model, self.column, self.x)
 
 
-def line(fitted: Fitted, request: Request) -> list[Panel]:
+def line(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = fitted.model
     columns, levels = cases.input_columns(model), cases.categories(model)
     groups = [name for name in columns if 0 < len(levels.get(name, ())) <= len(style.COLOURS)]
@@ -135,7 +135,7 @@ def line(fitted: Fitted, request: Request) -> list[Panel]:
     return [panel(*view) for view in _views(points, request, _against(model, columns[0]))]
 
 
-def _views(points: Points | None, request: Request, title: str) -> list[tuple[str, Sets]]:
+def _views(points: Points | None, request: ChartOptions, title: str) -> list[tuple[str, Sets]]:
     """The training and the test rows apart if there is room for both, or else all the rows."""
     if points and not points.trains.all() and request.room > 1:
         return [(say("Training rows"), (True,)), (say("Test rows"), (False,))]
@@ -167,7 +167,7 @@ def _draw_line(curve: _Curve, points: Points | None, sets: Sets, ax: Any) -> Non
 
 
 def _line_for_each_level(
-    fitted: Fitted, request: Request, column: str, category: str
+    fitted: Fitted, request: ChartOptions, column: str, category: str
 ) -> list[Panel]:
     model = fitted.model
     points, note = points_if_any(fitted)
@@ -204,7 +204,7 @@ def _line_for_each_level(
     ]
 
 
-def plane(fitted: Fitted, request: Request) -> list[Panel]:
+def plane(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = fitted.model
     columns, target = cases.input_columns(model), model.design.target
     if len(columns) != 2 or cases.categories(model):
@@ -249,7 +249,7 @@ def _facing(surface: np.ndarray, limits: tuple[float, float]) -> tuple[float, fl
     return _ELEVATION, float(azimuths[np.abs(np.tan(np.radians(_ELEVATION)) - slope).argmax()])
 
 
-def effects(fitted: Fitted, request: Request) -> list[Panel]:
+def effects(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     columns = cases.by_importance(fitted)
     if not columns:
         raise UnsuitedError("The model has no predictors, so it has no effects to draw.")

@@ -6,16 +6,16 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from recta.errors import RectaError
-from recta.model.fitted import Fitted
+from recta.fitting.fitted import Fitted
 from recta.report.charts import KINDS, curves, misses, rivals, shrinking, terms
-from recta.report.charts.panel import Panel, Request, UnsuitedError
+from recta.report.charts.panel import ChartOptions, Panel, UnsuitedError
 
-Kind = Callable[[Fitted, Request], list[Panel]]
+Kind = Callable[[Fitted, ChartOptions], list[Panel]]
 
 DIAGNOSTICS = (misses.residuals, misses.qq, misses.scale_location, misses.influence)
 
 
-def panels_of(fitted: Fitted, kind: str | None, request: Request) -> list[Panel]:
+def panels_of(fitted: Fitted, kind: str | None, request: ChartOptions) -> list[Panel]:
     """Without a kind: the one that an option implies, or else the line, plane or overview."""
     for option, value, owner in (
         ("--column", request.column, "effects"),
@@ -35,7 +35,7 @@ def panels_of(fitted: Fitted, kind: str | None, request: Request) -> list[Panel]
     return _BY_NAME[kind](fitted, request)
 
 
-def suited(fitted: Fitted, request: Request, *kinds: Kind) -> list[Panel]:
+def suited(fitted: Fitted, request: ChartOptions, *kinds: Kind) -> list[Panel]:
     """The panels of those kinds that have something to show."""
     panels = []
     for kind in kinds:
@@ -44,16 +44,16 @@ def suited(fitted: Fitted, request: Request, *kinds: Kind) -> list[Panel]:
     return panels
 
 
-def _overview(fitted: Fitted, request: Request) -> list[Panel]:
+def _overview(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     kinds = (misses.predicted, misses.residuals, terms.importance, terms.coefficients)
     return suited(fitted, request, *kinds) or terms.coefficients(fitted, request)
 
 
-def _diagnostics(fitted: Fitted, request: Request) -> list[Panel]:
+def _diagnostics(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     return misses.residuals(fitted, request) + suited(fitted, request, *DIAGNOSTICS[1:])
 
 
-def _path(fitted: Fitted, request: Request) -> list[Panel]:
+def _path(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     return shrinking.path(fitted, request) + suited(fitted, request, shrinking.validation)
 
 

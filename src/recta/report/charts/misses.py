@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from recta.fitting.fitted import Fitted
 from recta.messages import say
-from recta.model.fitted import Fitted
 from recta.report.charts import style
-from recta.report.charts.panel import Panel, Request, UnsuitedError
+from recta.report.charts.panel import ChartOptions, Panel, UnsuitedError
 from recta.report.charts.points import Points
 
 #: A row is named if it is among the worst, and misses by more standard deviations than this.
@@ -18,7 +18,7 @@ _NOTABLE = 2.0
 _ROWS_A_BIN = 40
 
 
-def predicted(fitted: Fitted, request: Request) -> list[Panel]:
+def predicted(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     points, target = Points(fitted), style.short(fitted.model.design.target.label, 24)
     residuals = points.evidence.held_out_residuals[points.places]
     if fitted.test:
@@ -49,7 +49,7 @@ def predicted(fitted: Fitted, request: Request) -> list[Panel]:
     return [Panel(title, caption, draw, points.note)]
 
 
-def residuals(fitted: Fitted, request: Request) -> list[Panel]:
+def residuals(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     points, size = _standardised(fitted)
     y = np.where(points.trains, points.figures.residual, np.nan)
 
@@ -64,7 +64,7 @@ def residuals(fitted: Fitted, request: Request) -> list[Panel]:
     return [Panel(say("Residuals"), caption, draw, points.note)]
 
 
-def scale_location(fitted: Fitted, request: Request) -> list[Panel]:
+def scale_location(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     points, size = _standardised(fitted)
 
     def draw(ax: Any) -> None:
@@ -78,7 +78,7 @@ def scale_location(fitted: Fitted, request: Request) -> list[Panel]:
     return [Panel(say("Scale and location"), caption, draw, points.note)]
 
 
-def qq(fitted: Fitted, request: Request) -> list[Panel]:
+def qq(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     points, size = _standardised(fitted)
     evidence = points.evidence
     # Ranks come from the fair sample, as the extreme rows that were added would fatten the tails.
@@ -106,7 +106,7 @@ def qq(fitted: Fitted, request: Request) -> list[Panel]:
     return [Panel(say("Normal Q-Q"), caption, draw, note)]
 
 
-def influence(fitted: Fitted, request: Request) -> list[Panel]:
+def influence(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     if fitted.model.options.method != "ols":
         raise UnsuitedError("Leverage and influence belong to least squares (--method ols).")
     points, size = _standardised(fitted)

@@ -24,7 +24,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Request:
+class ChartOptions:
     column: str | None = None  #: the one whose effect is wanted
     view: tuple[float, float] | None = None  #: of the plane: elevation and azimuth, in degrees
     room: int = 9  #: the most panels that there is room for

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from recta.core.deming import deming
-from recta.core.solution import Solution
+from recta.checks.evidence import Evidence
 from recta.design.layout import shifted
 from recta.errors import RectaError
+from recta.fitting.fitted import Fitted
 from recta.messages import say
-from recta.model.checks.evidence import Evidence
-from recta.model.fitted import Fitted
 from recta.report.charts import style
-from recta.report.charts.panel import HEIGHT, Panel, Request, UnsuitedError
+from recta.report.charts.panel import HEIGHT, ChartOptions, Panel, UnsuitedError
 from recta.report.charts.points import Points
+from recta.solvers.deming import deming
+from recta.solvers.solution import Solution
 
 
-def lines(fitted: Fitted, request: Request) -> list[Panel]:
+def lines(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model, layout = fitted.model, fitted.model.layout
     if layout.width != 1 or layout.columns[0].levels or not model.summary.spread()[0]:
         raise UnsuitedError("The three lines need one numeric term that varies, as in y ~ x.")
@@ -58,7 +58,7 @@ def lines(fitted: Fitted, request: Request) -> list[Panel]:
 
 def _median_line(evidence: Evidence, x: np.ndarray) -> Solution:
     """The model's own line if it is that one, and otherwise that of the fair sample."""
-    from recta.core.quantile import fit_quantile
+    from recta.solvers.quantile.regression import fit_quantile
 
     model, rows, weights = evidence.model, evidence.typical, evidence.rows.weights
     if model.options.method == "lad" and model.options.quantile in (None, 0.5):

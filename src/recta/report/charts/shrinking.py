@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from recta.core.ols import lengths
+from recta.fitting.fitted import Fitted
+from recta.fitting.options import PENALISED
 from recta.messages import number, say
-from recta.model.fitted import Fitted
 from recta.model.methods import penalty_of
 from recta.model.model import Model
-from recta.model.options import PENALISED
 from recta.report.charts import style
-from recta.report.charts.panel import HEIGHT, Panel, Request, UnsuitedError
+from recta.report.charts.panel import HEIGHT, ChartOptions, Panel, UnsuitedError
+from recta.solvers.ols import lengths
 
 _MOST_PATHS = 40
 
 
-def path(fitted: Fitted, request: Request) -> list[Panel]:
+def path(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = _penalised(fitted)
     penalty, summary = penalty_of(model.layout, model.options), model.summary
     tuning = model.trained.tuning
@@ -50,7 +50,7 @@ def path(fitted: Fitted, request: Request) -> list[Panel]:
     return [Panel(say("The path of the penalty"), caption, draw, note, HEIGHT + 0.4)]
 
 
-def validation(fitted: Fitted, request: Request) -> list[Panel]:
+def validation(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = _penalised(fitted)
     if (tuning := model.trained.tuning) is None:
         raise UnsuitedError(

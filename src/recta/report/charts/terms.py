@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
+from recta.fitting.describe import Described
+from recta.fitting.fitted import Fitted
 from recta.messages import say
-from recta.model.description import Described
-from recta.model.fitted import Fitted
 from recta.report.charts import style
-from recta.report.charts.panel import Panel, Request, UnsuitedError, height_for
+from recta.report.charts.panel import ChartOptions, Panel, UnsuitedError, height_for
 from recta.report.numbers import fixed, level, percent
 
 MOST_BARS = 12
 MOST_CORRELATED = 11
 
 
-def coefficients(fitted: Fitted, request: Request) -> list[Panel]:
+def coefficients(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = fitted.model
     terms, columns = model.design.terms, model.layout.columns
     found = fitted.coefficients[model.design.intercept :]
@@ -73,7 +73,7 @@ def _leading(fitted: Fitted, known: np.ndarray, sizes: np.ndarray) -> list[int]:
     return sorted(order, key=order.__getitem__)[:MOST_BARS]
 
 
-def importance(fitted: Fitted, request: Request) -> list[Panel]:
+def importance(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     shown = fitted.importances[:MOST_BARS]
     if len(shown) < 2:
         raise UnsuitedError("Importance needs two or more terms that explain something.")
@@ -98,7 +98,7 @@ def importance(fitted: Fitted, request: Request) -> list[Panel]:
     return [Panel(say("What matters most"), caption, draw, note, height_for(len(shown)))]
 
 
-def correlations(fitted: Fitted, request: Request) -> list[Panel]:
+def correlations(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = fitted.model
     places = [j for j, column in enumerate(model.layout.columns) if not column.levels]
     names = [*(model.layout.columns[j].name for j in places), model.design.target.label]

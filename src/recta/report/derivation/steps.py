@@ -5,8 +5,8 @@ from __future__ import annotations
 from decimal import Decimal
 from typing import Any
 
+from recta.fitting.fitted import Fitted
 from recta.messages import say
-from recta.model.fitted import Fitted
 from recta.report.derivation.matrices import of_another_method, of_several
 from recta.report.derivation.one_predictor import of_one_predictor
 from recta.report.derivation.work import Step, Work, verbatim

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
+from recta.fitting.fitted import Fitted
 from recta.messages import number, say
-from recta.model.fitted import Fitted
 from recta.report.equation import digits_needed
 from recta.report.notation import Equality, Verbatim
 from recta.report.numbers import figure

@@ -10,13 +10,13 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 import recta
+from recta.fitting.fitted import Fitted
 from recta.messages import Plural, language, printable, say
-from recta.model.fitted import Fitted
 from recta.report import cases, wording
 from recta.report.charts import curves, misses, rivals, shrinking, terms
 from recta.report.charts.figures import as_svg
 from recta.report.charts.kinds import DIAGNOSTICS, Kind, suited
-from recta.report.charts.panel import Panel, Request
+from recta.report.charts.panel import ChartOptions, Panel
 from recta.report.charts.style import short
 from recta.report.findings import in_brief, phrased
 from recta.report.markup import asset, command_line, prose
@@ -87,9 +87,9 @@ def _panels(fitted: Fitted) -> tuple[Panel | None, dict[str, list[Panel]]]:
     """The chart that goes beside the answer, and the others by section."""
 
     def of(*kinds: Kind) -> list[Panel]:
-        return suited(fitted, Request(room=_MOST_EFFECTS), *kinds)
+        return suited(fitted, ChartOptions(room=_MOST_EFFECTS), *kinds)
 
-    whole = suited(fitted, Request(room=1), curves.line, curves.plane)
+    whole = suited(fitted, ChartOptions(room=1), curves.line, curves.plane)
     sets = of(curves.line) if fitted.test else []
     model = [*(sets if len(sets) > 1 else []), *of(shrinking.path, shrinking.validation)]
     if len(cases.input_columns(fitted.model)) > 1:

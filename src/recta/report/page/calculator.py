@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from recta.core.distributions import t_critical
-from recta.core.ols import lengths
 from recta.design.syntax import Node
+from recta.inference.coefficients import test_df
 from recta.messages import number, say
 from recta.model import prediction
-from recta.model.inference import test_df
+from recta.model.extrapolation import relation_tests
 from recta.model.model import Model
-from recta.model.reach import relation_tests
 from recta.model.results import defined
 from recta.model.target_scale import logarithm_base, mean_offset, undone_function
 from recta.report import cases
+from recta.solvers.ols import lengths
 
 #: The most numbers that an interval may take, which is about 1.3 MB of the page.
 MOST_NUMBERS = 120_000

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from recta.fitting.fitted import Fitted
 from recta.messages import Plural, number, printable, say
-from recta.model.fitted import Fitted
+from recta.model.extrapolation import relation_tests
 from recta.model.model import Model
 from recta.model.prediction import Predictor, shown_value
-from recta.model.reach import relation_tests
 from recta.model.target_scale import has_own_median
 from recta.report import cases
 from recta.report.numbers import figure, level

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from recta.data import bundled
+from recta.fitting.fitted import Fitted
 from recta.messages import Plural, say
-from recta.model.fitted import Fitted
 from recta.model.target_scale import logarithm_base
 from recta.report import tables, wording
 from recta.report.charts.points import MOST_POINTS

@@ -1,0 +1,37 @@
+"""Findings: what to know before trusting a fit.
+
+A check of the rows needs an effect of some size as well as a small p-value, so that a million rows
+do not trip them all. Together they raise a false warning on a few percent of sound tables.
+"""
+
+from __future__ import annotations
+
+from recta.checks.evidence import Evidence
+from recta.checks.influence import row_findings
+from recta.checks.leaks import leak_findings
+from recta.checks.residuals import residual_findings
+from recta.checks.skew import skew_findings
+from recta.checks.summary import score_findings, summary_findings
+from recta.checks.undefined import undefined_findings
+from recta.model.model import Model
+from recta.model.results import CrossScores, Finding, RowReport, TestScores, note
+
+
+def findings(
+    model: Model,
+    rows: RowReport,
+    held_out: CrossScores | TestScores | None,
+    evidence: Evidence | None,
+) -> list[Finding]:
+    """Warnings first. Without `evidence`, only what the summary can show."""
+    found: list[Finding] = []
+    if evidence:
+        for check in (leak_findings, skew_findings, row_findings, residual_findings):
+            found += check(evidence)
+    named = any(finding.code == "full_leverage" for finding in found)
+    found += undefined_findings(model, held_out, named)
+    wild = bool(evidence and evidence.has_wild_row)
+    found += [*summary_findings(model), *score_findings(model, rows, held_out, wild)]
+    if evidence and not evidence.sample.complete:
+        found.append(note("sampled", rows=int(evidence.sample.typical.sum()), of=rows.used))
+    return sorted(found, key=lambda finding: finding.severity != "warning")

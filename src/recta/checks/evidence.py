@@ -1,0 +1,76 @@
+"""A fit's sample of rows with what the model says of each. Checks and charts share it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from recta.fitting.validation import held_out_residuals
+from recta.model.line import Line
+from recta.model.model import Model
+from recta.model.residuals import RowFigures, precisions, row_figures
+from recta.passes.rows import Rows
+from recta.passes.sample import Sample
+
+#: The chance that each check speaks up by luck. One that tries many columns shares it among them.
+FALSE_ALARM = 0.005
+#: A row beyond this distorts the whole fit, and so mimics other faults.
+WILD_COOKS_DISTANCE = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Arrays run over `rows`, which holds test rows too."""
+
+    model: Model
+    sample: Sample
+    fold_lines: Mapping[int, Line]
+
+    @property
+    def rows(self) -> Rows:
+        return self.sample.rows
+
+    @cached_property
+    def figures(self) -> RowFigures:
+        return row_figures(self.model, self.rows)
+
+    @cached_property
+    def has_errors(self) -> bool:
+        """Residuals at the rounding of the stored target have no shape worth reporting."""
+        floor = 1e-14 * np.abs(self.figures.actual).max()
+        return self.model.residual_sd > 0 and np.abs(self.figures.residual).max() > floor
+
+    @property
+    def has_wild_row(self) -> bool:
+        return bool((self.figures.cooks_distance > WILD_COOKS_DISTANCE).any())
+
+    @cached_property
+    def held_out_residuals(self) -> np.ndarray:
+        return held_out_residuals(self.model, self.rows, self.fold_lines)
+
+    @property
+    def scaled_held_out_residuals(self) -> np.ndarray:
+        """As they would be for rows of typical weight."""
+        relative = precisions(self.model, self.rows) / self.model.typical_weight
+        return self.held_out_residuals * np.sqrt(relative)
+
+    @cached_property
+    def trains(self) -> np.ndarray:
+        return np.ones(len(self.rows), bool) if self.rows.test is None else ~self.rows.test
+
+    @cached_property
+    def typical(self) -> np.ndarray:
+        """The places of the training rows that are a fair sample."""
+        return np.flatnonzero(self.sample.typical & self.trains)
+
+    @cached_property
+    def observations(self) -> np.ndarray:
+        """`typical`, but with counts each row comes about as often as its share of the repeats."""
+        if not self.model.options.counts or self.rows.weights is None or not len(self.typical):
+            return self.typical
+        ends = np.cumsum(self.rows.weights[self.typical])
+        marks = (np.arange(len(ends)) + 0.5) * (ends[-1] / len(ends))
+        return self.typical[np.searchsorted(ends, marks)]

@@ -1,0 +1,65 @@
+"""Findings that name rows: those that pull the fit, and those that it cannot miss."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from recta.checks.evidence import FALSE_ALARM, Evidence
+from recta.core.distributions import t_critical
+from recta.design.design import level_name
+from recta.model.results import Finding, defined, note, warning
+
+NAMED_ROWS = 10
+STRONG_COOKS_DISTANCE = 0.5
+
+
+def row_findings(evidence: Evidence) -> Iterator[Finding]:
+    model, figures = evidence.model, evidence.figures
+    if not evidence.has_errors:
+        return
+    if len(exact := np.flatnonzero(figures.leverage == 1)):
+        sandwich, names = model.facts.sandwich, model.layout.names
+        terms = [names[place] for place in sandwich.unsupported] if sandwich else []
+        rows = _named(evidence, exact[:NAMED_ROWS])
+        speak = warning if terms else note
+        yield speak("full_leverage", rows=rows, count=len(exact), terms=terms)
+    if len(worst := influential(evidence)):
+        rows = _named(evidence, worst[:NAMED_ROWS])
+        yield warning("influential_rows", rows=rows, count=len(worst))
+
+
+def influential(evidence: Evidence) -> np.ndarray:
+    """The places of rows that pull hard, or pull a little and miss by more than luck allows."""
+    model, figures = evidence.model, evidence.figures
+    if model.residual_df < 3:
+        return np.zeros(0, int)
+    places = np.flatnonzero(figures.cooks_distance > 0.025)
+    cooks, size = figures.cooks_distance[places], np.abs(figures.studentised[places])
+    # In a small table an ordinary miss is often enough for a distance of 0.5.
+    notable = (cooks > 1) | ((cooks > STRONG_COOKS_DISTANCE) & (size > 2))
+    if (size > 3.5).any():
+        notable |= size > t_critical(1 - FALSE_ALARM / model.n, model.residual_df - 1)
+    return places[notable][np.argsort(-cooks[notable], kind="stable")]
+
+
+def _named(evidence: Evidence, places: np.ndarray) -> list[dict[str, Any]]:
+    """Where some rows are, how far they pull, and a few of their values to know them by."""
+    design, rows = evidence.model.design, evidence.rows
+    shown = dict.fromkeys(
+        [*design.predictors(evidence.model.layout.terms)[:2], *design.target.columns]
+    )
+    return [
+        origin
+        | {"cooks_distance": defined(evidence.figures.cooks_distance[place])}
+        | {"values": {name: _plain(rows.frame[name][place]) for name in shown}}
+        for origin, place in zip(rows.origin(places).to_dicts(), places.tolist(), strict=True)
+    ]
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, float):
+        return defined(value)
+    return value if value is None or isinstance(value, int | str) else level_name(value)

@@ -1,0 +1,128 @@
+"""Findings that need no rows."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from recta.errors import folded
+from recta.fitting.options import PENALISED
+from recta.inference.anova import inflation, relations
+from recta.model.model import Model
+from recta.model.results import (
+    CrossScores,
+    Finding,
+    RowReport,
+    TestScores,
+    explained,
+    note,
+    warning,
+)
+
+INFLATION_LIMIT = 10
+#: A level is rare below a fifth of the average level's rows, kept within these bounds.
+RARE_ROWS = 5, 10
+MOST_ROWS_LOST = 0.10
+
+
+def summary_findings(model: Model) -> Iterator[Finding]:
+    options = model.options
+    if options.method not in PENALISED:
+        yield from _redundant(model)
+        yield from _collinear(model)
+    yield from _levels(model)
+    if options.method in PENALISED:
+        yield note("no_inference", method=options.method)
+    elif options.select:
+        kept = [model.design.terms[i].label for i in model.layout.terms]
+        yield note(
+            "selected", criterion=options.select, terms=kept, exact=model.trained.exact_search
+        )
+    elif options.method == "deming" and options.variance_ratio is None:
+        yield note("deming_units")
+
+
+def score_findings(
+    model: Model, rows: RowReport, held_out: CrossScores | TestScores | None, has_wild_row: bool
+) -> Iterator[Finding]:
+    lost = rows.dropped - rows.zero_weight
+    if lost > MOST_ROWS_LOST * rows.read:
+        worst = sorted(rows.missing, key=lambda column: -rows.missing[column])
+        fillable = worst[0] not in model.design.target.columns
+        yield warning(
+            "rows_lost", lost=lost, share=lost / rows.read, columns=worst, fillable=fillable
+        )
+    if held_out is None or held_out.r2 is None or not model.residual_length:
+        return
+    if model.options.is_off_centre:
+        return  # it misses the mean on purpose
+    train_rmse = model.residual_length / math.sqrt(model.summary.weight)
+    train_r2 = explained(model.residual_length, float(model.summary.spread()[-1])) or 0.0
+    # With few rows even a sound model does worse on new ones, and a small test set is noisy.
+    allowed = 1.05 + 25 / model.n
+    if isinstance(held_out, TestScores):
+        allowed += 2 / math.sqrt(held_out.n)
+    # With few terms for the rows, a wild row is the cause, and dropping terms is no cure.
+    excused = has_wild_row and model.trained.solution.df < 0.1 * model.n
+    if held_out.rmse > allowed * train_rmse and not excused:
+        yield warning(
+            "overfitting",
+            train_r2=train_r2,
+            held_out_r2=held_out.r2,
+            train_rmse=train_rmse,
+            held_out_rmse=held_out.rmse,
+        )
+    elif held_out.rmse >= held_out.baseline_rmse and model.layout.width:
+        yield note("no_gain", rmse=held_out.rmse, baseline_rmse=held_out.baseline_rmse)
+
+
+def _redundant(model: Model) -> Iterator[Finding]:
+    names = model.layout.names
+    for place, tie in relations(model).items():
+        relation = {names[other]: float(tie[other]) for other in np.flatnonzero(tie)}
+        yield note("redundant", term=names[place], relation=relation)
+
+
+def _collinear(model: Model) -> Iterator[Finding]:
+    every = {i: model.design.terms[i] for i in model.layout.terms}
+    terms = {i: term for i, term in every.items() if term.factors[0].kind != "missing"}
+    if len(terms) < 2:
+        return
+    # A power or an interaction resembles its own margins by construction, and that does no harm.
+    uses = Counter(name for term in terms.values() for name in term.columns)
+    factors = {
+        terms[i].label: factor
+        for i, (_, factor) in inflation(model).items()
+        if i in terms
+        and factor
+        and factor > INFLATION_LIMIT
+        and all(uses[name] == 1 for name in terms[i].columns)
+    }
+    if factors:
+        worst = sorted(factors, key=lambda label: -factors[label])
+        yield warning("collinearity", terms=worst, vif=factors[worst[0]])
+
+
+def _levels(model: Model) -> Iterator[Finding]:
+    tally, rare = model.tally, {}
+    sizes = tally.sizes[0, :, 1 if model.options.counts else 0]
+    for (i, levels), size in zip(tally.keys, sizes, strict=True):
+        term = model.design.terms[i]
+        if size < RARE_ROWS[1] and term.is_simple and i in model.layout.spans:
+            average = model.n / len(model.layout.levels[term.factors[0]])
+            if size < max(average / 5, min(RARE_ROWS[0], 0.05 * model.n)):
+                rare[f"{term.label}[{levels[0]}]"] = round(size)
+    if rare:
+        fewest = sorted(rare, key=rare.__getitem__)
+        limit = next(limit for limit in RARE_ROWS if rare[fewest[-1]] < limit)
+        yield warning("rare_levels", levels=fewest, fewer_than=limit)
+    for factor, names in model.layout.levels.items():
+        spellings: dict[str, list[str]] = {}
+        for name in names:
+            bare = folded(name).removesuffix(".0").rstrip(".,;")
+            spellings.setdefault(" ".join(bare.split()), []).append(name)
+        if alike := next((group for group in spellings.values() if len(group) > 1), None):
+            yield warning("similar_levels", column=factor.label, levels=alike)

@@ -1,0 +1,1 @@
+"""From cells as people spell them to numbers, dates, booleans and text."""

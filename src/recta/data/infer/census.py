@@ -1,0 +1,152 @@
+"""Counting what the cells of each column look like."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from recta.data.infer import dates, numbers
+from recta.data.infer.cells import BOOLEANS, LITERAL, SUMMARY_LABEL, cleaned, is_marker, plain
+from recta.data.source import ReadOptions
+
+
+@dataclass(frozen=True)
+class Census:
+    """Counts of a column's cells. Empty cells are in none of them."""
+
+    filled: int = 0
+    markers: int = 0
+    #: Markers that read NA, and cells that look like codes such as EU.
+    na: int = 0
+    codes: int = 0
+    #: Labels such as Total, which may stand in a column of any kind.
+    labels: int = 0
+    booleans: int = 0
+    numbers: int = 0
+    distinct_numbers: int = 0
+    integers: int = 0
+    #: Whole numbers that 64 bits may not hold, and those that a spreadsheet would show as dates.
+    overlong: int = 0
+    serials: int = 0
+    percents: int = 0
+    #: The commonest currency in each stretch of cells that was weighed.
+    currencies: tuple[str, ...] = ()
+    #: Numbers without % that are too large to be fractions.
+    beyond_one: int = 0
+    #: Numbers with nothing but a sign, digits, a decimal mark and an exponent.
+    undecorated: int = 0
+    #: Numbers that only one decimal mark explains, and those like 95.500 and 95,500.
+    point: int = 0
+    comma: int = 0
+    doubtful_point: int = 0
+    doubtful_comma: int = 0
+    dates: int = 0
+    #: Dates that only one order explains, those like 03/04/2024, and those like 03.04.2024.
+    day_first: int = 0
+    month_first: int = 0
+    doubtful_order: int = 0
+    dotted: int = 0
+    #: Everything else, and those of them that repeat and look like a band such as 5+.
+    words: int = 0
+    distinct_words: int = 0
+    bands: int = 0
+
+    def __add__(self, other: Census) -> Census:
+        return Census(**{name: n + getattr(other, name) for name, n in vars(self).items()})
+
+    @property
+    def empty(self) -> bool:
+        return self.filled == self.markers
+
+    @property
+    def doubtful_numbers(self) -> int:
+        return self.doubtful_point + self.doubtful_comma
+
+
+_BAND = r"^(?:[<>≤≥]=? ?[0-9]+|[0-9]+ ?(?:\+|- ?[0-9]+|(?:or |o |y )?(?:more|m[aá]s)))$"
+_UNDECORATED = r"^[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?$"
+
+
+def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Census]:
+    """The census in each column of raw text cells.
+
+    All columns are stacked into one, since a query for each would cost more than the work.
+    """
+    found = [Census()] * cells.width
+    if not cells.width:
+        return found
+    cell, count = pl.col("cell"), pl.col("len")
+    stacked = pl.DataFrame(
+        {
+            "column": np.repeat(np.arange(cells.width, dtype=np.int32), cells.height),
+            "cell": pl.concat(cells.get_columns(), rechunk=True),
+        }
+    )
+    distinct = stacked.group_by("column", "cell").len().with_columns(cell=cleaned(cell))
+    distinct = distinct.drop_nulls("cell").with_columns(marker=is_marker(cell, options.na))
+    distinct = distinct.hstack(numbers.readings(distinct["cell"]))
+    distinct = _with_date_readings(distinct, options.date_format)
+
+    marker, point, comma, dmy, mdy = map(pl.col, ("marker", "point", "comma", "dmy", "mdy"))
+    date = ~marker & (dmy.is_not_null() | mdy.is_not_null())
+    number = ~marker & (point.is_not_null() | comma.is_not_null())
+    boolean = cell.str.to_lowercase().is_in(list(BOOLEANS))
+    label = cell.str.contains(SUMMARY_LABEL)
+    word = ~(marker | date | number | boolean | label)
+    size = pl.min_horizontal(pl.col("point", "comma").cast(pl.Float64, strict=False).abs())
+    has_point = cell.str.contains(r"[0-9]\.[0-9]")
+    flags = {
+        "markers": marker,
+        "na": cell == "NA",
+        "codes": ~marker & cell.str.contains("^[A-Z]{2}$"),
+        "labels": ~marker & label,
+        "booleans": ~marker & boolean,
+        "numbers": number,
+        "integers": number & cell.str.contains("^[+-]?[0-9]{1,19}$"),
+        "overlong": number & cell.str.contains("^[0-9]{19,}$"),
+        "serials": number & plain(cell).str.contains("^[2-5][0-9]{4}$"),
+        "percents": number & numbers.is_percent(cell),
+        "beyond_one": number & ~numbers.is_percent(cell) & (size > 1),
+        "undecorated": number & cell.str.strip_prefix(LITERAL).str.contains(_UNDECORATED),
+        "point": number & comma.is_null(),
+        "comma": number & point.is_null(),
+        "doubtful_point": number & (point != comma) & has_point,
+        "doubtful_comma": number & (point != comma) & ~has_point,
+        "dates": date,
+        "day_first": date & mdy.is_null(),
+        "month_first": date & dmy.is_null(),
+        "doubtful_order": date & (dmy != mdy),
+        "dotted": date & (dmy != mdy) & cell.str.contains(r"^[0-9]+\."),
+        "words": word,
+        "bands": word & (count > 1) & cell.str.contains(_BAND),
+    }
+    decorated = cell.filter(pl.col("numbers") & ~pl.col("undecorated"))
+    counts = (
+        distinct.select("column", cell, count, **flags)
+        .group_by("column")
+        .agg(
+            *((pl.col(name) * count).sum() for name in flags),
+            filled=count.sum(),
+            distinct_numbers=pl.col("numbers").sum(),
+            distinct_words=pl.col("words").sum(),
+            currencies=numbers.currency(decorated).drop_nulls().mode().sort().head(1),
+        )
+    )
+    for row in counts.iter_rows(named=True):
+        column = row.pop("column")
+        found[column] = Census(currencies=tuple(row.pop("currencies")), **row)
+    return found
+
+
+def _with_date_readings(distinct: pl.DataFrame, date_format: str | None) -> pl.DataFrame:
+    if date_format:
+        given = dates.to_dates(distinct["cell"], date_format)
+        return distinct.with_columns(dmy=given, mdy=given)
+    likely = distinct.filter(dates.could_be_date(pl.col("cell")))["cell"].unique()
+    if likely.is_empty():
+        nothing = pl.lit(None, pl.Datetime("us"))
+        return distinct.with_columns(dmy=nothing, mdy=nothing)
+    dmy, mdy = dates.readings(likely)
+    return distinct.join(pl.DataFrame({"cell": likely, "dmy": dmy, "mdy": mdy}), "cell", how="left")

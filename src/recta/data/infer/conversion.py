@@ -1,0 +1,226 @@
+"""Text cells to typed columns, or an error that names the cell."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from recta.data.infer import dates, numbers
+from recta.data.infer.cells import TEXT_MARKER, cleaned, is_marker, plain, to_boolean
+from recta.data.source import ColumnFormat
+from recta.errors import RectaError
+from recta.messages import Message, Plural
+
+#: From indices into a column to where those rows are.
+Place = Callable[[np.ndarray], Message]
+
+_LONGEST_QUOTED = 60
+_CELL = pl.col("cell")
+
+
+class AmbiguousError(RectaError):
+    """A cell has two readings, and nothing read so far chooses between them."""
+
+
+@dataclass
+class Converter:
+    """Converts the columns of one read, and counts the markers that it takes as missing."""
+
+    na: tuple[str, ...] = ()
+    nulled: dict[str, Counter[str]] = field(default_factory=dict)
+    currencies: dict[str, str] = field(default_factory=dict)
+
+    def convert(self, name: str, cells: pl.Series, form: ColumnFormat, place: Place) -> pl.Series:
+        cells = cells.alias("cell")
+        if form.kind == "text":
+            return self._text(name, cells, form).alias(name)
+        values = self._quickly(cells, form)
+        if values.null_count() > cells.null_count():
+            rows = (values.is_null() & cells.is_not_null()).arg_true()
+            rest = self._carefully(name, cells.gather(rows), form, lambda i: place(_at(rows, i)))
+            if rest.dtype == pl.Float64:
+                values = values.cast(pl.Float64)
+            values = values.scatter(rows, rest.cast(values.dtype))
+        if form.kind == "number" and self.na:
+            values = self.without_codes(name, values)
+        if form.percent:
+            bare = (values.abs() > 1) & ~_applied(cells, numbers.is_percent(cleaned(_CELL)))
+            _refuse_units(name, cells, bare, "%", place)
+        return values.alias(name)
+
+    def notes(self) -> list[Message]:
+        return [
+            Plural(
+                "In column {column!r}, {n:,} cell with {markers!r} was read as missing.",
+                "In column {column!r}, {n:,} cells with {markers!r} were read as missing.",
+                counts.total(),
+                column=column,
+                markers=sorted(counts),
+            )
+            for column, counts in self.nulled.items()
+        ]
+
+    def _quickly(self, cells: pl.Series, form: ColumnFormat) -> pl.Series:
+        """The cells that need no cleaning; null elsewhere."""
+        if form.kind == "boolean":
+            return _applied(cells, to_boolean(_CELL))
+        if form.kind == "date":
+            return _applied(dates.quick_dates(cells), pl.when(~cells.is_in(self.na)).then(_CELL))
+        return _narrowest(numbers.quickly_castable(cells.str.strip_chars(), form.decimal))
+
+    def _carefully(
+        self, name: str, cells: pl.Series, form: ColumnFormat, place: Place
+    ) -> pl.Series:
+        distinct = cells.unique()
+        tidy = _applied(distinct, cleaned(_CELL))
+        markers = _applied(tidy, is_marker(_CELL, self.na)).fill_null(False)
+        tidy = _applied(tidy, pl.when(~markers).then(_CELL))
+        values = parse(tidy, form)
+        failed = distinct.filter(values.is_null() & tidy.is_not_null())
+        if len(failed):
+            row = cells.is_in(failed.implode()).arg_true()[:1]
+            cell = _applied(cells.gather(row), cleaned(_CELL)).item()
+            raise _refusal(name, cell, form, place(row.to_numpy()))
+        if form.kind == "number":
+            self._check_units(name, cells, tidy, form, place)
+        self._count(name, cells.filter(cells.is_in(distinct.filter(markers).implode())))
+        return cells.replace_strict(distinct, values, return_dtype=values.dtype).cast(values.dtype)
+
+    def _check_units(
+        self, name: str, cells: pl.Series, distinct: pl.Series, form: ColumnFormat, place: Place
+    ) -> None:
+        """Refuse a percentage among plain numbers, and a second currency."""
+        tidy = cleaned(_CELL)
+        if form.percent is False and _applied(distinct, numbers.is_percent(_CELL)).any():
+            percents = numbers.is_percent(tidy) & tidy.str.contains("[1-9]")
+            _refuse_units(name, cells, _applied(cells, percents), "", place)
+        named = set(_applied(distinct, numbers.currency(_CELL)).drop_nulls().unique())
+        if named - {self.currencies.get(name)}:
+            each = _applied(cells, numbers.currency(tidy))
+            first = self.currencies.setdefault(name, form.currency or each.drop_nulls()[0])
+            _refuse_units(name, cells, each != first, first, place)
+
+    def _text(self, name: str, cells: pl.Series, form: ColumnFormat) -> pl.Series:
+        levels = cells.unique().drop_nulls().to_frame()
+        level, markers = pl.col("level"), ["NA"] if form.na_is_missing else []
+        marker = (
+            level.str.contains(TEXT_MARKER) | level.is_in(markers) | plain(level).is_in(self.na)
+        )
+        changes = (
+            levels.with_columns(level=cleaned(_CELL))
+            .with_columns(marker=marker, level=pl.when(~marker).then(plain(level)))
+            .filter(level.ne_missing(_CELL))
+        )
+        if changes.is_empty():
+            return cells
+        self._count(name, cells.filter(cells.is_in(changes.filter("marker")["cell"].implode())))
+        return cells.replace(changes["cell"], changes["level"])
+
+    def without_codes(self, name: str, values: pl.Series) -> pl.Series:
+        """Null the numbers that `--na` names, however they are spelled: -999 and -999.0."""
+        codes = pl.Series(self.na).str.replace(",", ".").cast(pl.Float64, strict=False)
+        coded = values.cast(pl.Float64).is_in(codes.drop_nulls().implode()).fill_null(False)
+        self._count(name, values.filter(coded).cast(pl.String))
+        return _applied(values, pl.when(~coded).then(_CELL))
+
+    def _count(self, name: str, markers: pl.Series) -> None:
+        if len(markers):
+            counts = _applied(markers, plain(cleaned(_CELL))).value_counts()
+            self.nulled.setdefault(name, Counter()).update(dict(counts.iter_rows()))
+
+
+def parse(cells: pl.Series, form: ColumnFormat) -> pl.Series:
+    """Cleaned cells as numbers, dates or booleans; null where they do not fit."""
+    if form.kind == "number":
+        return _narrowest(numbers.castable(cells, form.decimal))
+    cells = _applied(cells, plain(_CELL))
+    if form.kind == "boolean":
+        bits = _CELL.replace({"1": "true", "0": "false"})
+        return _applied(cells, to_boolean(bits))
+    return dates.to_dates(cells, form.date_format)
+
+
+def _narrowest(castable: pl.Series) -> pl.Series:
+    """Integers if all the numbers are, since a float would round those beyond 2^53."""
+    floats = castable.cast(pl.Float64, strict=False).fill_nan(None)
+    if castable.head(64).str.contains(".", literal=True).any():
+        return floats
+    integers = castable.cast(pl.Int64, strict=False)
+    return integers if integers.null_count() == floats.null_count() else floats
+
+
+def _applied(cells: pl.Series, expression: pl.Expr) -> pl.Series:
+    return cells.to_frame("cell").select(cell=expression).to_series()
+
+
+def _at(rows: pl.Series, indices: np.ndarray) -> np.ndarray:
+    return rows.to_numpy()[indices].astype(np.int64)
+
+
+def _refuse_units(column: str, cells: pl.Series, odd: pl.Series, unit: str, place: Place) -> None:
+    if not odd.any():
+        return
+    row = odd.arg_true()[:1]
+    value = _applied(cells.gather(row), plain(cleaned(_CELL))).item()
+    fields = {"column": column, "value": value, "place": place(row.to_numpy())}
+    if unit in ("%", ""):
+        raise RectaError(
+            "Column {column!r} has {value!r} in {place}, so it mixes percentages with plain "
+            "numbers, and 5% is 0.05. Write % in all of its cells, or in none.",
+            **fields,
+        )
+    raise RectaError(
+        "Column {column!r} is in {currency}, but {place} has {value!r}. Use one currency.",
+        currency=unit,
+        **fields,
+    )
+
+
+def _refusal(column: str, cell: str, form: ColumnFormat, place: Message) -> RectaError:
+    one = pl.Series([cell])
+    shown = _applied(one, plain(_CELL)).item()[:_LONGEST_QUOTED]
+    fields = {"column": column, "value": shown, "place": place}
+    if form.kind == "number":
+        fits = [reading is not None for reading in numbers.readings(one).row(0)]
+        if all(fits):
+            return AmbiguousError(
+                "Column {column!r} has {value!r} in {place}, and nothing in the table says whether "
+                "that mark separates decimals or thousands. Use `--decimal ,` if decimals follow a "
+                "comma, or `--decimal .` if they follow a point.",
+                **fields,
+            )
+        if any(fits):
+            return RectaError(
+                "Column {column!r} has {value!r} in {place}, but its decimal mark is {decimal!r}. "
+                "Correct the cell, or choose the mark with --decimal.",
+                decimal=form.decimal,
+                **fields,
+            )
+        return RectaError(
+            "Column {column!r} holds numbers, but {place} has {value!r}. Correct the cell or, if "
+            "it means that the value is missing, name it with --na. If the column is a category, "
+            "put it inside C() in a formula.",
+            **fields,
+        )
+    if form.kind == "boolean":
+        return RectaError(
+            "Column {column!r} holds true or false, but {place} has {value!r}. Correct the cell "
+            "or, if it means that the value is missing, name it with --na.",
+            **fields,
+        )
+    if not any(reading.null_count() for reading in dates.readings(one)) and not form.date_format:
+        return AmbiguousError(
+            "Column {column!r} has {value!r} in {place}, and nothing in the table says whether the "
+            "day or the month comes first. Use `--date-format dmy` or `--date-format mdy`.",
+            **fields,
+        )
+    return RectaError(
+        "Column {column!r} holds dates, but {place} has {value!r}, which is not a date written "
+        "like the others. Correct the cell, give its pattern with --date-format or, if it means "
+        "that the value is missing, name it with --na.",
+        **fields,
+    )

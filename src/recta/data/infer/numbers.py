@@ -1,0 +1,97 @@
+"""How people spell numbers: decimal marks, thousands, currency, percent and signs."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from recta.data.infer.cells import LITERAL
+
+CURRENCY = r"(?:[A-Z]{1,3})?\p{Sc}|EUR|USD|GBP|CHF|MXN|ARS|COP|CLP|PEN|BRL|[Ee]uros?|S/\.?"
+
+
+def pattern(decimal: str) -> str:
+    """A bare number with this decimal mark, and perhaps thousands separators."""
+    mark, group = (r"\.", ",") if decimal == "." else (",", r"\.")
+    wholes = ["[0-9]+", *(rf"[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+" for gap in (group, "[ '’]"))]
+    fraction = f"{mark}[0-9]+"
+    if decimal == ".":
+        wholes.append("[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}")  # lakhs and crores
+        fraction = f"{mark}[0-9]*"
+    whole = "|".join(wholes)
+    return (
+        rf"^[+-]?(?:(?:{whole})(?:{fraction})?"
+        rf"|(?:[0-9]+(?:{fraction})?|{mark}[0-9]+)(?:[eE][+-]?[0-9]+)?"
+        r"|(?i:inf|infinity))$"
+    )
+
+
+def bare(cells: pl.Expr) -> pl.Expr:
+    """Cleaned cells without currency or percent signs, and with a plain leading minus."""
+    return (
+        cells.str.replace_many(["½", "¼", "¾", "²", "³"], ["?"] * 5)
+        .str.normalize("NFKC")
+        .str.replace_many(["−", "–", "∞"], ["-", "-", "inf"])
+        .str.replace(r"^'|^=\"(.*)\"$", "${1}")
+        .str.replace(rf"^(?:(?:{CURRENCY}) *-|- *(?:{CURRENCY}))$", "0")  # as accountants write it
+        .str.replace(rf"^([-+(]?) *(?:{CURRENCY}) *", "${1}")
+        .str.replace(rf" *(?:{CURRENCY}|%)(\)?)$", "${1}")
+        .str.replace(r"^(?:\((.+)\)|([^-]+)-|- +(.+))$", "-${1}${2}${3}")
+    )
+
+
+def is_percent(cells: pl.Expr) -> pl.Expr:
+    return cells.str.contains(r"[%％]\)?$")
+
+
+def currency(cells: pl.Expr) -> pl.Expr:
+    """The currency that cleaned cells name, by its sign where it has one."""
+    named = cells.str.normalize("NFKC").str.extract(f"({CURRENCY})").str.to_uppercase()
+    return named.replace(
+        {"EUR": "€", "EURO": "€", "EUROS": "€", "GBP": "£", "USD": "$", "US$": "$"}
+    )
+
+
+def ungrouped(numbers: pl.Expr, decimal: str) -> pl.Expr:
+    """Bare numbers in the spelling that a cast reads; null where the mark does not fit."""
+    group = "," if decimal == "." else "."
+    respelled = numbers.str.replace_many([group, " ", "'", "’", decimal], ["", "", "", "", "."])
+    return pl.when(numbers.str.contains(pattern(decimal))).then(respelled)
+
+
+def readings(cells: pl.Series) -> pl.DataFrame:
+    """Cleaned cells as castable text, read with a decimal `point` and with a decimal `comma`.
+
+    A reading that does not fit is null. Where both fit and differ, the cell is ambiguous.
+    """
+    cell = pl.col("cell")
+    literal = pl.when(cell.str.starts_with(LITERAL)).then(cell.str.strip_prefix(LITERAL))
+    literal = pl.when(literal.cast(pl.Float64, strict=False).is_not_null()).then(literal)
+
+    def reading(decimal: str) -> pl.Expr:
+        text = ungrouped(pl.col("bare"), decimal)
+        # An exponent gives the same float as typing the fraction, which dividing by 100 does not.
+        return pl.coalesce(literal, pl.when(is_percent(cell)).then(text + "e-2").otherwise(text))
+
+    return (
+        cells.to_frame("cell")
+        .with_columns(bare=bare(cell))
+        .select(point=reading("."), comma=reading(","))
+    )
+
+
+def castable(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """Cleaned cells as castable text; null where they are not numbers, or are ambiguous."""
+    point, comma = pl.col("point"), pl.col("comma")
+    either = pl.when((point != comma).fill_null(False).not_()).then(pl.coalesce(point, comma))
+    return readings(cells).select({".": point, ",": comma, None: either}[decimal]).to_series()
+
+
+def quickly_castable(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """Raw cells in which a cast can read the undecorated numbers, and will misread none."""
+    cell = pl.col("cell")
+    if decimal == ".":
+        return cells
+    if decimal == ",":
+        return cells.to_frame("cell").select(ungrouped(cell, ",")).to_series()
+    unmarked = pl.when(cell.str.contains(".", literal=True).not_()).then(cell)
+    return cells.to_frame("cell").select(unmarked).to_series()

@@ -1,0 +1,264 @@
+"""Tables whose columns already have types: frames in memory, and the base of Parquet and Dask."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+import polars as pl
+
+from recta.data.disk import first_line
+from recta.data.infer.cells import cleaned, plain
+from recta.data.infer.census import gather
+from recta.data.infer.column_formats import Judge
+from recta.data.infer.conversion import Converter
+from recta.data.notes import percent_notes
+from recta.data.source import (
+    Batch,
+    ColumnFormat,
+    Kind,
+    Request,
+    Source,
+    batch_rows,
+    check_width,
+    counted_from,
+    frame_of,
+)
+from recta.errors import RectaError
+from recta.messages import Message
+
+_MICROSECONDS_A_DAY = 86_400e6
+_JUDGED_CELLS, _JUDGED_ROWS = 10_000, 1_000
+_HAS_NUMBER = r"(?:^|[^\p{L}0-9_])[0-9]"
+#: What pandas calls an index that has no name, in Parquet and after reading its own CSV; and R's.
+_INDEX_NAMES = ("__index_level_0__", "Unnamed: 0", "rownames")
+
+
+class TypedSource(Source):
+    """Brings the dtypes of stored columns down to the few that a Batch allows."""
+
+    def __init__(self, schema: Mapping[str, pl.DataType], request: Request) -> None:
+        check_width(len(schema))
+        self.schema = dict(schema)
+        self.request = request
+        self.labels = tuple(name for name in _INDEX_NAMES if name in schema)
+        self.first_row = 1
+        self._nulled: list[Message] = []
+
+    @abstractmethod
+    def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """The named columns, of which there is at least one, as they are stored."""
+
+    @cached_property
+    def formats(self) -> dict[str, ColumnFormat]:
+        known = self.request.known
+        formats = {
+            name: known.get(name) or ColumnFormat(_kind(dtype) or "text")
+            for name, dtype in self.schema.items()
+        }
+        spelled = [
+            name
+            for name, dtype in self.schema.items()
+            if _kind(dtype) == "text"
+            and (known[name].kind != "text" if name in known else dtype == pl.String)
+        ]
+        return formats | self._values_stored_as_text(spelled) if spelled else formats
+
+    def _values_stored_as_text(self, columns: Sequence[str]) -> dict[str, ColumnFormat]:
+        """Text that is numbers or dates, as pandas leaves a column that has a `?` in it."""
+        known, options = self.request.known, self.request.options
+        head = self._head(columns, _JUDGED_CELLS // len(columns) + 20)
+        texts = [
+            column.cast(pl.String)
+            for column in head
+            if column.name in known or column.str.contains(_HAS_NUMBER).any()
+        ]
+        if not texts:
+            return {}
+        table = dict(
+            zip((t.name for t in texts), gather(pl.DataFrame(texts), options), strict=True)
+        )
+        return {
+            name: form
+            for name, form in Judge(options, known, usual_mark=".").formats(table).items()
+            # Whoever stores nothing but whole numbers as text means them as codes.
+            if name in known
+            or (form.kind in ("number", "date") and table[name].integers < table[name].filled)
+        }
+
+    def _head(self, columns: Sequence[str], rows: int) -> pl.DataFrame:
+        return next(self.frames(columns), pl.DataFrame()).head(rows)
+
+    def worded(self, columns: Sequence[str]) -> list[str]:
+        return [name for name in columns if _kind(self.schema[name]) == "text"]
+
+    def _read_as_text(self, columns: Sequence[str]) -> None:
+        self.formats |= dict.fromkeys(columns, ColumnFormat("text"))
+
+    def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
+        columns = self._checked(columns)
+        for name in columns:
+            if name in self._unsupported:
+                raise self._unsupported[name]
+        converter = Converter(self.request.options.na)
+        row = self.first_row
+        for stored in self.frames(list(self.schema) if original else columns or [*self.schema][:1]):
+            if not stored.height:
+                continue
+            batch = Batch(stored, counted_from(row))
+            typed = [self._typed(stored.get_column(name), converter, batch) for name in columns]
+            carried = stored.with_columns(plain(pl.col(pl.String))) if original else None
+            yield Batch(frame_of(typed, stored.height), batch.lines, None, carried)
+            row += stored.height
+        self._nulled = converter.notes()
+
+    def unreadable(self) -> Mapping[str, RectaError]:
+        return self._unsupported | self._misspelled()
+
+    def undecided(self) -> set[str]:
+        # pandas stores a column that is empty so far as floats, whatever it will hold.
+        floats = [name for name, dtype in self.schema.items() if dtype.is_float()]
+        head = self._head(floats, _JUDGED_ROWS) if floats else ()
+        empty = {column.name for column in head if column.fill_nan(None).is_null().all()}
+        return empty | {name for name, dtype in self.schema.items() if dtype == pl.Null}
+
+    def notes(self) -> list[Message]:
+        percents = [name for name in self._spelled if self.formats[name].percent]
+        return [*percent_notes(percents), *self._nulled]
+
+    def _misspelled(self) -> dict[str, RectaError]:
+        errors = {}
+        for cells in self._head(self._spelled, _JUDGED_ROWS) if self._spelled else ():
+            try:
+                batch = Batch(cells.to_frame(), counted_from(self.first_row))
+                self._typed(cells, Converter(self.request.options.na), batch)
+            except RectaError as error:
+                errors[cells.name] = error
+        return errors
+
+    @property
+    def _spelled(self) -> list[str]:
+        """The columns of numbers, dates or booleans that are stored as text."""
+        texts = (name for name, dtype in self.schema.items() if _kind(dtype) == "text")
+        return [name for name in texts if self.formats[name].kind != "text"]
+
+    @cached_property
+    def _unsupported(self) -> dict[str, RectaError]:
+        return {
+            name: RectaError(
+                "Column {column!r} holds values of type {dtype}, and recta reads numbers, text, "
+                "booleans and dates. Convert it or leave it out.",
+                column=name,
+                dtype=str(dtype),
+            )
+            for name, dtype in self.schema.items()
+            if _kind(dtype) is None
+        }
+
+    def _typed(self, stored: pl.Series, converter: Converter, batch: Batch) -> pl.Series:
+        name, form = stored.name, self.formats[stored.name]
+        column = _simplified(stored)
+        kind = _kind(column.dtype)
+        if kind == form.kind == "text":
+            return _tidy_text(column, self.request.options.na)
+        if kind == form.kind == "number" and self.request.options.na:
+            return converter.without_codes(name, column).alias(name)
+        if kind == form.kind:
+            return column
+        if kind == "boolean" and form.kind == "number":
+            return column.cast(pl.Int8)
+        return converter.convert(name, _as_text(column), form, batch.place)
+
+
+class FrameSource(TypedSource):
+    """A polars DataFrame."""
+
+    def __init__(self, frame: pl.DataFrame, request: Request) -> None:
+        super().__init__(frame.schema, request)
+        self._frame = frame
+
+    def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        chosen = pl.DataFrame([self._frame.get_column(name) for name in columns])
+        return chosen.iter_slices(batch_rows(len(columns)))
+
+    def estimated_rows(self) -> int:
+        return self._frame.height
+
+
+class LazySource(TypedSource):
+    """A polars LazyFrame, whose query runs again for each read."""
+
+    def __init__(self, query: pl.LazyFrame, request: Request) -> None:
+        try:
+            super().__init__(query.collect_schema(), request)
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise _failed_query(error) from error
+        self._query = query
+
+    def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        try:
+            yield from in_batches(chosen(self._query, columns).collect_batches())
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise _failed_query(error) from error
+
+
+def chosen(query: pl.LazyFrame, columns: Sequence[str]) -> pl.LazyFrame:
+    # By position, because polars takes a name such as `*` or `^a$` for a pattern.
+    positions = {name: i for i, name in enumerate(query.collect_schema())}
+    return query.select(pl.nth([positions[name] for name in columns]))
+
+
+def in_batches(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Batches that each lie in one piece of memory, so that NumPy needs no copy of them."""
+    for frame in frames:
+        start = 0
+        for length in frame.to_series().chunk_lengths():
+            pieces = max(math.ceil(length / batch_rows(frame.width)), 1)
+            yield from frame.slice(start, length).iter_slices(math.ceil(length / pieces) or 1)
+            start += length
+
+
+def _failed_query(error: Exception) -> RectaError:
+    return RectaError("The LazyFrame's query failed: {cause}", cause=first_line(error))
+
+
+def _kind(dtype: pl.DataType) -> Kind | None:
+    if dtype.is_numeric() or dtype in (pl.Duration, pl.Null):
+        return "number"
+    if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time):
+        return "text"
+    if dtype in (pl.Date, pl.Datetime):
+        return "date"
+    return "boolean" if dtype == pl.Boolean else None
+
+
+def _simplified(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
+        return column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if dtype == pl.Duration:
+        return column.dt.total_microseconds() / _MICROSECONDS_A_DAY
+    if _kind(dtype) == "text":
+        return column.cast(pl.String)
+    ordinary = dtype in (pl.Float64, pl.Float32) or (dtype.is_integer() and "128" not in str(dtype))
+    return column.cast(pl.Float64) if _kind(dtype) == "number" and not ordinary else column
+
+
+def _tidy_text(column: pl.Series, na: Sequence[str]) -> pl.Series:
+    """Text as a file would give it. A frame has real nulls, so only `na` names more of them."""
+    levels = column.unique().to_frame("cell")
+    level = plain(cleaned(pl.col("cell")))
+    changes = levels.with_columns(level=pl.when(~level.is_in(na)).then(level))
+    changes = changes.filter(pl.col("level").ne_missing(pl.col("cell")))
+    if changes.is_empty():
+        return column
+    return column.alias("cell").replace(changes["cell"], changes["level"]).alias(column.name)
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    """Values as a file would spell them, so that a level 3 that arrives as 3.0 is still `3`."""
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String)

@@ -1,0 +1,189 @@
+"""A text file as chunks of UTF-8 that end where rows end, and the cells of one chunk."""
+
+from __future__ import annotations
+
+import codecs
+import io
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from recta.data.text.dialect import records
+from recta.data.text.grid import Grid, grid_of, positional
+
+HEAD_BYTES = 1 << 20
+CHUNK_BYTES = 6 << 20
+#: The last chunk has at least this much, so that a footer is never split from the end.
+TAIL_BYTES = 1 << 16
+
+_MOST_LINES_IN_A_CELL = 2000
+_COUNTING_BLOCK = 1 << 17
+_NEWLINE, _RETURN, _QUOTE = b'\n\r"'
+
+
+@dataclass(frozen=True)
+class Chunk:
+    data: bytes
+    first: bool
+    last: bool
+    quoted: bool  #: whether it may have a quote, which takes a pass over it to learn
+
+
+class _Recoded(io.RawIOBase):
+    """A stream in another encoding, or with old Mac line ends, as UTF-8 with line feeds."""
+
+    def __init__(self, stream: IO[bytes], encoding: str) -> None:
+        # An undecodable byte becomes one that is not UTF-8 either, to be reported with its line.
+        self._text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+        self._pending = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        data = self._pending or self._text.read(len(buffer)).encode(errors="surrogatepass")
+        size = min(len(data), len(buffer))
+        buffer[:size], self._pending = data[:size], data[size:]
+        return size
+
+
+def as_utf8(stream: IO[bytes], encoding: str, *, bare_returns: bool) -> IO[bytes]:
+    if encoding in ("utf-8", "utf-8-sig") and not bare_returns:
+        return stream
+    return io.BufferedReader(_Recoded(stream, encoding), 1 << 20)
+
+
+def cut(
+    stream: IO[bytes], *, starts: bool = True, length: int | None = None
+) -> Generator[Chunk, None, None]:
+    """Chunks from where the stream is. `length` stops them early, at the end of a line."""
+    left = length
+
+    quoted = False
+
+    def take(size: int) -> bytes:
+        nonlocal left, quoted
+        data = _whole_lines(stream, size if left is None else min(size, left - 1))
+        quoted = quoted or b'"' in data
+        if quoted and count(data, _QUOTE) % 2:
+            data += _rest_of_cell(stream, None if left is None else left - len(data))
+        left = None if left is None else left - len(data)
+        return data
+
+    data = take(HEAD_BYTES)
+    if starts:
+        data = data.removeprefix(codecs.BOM_UTF8)
+    while True:
+        following = take(CHUNK_BYTES)
+        if len(following) < TAIL_BYTES:
+            data += following
+            # The last chunk is read as text, which is slow, so it is kept short where that is safe.
+            end = data.rfind(b"\n", 0, max(len(data) - TAIL_BYTES, 0)) + 1
+            if end and not starts and length is None and count(data[end:], _QUOTE) % 2 == 0:
+                yield Chunk(data[:end], False, False, quoted)
+                data = data[end:]
+            yield Chunk(data, starts, length is None, quoted)
+            return
+        yield Chunk(data, starts, False, quoted)
+        data, starts = following, False
+
+
+def _whole_lines(stream: IO[bytes], size: int) -> bytes:
+    """So many bytes, and then the rest of a line."""
+    if size < 0:
+        return b""
+    if not isinstance(getattr(stream, "raw", None), io.FileIO):
+        return stream.read(size) + stream.readline()
+    # Finding the line's end first saves copying the whole chunk to append it.
+    start = stream.tell()
+    end = stream.seek(start + size) + len(stream.readline())
+    stream.seek(start)
+    return stream.read(end - start)
+
+
+def _rest_of_cell(stream: IO[bytes], left: int | None) -> bytes:
+    """A quoted cell may go on. If the quote was only an inch sign, any line end will do."""
+    lines: list[bytes] = []
+    room = float("inf") if left is None else left
+    while room > 0 and len(lines) < _MOST_LINES_IN_A_CELL:
+        lines.append(line := stream.readline())
+        room -= len(line)
+        if not line or line.count(b'"') % 2:
+            break
+    return b"".join(lines)
+
+
+def count(data: bytes, byte: int) -> int:
+    """Several times faster than `bytes.count`, and other threads run meanwhile."""
+    array = np.frombuffer(data, np.uint8)
+    blocks = (array[i : i + _COUNTING_BLOCK] for i in range(0, len(array), _COUNTING_BLOCK))
+    return sum(int(np.count_nonzero(block == byte)) for block in blocks)
+
+
+def line_count(data: bytes) -> int:
+    return count(data, _NEWLINE) + (bool(data) and not data.endswith(b"\n"))
+
+
+def after_lines(data: bytes, lines: int) -> bytes:
+    pieces = data.split(b"\n", lines)
+    return pieces[lines] if len(pieces) > lines else b""
+
+
+def is_regular(data: bytes, delimiter: str, width: int) -> bool:
+    """Whether each line is one row of `width` cells, with quotes only around whole cells."""
+    array = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)
+    separator = ord(delimiter)
+    at = np.flatnonzero((array == separator) | (array == _NEWLINE) | (array == _QUOTE))
+    marks = array[at]
+    if b'"' in data:
+        quotes = marks == _QUOTE
+        inside = np.logical_xor.accumulate(quotes)
+        opening, closing = at[quotes][::2], at[quotes][1::2]
+        edges = [separator, _NEWLINE, _QUOTE]
+        if (
+            (inside & (marks == _NEWLINE)).any()
+            or not np.isin(array[opening - 1], edges).all()
+            or not np.isin(array[closing + 1], [*edges, _RETURN]).all()
+        ):
+            return False
+        marks = marks[~(inside | quotes)]
+    ends = np.flatnonzero(marks == _NEWLINE)
+    return bool((np.diff(ends, prepend=-1) == width).all())
+
+
+def parse(
+    data: bytes,
+    delimiter: str,
+    width: int,
+    dtypes: Mapping[int, pl.DataType],
+    quoted: bool = True,
+    *,
+    decimal_comma: bool = False,
+) -> pl.DataFrame | None:
+    """The columns at these positions by the native parser, or None if it objects to anything."""
+    try:
+        return pl.read_csv(
+            data,
+            has_header=False,
+            separator=delimiter,
+            quote_char='"' if quoted else None,
+            schema=positional(width) | {str(position): dtype for position, dtype in dtypes.items()},
+            columns=sorted(dtypes) if len(dtypes) < width else None,
+            decimal_comma=decimal_comma,
+        )
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return None
+
+
+def to_grid(data: bytes, delimiter: str, width: int, first_line: int) -> Grid:
+    """Every cell as text. Raises UnicodeDecodeError and OpenQuoteError."""
+    if data and is_regular(data, delimiter, width):
+        cells = parse(data, delimiter, width, dict.fromkeys(range(width), pl.String()))
+        if cells is not None and cells.height == line_count(data):
+            lines = np.arange(first_line, first_line + cells.height)
+            return Grid(cells, lines, np.full(cells.height, width))
+    found = list(records(data.decode(), delimiter))
+    return grid_of([row for _, row in found], [first_line + line for line, _ in found], width)

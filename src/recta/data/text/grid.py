@@ -1,0 +1,185 @@
+"""Rows of raw cells, and telling the data among them from blanks, repeats and footers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from recta.data.infer.cells import PADDING, clean, cleaned, plain
+from recta.data.notes import SkippedRows
+from recta.data.text.header import BLANK, Header, is_blank, looks_like_value, looks_missing, trimmed
+from recta.errors import RectaError
+from recta.messages import Plural
+
+#: From a grid's line numbers to those of the whole file.
+Lines = Callable[[np.ndarray], np.ndarray]
+
+_MOST_FOOTER_ROWS = 200
+_NOTE = re.compile(
+    r"(?i)(?:sources?|fuentes?|notes?|notas?|fonte|generated|exported|copyright)\b.*:|[*#©†]\s|.*:$"
+)
+_PROSE = r".*:|[*#©†(\[]|\S+\s+\S+\s+\S|(?i:end|fin|eof)$"
+
+
+@dataclass(frozen=True)
+class Grid:
+    #: String columns named by position, as many as the header's width.
+    cells: pl.DataFrame
+    lines: np.ndarray
+    #: How many cells each row had, not counting empty ones beyond the width.
+    widths: np.ndarray
+
+    def without(self, rows: Sequence[int] | np.ndarray) -> Grid:
+        if not len(rows):
+            return self
+        keep = np.ones(len(self.lines), dtype=bool)
+        keep[np.asarray(rows)] = False
+        return Grid(self.cells.filter(keep), self.lines[keep], self.widths[keep])
+
+    def row(self, index: int) -> list[str]:
+        return [clean(cell) for cell in self.cells.row(int(index))]
+
+    def column(self, position: int) -> pl.Series:
+        return self.cells.to_series(position)
+
+
+def grid_of(rows: Sequence[Sequence[str]], lines: Sequence[int], width: int) -> Grid:
+    widths = [max(width, len(trimmed(row))) if len(row) > width else len(row) for row in rows]
+    padding = [""] * width
+    padded = [row if len(row) == width else [*row, *padding][:width] for row in rows]
+    cells = pl.DataFrame(padded, schema=positional(width), orient="row")
+    return Grid(cells, np.array(lines, dtype=np.int64), np.array(widths, dtype=np.int64))
+
+
+def positional(width: int) -> dict[str, pl.DataType]:
+    return {str(position): pl.String() for position in range(width)}
+
+
+def blank(cells: pl.Expr) -> pl.Expr:
+    return cells.str.strip_chars(PADDING).str.contains(BLANK).fill_null(True)
+
+
+def data_rows(
+    grid: Grid, header: Header, skipped: SkippedRows, lines: Lines, *, last: bool
+) -> Grid:
+    """The grid without what is not data. `last` says that the file ends with it."""
+    if last:
+        grid = _without_footer(grid, header, skipped, lines)
+    if len(header.positions) > 1:
+        blanks = _blank_rows(grid, header)
+        if header.keep_blanks:
+            blanks = blanks[_ragged(grid, header)[blanks]]
+        skipped.blank += len(blanks)
+        grid = grid.without(blanks)
+    else:
+        # In a single column, an empty line is the only way to write a missing value.
+        grid = Grid(grid.cells, grid.lines, np.maximum(grid.widths, header.least_width))
+    repeats = _repeats(grid, header)
+    skipped.repeats += lines(grid.lines[repeats]).tolist()
+    return grid.without(repeats)
+
+
+def check_widths(grid: Grid, header: Header, lines: Lines) -> None:
+    ragged = np.flatnonzero(_ragged(grid, header))
+    if not len(ragged):
+        return
+    found = int(grid.widths[ragged[0]])
+    fields = {"line": int(lines(grid.lines[ragged[:1]])[0]), "width": header.least_width}
+    if found > header.width:
+        raise RectaError(
+            "Row {line} has {n} cells, but the table has {width} columns. Put quotes around any "
+            "value that contains the separator; or check --sep and --skip.",
+            n=found,
+            **fields,
+        )
+    raise RectaError(
+        Plural(
+            "Row {line} has {n} cell, but the table has {width} columns. Complete or remove the "
+            "row; if it is the last, the file may have been cut short.",
+            "Row {line} has {n} cells, but the table has {width} columns. Complete or remove the "
+            "row; if it is the last, the file may have been cut short.",
+            found,
+            **fields,
+        )
+    )
+
+
+def _ragged(grid: Grid, header: Header) -> np.ndarray:
+    return (grid.widths < header.least_width) | (grid.widths > header.width)
+
+
+def _blank_rows(grid: Grid, header: Header) -> np.ndarray:
+    columns = [str(position) for position in header.positions.values()]
+    suspects = grid.cells.select(blank(pl.col(columns[0]))).to_series().to_numpy()
+    rows = np.flatnonzero(suspects & (grid.widths <= header.width))
+    if not len(rows):
+        return rows
+    empty = grid.cells[rows].select(pl.all_horizontal(blank(pl.col(columns))))
+    return rows[empty.to_series().to_numpy()]
+
+
+def _repeats(grid: Grid, header: Header) -> list[int]:
+    """Rows that repeat one from above the data, and comment lines."""
+    first = plain(cleaned(pl.col("0"))).fill_null("")
+    starts = [row[0] for row in header.preamble]
+    repeat, comment = grid.cells.select(a=first.is_in(starts), b=first.str.starts_with("#"))
+    comments = np.flatnonzero(comment.to_numpy() & _ragged(grid, header)).tolist()
+    suspects = np.flatnonzero(repeat.to_numpy())
+    rows = (trimmed([clean(cell) for cell in row]) for row in grid.cells[suspects].iter_rows())
+    repeats = [int(i) for i, row in zip(suspects, rows, strict=True) if row in header.preamble]
+    return sorted({*comments, *repeats})
+
+
+def _without_footer(grid: Grid, header: Header, skipped: SkippedRows, lines: Lines) -> Grid:
+    """Drop from the first note onwards, among the last rows that hold no values."""
+    height = len(grid.lines)
+    ragged = _ragged(grid, header)
+    rows: dict[int, list[str]] = {}
+    start = height
+    while start > max(0, height - _MOST_FOOTER_ROWS):
+        rows[start - 1] = row = grid.row(start - 1)
+        if _is_data(row, bool(ragged[start - 1]), header):
+            break
+        start -= 1
+    data = grid.cells[max(0, start - _MOST_FOOTER_ROWS) : start]
+    while start < height and not _opens_footer(rows[start], header, data):
+        start += 1
+    notes = [i for i in range(start, height) if not is_blank(rows[i])]
+    skipped.footers += lines(grid.lines[notes]).tolist()
+    return grid.without(range(start, height))
+
+
+def _is_data(row: list[str], ragged: bool, header: Header) -> bool:
+    filled = [cell for cell in row if cell]
+    if is_blank(row) or (_NOTE.match(filled[0]) and (ragged or _has_words_for_values(row, header))):
+        return False
+    if not header.valued or len(header.positions) == 1:
+        return not ragged and (len(filled) > 1 or len(header.positions) == 1)
+    cells = [row[position] for position in header.valued if row[position]]
+    return any(looks_like_value(cell) or looks_missing(cell) for cell in cells)
+
+
+def _has_words_for_values(row: list[str], header: Header) -> bool:
+    return not all(looks_like_value(row[at]) or _is_marker(row[at]) for at in header.valued)
+
+
+def _is_marker(cell: str) -> bool:
+    return bool(cell) and looks_missing(cell)
+
+
+def _opens_footer(row: list[str], header: Header, data: pl.DataFrame) -> bool:
+    filled = {position: cell for position, cell in enumerate(row) if cell}
+    if is_blank(row):
+        return True
+    position, cell = next(iter(filled.items()))
+    if _NOTE.match(cell):
+        return True
+    if position in header.valued:
+        return re.search(r"[^\W\d]{3}", cell) is not None
+    if len(filled) >= len(header.positions) or not re.match(_PROSE, cell):
+        return False
+    return not data.to_series(position).str.contains(f"^(?:{_PROSE})").any()

@@ -1,0 +1,1 @@
+"""The jobs from end to end: fit, validate, update, compare, describe and save."""

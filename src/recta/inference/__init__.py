@@ -1,0 +1,1 @@
+"""What a model says of its coefficients and terms: errors, tests and importance."""

@@ -1,0 +1,109 @@
+"""For each term as a whole: its type II F test, and its variance inflation."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from recta.core.distributions import f_tail
+from recta.inference.coefficients import test_df, wald_f, wald_length
+from recta.model.model import Model
+from recta.model.results import defined, squared
+from recta.solvers.ols import LeastSquares, lengths
+
+
+@dataclass(frozen=True)
+class TermTest:
+    df: int
+    sum_of_squares: float | None
+    f_statistic: float | None
+    p_value: float | None
+
+
+def places(model: Model, term: int) -> np.ndarray:
+    """A term's coefficients, among all of them."""
+    return np.array(model.layout.spans[term], int) + model.design.intercept
+
+
+def about_the_mean(model: Model) -> LeastSquares:
+    """The model's least squares, with an intercept if a category's levels stand in for one."""
+    if model.design.intercept or all(model.design.terms[i].numbers for i in model.layout.terms):
+        return model.least_squares
+    return LeastSquares(model.summary)
+
+
+def relations(model: Model) -> dict[int, np.ndarray]:
+    """For each redundant coefficient, the combination of the others that gives its column."""
+    fit = model.least_squares
+    return {place: fit.relation(place) for place in np.flatnonzero(~fit.estimable).tolist()}
+
+
+def term_tests(model: Model) -> dict[int, TermTest]:
+    """Each term, added to all the others but the interactions that contain it (Fox 2016)."""
+    terms = {i: model.design.terms[i] for i in model.layout.terms}
+    crossed = [i for i, term in terms.items() if len(term.factors) > 1]
+    ties, units, root = relations(model), _units(model), model.least_squares.coefficient_root
+    tests = {}
+    for i, term in terms.items():
+        higher = [j for j in crossed if term.key < terms[j].key]
+        given, tested = _testable(model, higher, ties), _testable(model, [*higher, i], ties)
+        if len(given):
+            _, sizes, axes = np.linalg.svd(tested - tested @ given.T @ given, full_matrices=False)
+            tested = axes[sizes > 0.5]
+        tested, given, df = tested * units, given * units, len(tested)
+        length = wald_length(model, np.concatenate([given, tested]), df, root) if df else math.nan
+        f = wald_f(model, tested, given)
+        tests[i] = TermTest(df, squared(length), defined(f), defined(f_tail(f, df, test_df(model))))
+    return tests
+
+
+def _units(model: Model) -> np.ndarray:
+    return np.nan_to_num(1 / model.least_squares.unit_errors)
+
+
+def _testable(model: Model, terms: list[int], ties: dict[int, np.ndarray]) -> np.ndarray:
+    """Orthonormal rows: the combinations of these terms' scaled coefficients that only they supply.
+
+    Without them, a redundant column of another term comes back and stands in for some.
+    """
+    fit = model.least_squares
+    inside = np.zeros(fit.size, bool)
+    for term in terms:
+        inside[places(model, term)] = True
+    kept = np.flatnonzero(inside & fit.estimable)
+    stand_ins = [tie[kept] for place, tie in ties.items() if not inside[place] and tie[kept].any()]
+    basis = np.eye(len(kept))
+    if stand_ins:
+        scaled = np.array(stand_ins) * _units(model)[kept]
+        _, sizes, axes = np.linalg.svd(scaled / lengths(scaled)[:, None])
+        basis = axes[np.count_nonzero(sizes > 1e-8) :]
+    rows = np.zeros((len(basis), fit.size))
+    rows[:, kept] = basis
+    return rows
+
+
+def inflation(model: Model) -> dict[int, tuple[float | None, float | None]]:
+    """Each term's generalised VIF (Fox and Monette 1992), and its df-th root, which reads as a VIF.
+
+    It is the determinant of the term's own scatter times that of its coefficients' covariance.
+    """
+    fit = about_the_mean(model)
+    intercept = fit.has_intercept
+    summary = fit.summary
+    scatter = summary.centred() if intercept else summary.products.high[1:, 1:]
+    factors: dict[int, tuple[float | None, float | None]] = {}
+    for term in model.layout.terms:
+        kept = np.array(model.layout.spans[term], int) + intercept
+        kept = kept[fit.estimable[kept]]
+        if not len(kept):
+            factors[term] = None, None
+            continue
+        columns = kept - intercept
+        root = np.ldexp(fit.root[kept], summary.exponent[columns, None])
+        logs = (np.linalg.slogdet(m)[1] for m in (scatter[np.ix_(columns, columns)], root @ root.T))
+        log_factor = max(sum(logs), 0.0)
+        whole = math.exp(log_factor) if log_factor < 700 else None
+        factors[term] = whole, defined(math.exp(min(log_factor / len(kept), 700)))
+    return factors

@@ -1,0 +1,201 @@
+"""The same passes on Dask: a task for each part of the source, merged in a tree."""
+
+from __future__ import annotations
+
+import copy
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any, TypeVar
+
+from recta.core.threads import core_count
+from recta.data.opening import open_source
+from recta.data.source import Source
+from recta.errors import RectaError
+from recta.passes.dataset import Pass, on_progress
+from recta.passes.rows import Reader, RowCounts
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 10
+_BRANCHES = 8
+_COUNTING: Pass[None] = Pass(lambda so_far, rows: None, lambda first, second: None)
+
+
+@contextmanager
+def connected(scheduler: Any, threads: int | None = None) -> Iterator[DaskEngine]:
+    """An engine on `"local"`, an address or a Client; for None, on Dask's present scheduler."""
+    try:
+        import distributed
+    except ImportError:
+        raise RectaError(
+            "--scheduler needs Dask. Install recta with its `dask` extra: pip install '.[dask]'."
+        ) from None
+    with ExitStack() as stack:
+        client = scheduler
+        if scheduler == "local":
+            cluster = distributed.LocalCluster(
+                n_workers=threads or core_count(),
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                silence_logs=50,
+            )
+            scheduler = stack.enter_context(cluster)
+        try:
+            if not isinstance(client, distributed.Client | None):
+                client = distributed.Client(
+                    scheduler, timeout=CONNECT_SECONDS, set_as_default=False
+                )
+                stack.enter_context(client)
+                client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
+        except (OSError, ValueError, distributed.exceptions.WorkerStartTimeoutError):
+            raise RectaError(
+                "No Dask scheduler with workers answers at {address}. Check the address, or use "
+                "--scheduler local.",
+                address=str(scheduler),
+            ) from None
+        try:
+            yield DaskEngine(client)
+        except (distributed.KilledWorker, distributed.CancelledError, ConnectionError) as error:
+            raise RectaError(
+                "The Dask cluster lost the work ({cause}). Check its workers' logs and memory.",
+                cause=type(error).__name__,
+            ) from error
+
+
+class DaskEngine:
+    """Tasks depend only on their arguments, so Dask can redo those of a worker that dies."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._counted: dict[Any, list[RowCounts]] = {}
+        self._parts: dict[Any, Sequence[Source]] = {}
+
+    def run(self, source: Source, reader: Reader, work: Pass[T]) -> tuple[T | None, RowCounts]:
+        from dask import delayed
+
+        starts = self._starts(source, reader)
+        tasks = parts = self._tasks(source, reader, work, starts)
+        sent = _sent(work)
+        while len(tasks) > 1:
+            runs = (tasks[at : at + _BRANCHES] for at in range(0, len(tasks), _BRANCHES))
+            tasks = [delayed(_merged)(sent, *run) for run in runs]
+        return self._computed(tasks, parts, starts[-1].read)[0]
+
+    def usable_rows(self, source: Source, reader: Reader) -> int:
+        return self._starts(source, reader)[-1].usable
+
+    def in_order(self, source: Source, work: Callable[[Source], T]) -> Iterator[T]:
+        """`work` on each part, with only a few results waiting at any time."""
+        from dask import delayed
+
+        sent, waiting = _sent(work), deque[Any]()
+        for part in source.parts(self._mapped):
+            task = delayed(_applied)(sent, *_part_arguments(part))
+            if self._client is None:
+                yield task.compute()
+                continue
+            waiting.append(self._client.compute(task))
+            if len(waiting) > 2 * sum(self._client.nthreads().values()):
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+    def _starts(self, source: Source, reader: Reader) -> list[RowCounts]:
+        """The rows before each part, and last the total. Folds and splits go by those positions."""
+        reader = replace(reader, folds=None)
+        key = source, tuple(reader.columns), reader.design.fill is None, reader.test
+        if key not in self._counted:
+            # Which rows train depends on the positions that a count without the split gives.
+            starts = self._starts(source, replace(reader, test=None)) if reader.test else None
+            tasks = self._tasks(source, reader, _COUNTING, starts)
+            results = self._computed(tasks, tasks, source.estimated_rows() or 0)
+            counts = (counts for _, counts in results)
+            self._counted[key] = list(accumulate(counts, RowCounts.merge, initial=RowCounts()))
+        return self._counted[key]
+
+    def _tasks(
+        self, source: Source, reader: Reader, work: Pass[Any], starts: list[RowCounts] | None
+    ) -> list[Any]:
+        from dask import delayed
+
+        key = source, *(form.kind for form in source.formats.values())
+        if key not in self._parts:
+            self._parts[key] = source.parts(self._mapped)
+        shared = _sent((reader, work))
+        return [
+            delayed(_over_part)(
+                shared, _sent(starts[at] if starts else RowCounts()), *_part_arguments(part)
+            )
+            for at, part in enumerate(self._parts[key])
+        ]
+
+    def _mapped(self, work: Callable[[Source], T], parts: Iterable[Source]) -> list[T]:
+        from dask import delayed
+
+        sent = _sent(work)
+        return self._computed([delayed(_applied)(sent, _sent(part), None) for part in parts])
+
+    def _computed(self, tasks: list[Any], parts: Sequence[Any] = (), rows: int = 0) -> list[Any]:
+        """Progress is told as the `parts` that these tasks rest on finish their `rows`."""
+        import dask
+        from distributed import as_completed
+
+        if self._client is None or not rows:
+            return list(dask.compute(*tasks, scheduler=self._client))
+        futures = self._client.compute([*tasks, *parts])
+        finishing = as_completed(futures[len(tasks) :], loop=self._client.loop)
+        del futures[len(tasks) :]  # so that a part's result is freed once it is merged
+        for done, part in enumerate(finishing, 1):
+            if part.status != "finished":
+                break
+            on_progress.get()(rows * done // len(parts), rows)
+        return list(self._client.gather(futures))
+
+
+class _Parcel:
+    """Keeps Dask from taking our dataclasses apart in search of tasks."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+def _sent(content: Any) -> Any:
+    from dask import delayed
+
+    return delayed(_Parcel(content), traverse=False)
+
+
+def _part_arguments(part: Any) -> tuple[Any, Any]:
+    """A partition of a Dask DataFrame is computed where its task runs."""
+    return (_sent(part.request), part.delayed) if hasattr(part, "delayed") else (_sent(part), None)
+
+
+def _opened(part: _Parcel, partition: Any, first_row: int = 1) -> Source:
+    if partition is None:
+        return part.content
+    source: Any = open_source(partition, part.content.options, part.content.known)
+    source.first_row = first_row
+    return source
+
+
+def _over_part(shared: _Parcel, start: _Parcel, part: _Parcel, partition: Any) -> Any:
+    reader, work = shared.content
+    source = _opened(part, partition, start.content.read + 1)
+    return work.over(reader.read(source, start.content))
+
+
+def _applied(work: _Parcel, part: _Parcel, partition: Any) -> Any:
+    return work.content(_opened(part, partition))
+
+
+def _merged(work: _Parcel, *results: tuple[Any, RowCounts]) -> tuple[Any, RowCounts]:
+    merged, total = None, RowCounts()
+    for result, counts in results:
+        # A merge may add to its first argument in place, and Dask may need that one again.
+        merged = copy.deepcopy(result) if merged is None else work.content.joined(merged, result)
+        total = total.merge(counts)
+    return merged, total

@@ -1,0 +1,84 @@
+"""Passes that learn something of the whole table before it can be summarised."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from recta.core.summarise import summarise
+from recta.core.summary import Summary
+from recta.design.arithmetic import numbers
+from recta.design.design import level_codes
+from recta.errors import RectaError
+from recta.passes.dataset import Dataset
+from recta.passes.rows import Rows
+from recta.passes.splits import EXACT_SPLIT_ROWS, TimeSplit, scrambled
+
+
+def count_rows(table: Dataset) -> int:
+    """The usable training rows."""
+    return table.reduce(len, add) or 0
+
+
+def fill_values(table: Dataset, otherwise: Mapping[str, float] | None = None) -> dict[str, float]:
+    """The training mean of each numeric predictor, or that in `otherwise` if it is empty."""
+    names = table.reader.design.numeric_predictors
+    summaries = table.reduce(partial(_present_values, names), _merged_each) or []
+    means = {n: float(s.mean()[0]) for n, s in zip(names, summaries, strict=False) if s.count}
+    means = {**(otherwise or {}), **means}
+    if summaries and (empty := [name for name in names if name not in means]):
+        raise RectaError(
+            "Column {column!r} has no value in the training rows, so it cannot be filled. "
+            "Leave it out.",
+            column=empty[0],
+        )
+    return means
+
+
+def cluster_sizes(table: Dataset, column: str) -> Counter[str]:
+    return table.reduce(partial(_level_sizes, column), add) or Counter()
+
+
+def time_split(table: Dataset, column: str, share: float) -> TimeSplit:
+    """The split that holds out the latest `share` of the rows, or as near as ties allow."""
+    keep_one_in = 1 + count_rows(table) // EXACT_SPLIT_ROWS
+    parts = table.reduce(partial(_times, column, keep_one_in), add)
+    if not parts:
+        return TimeSplit(column, math.inf)
+    times = np.sort(np.concatenate(parts))
+    starts = np.flatnonzero(times[1:] > times[:-1]) + 1
+    if not len(starts):
+        raise RectaError(
+            "Column {column!r} has one value throughout, so it cannot split the rows by time.",
+            column=column,
+        )
+    wanted = len(times) - math.ceil(share * len(times))
+    return TimeSplit(column, times[starts[np.abs(starts - wanted).argmin()]].item())
+
+
+def _present_values(names: list[str], rows: Rows) -> list[Summary]:
+    summaries = []
+    for name in names:
+        values = numbers(rows.frame[name])
+        present = ~np.isnan(values)
+        weights = None if rows.weights is None else rows.weights[present]
+        summaries.append(summarise([values[present]], weights, threads=1))
+    return summaries
+
+
+def _merged_each(first: list[Summary], second: list[Summary]) -> list[Summary]:
+    return list(map(Summary.merge, first, second))
+
+
+def _level_sizes(column: str, rows: Rows) -> Counter[str]:
+    codes, names = level_codes(rows.frame[column])
+    return Counter(dict(zip(names, np.bincount(codes).tolist(), strict=True)))
+
+
+def _times(column: str, keep_one_in: int, rows: Rows) -> list[np.ndarray]:
+    return [numbers(rows.frame[column])[scrambled(rows.position, 0) % keep_one_in == 0]]

@@ -1,0 +1,91 @@
+"""The summary pass: one reading gives each fold's tally, the columns' ranges and a sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recta.design.arithmetic import numbers
+from recta.design.tally import Tally
+from recta.passes.dataset import Dataset, Pass
+from recta.passes.rows import Rows
+from recta.passes.sample import Reservoir, extreme_rows, sample_limit
+
+Ranges = dict[str, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Gathered:
+    tally: Tally | None  #: of the training rows, with one summary for each fold
+    ranges: Ranges  #: of the numeric predictors as the table has them, in the training rows
+    reservoir: Reservoir
+
+    def merge(self, other: Gathered) -> Gathered:
+        return Gathered(
+            _merged(self.tally, other.tally),
+            merged_ranges(self.ranges, other.ranges),
+            self.reservoir.merge(other.reservoir),
+        )
+
+
+def gather(table: Dataset, seed: int, threads: int | None) -> Gathered | None:
+    folds = table.reader.folds
+    reservoir = Reservoir(sample_limit(len(table.reader.design.terms) + 1), seed)
+    if table.engine:
+        reservoir = reservoir.expecting(table.engine.usable_rows(table.source, table.reader))
+    elif (rows := table.source.estimated_rows() or 0) > 10 * reservoir.limit:
+        reservoir = reservoir.expecting(rows // 2)  # it is a guess, and rows may be dropped
+    step = _Step(folds.count if folds else 0, threads, Gathered(None, {}, reservoir))
+    return table.run(Pass(step, Gathered.merge))
+
+
+def merged_ranges(first: Ranges, second: Ranges) -> Ranges:
+    return first | {
+        name: (min(low, first[name][0]), max(high, first[name][1]))
+        if name in first
+        else (low, high)
+        for name, (low, high) in second.items()
+    }
+
+
+@dataclass(frozen=True)
+class _Step:
+    folds: int
+    threads: int | None
+    nothing: Gathered
+
+    def __call__(self, so_far: Gathered | None, rows: Rows) -> Gathered:
+        so_far = so_far or self.nothing
+        tally, ranges, extreme = None, {}, np.zeros(0, int)
+        if len(training := rows.training()):
+            groups = None if training.fold is None else (training.fold, self.folds)
+            tally = Tally.of(training.encoded, training.weights, groups, self.threads)
+            ranges = _ranges(training, tally)
+            widened = None
+            if so_far.tally is not None:
+                old, new = so_far.tally.dense, tally.dense
+                widened = (new.minimum < old.minimum) | (new.maximum > old.maximum)
+            extreme = training.position[extreme_rows(training, widened)] - rows.position[0]
+        return Gathered(
+            _merged(so_far.tally, tally),
+            merged_ranges(so_far.ranges, ranges),
+            so_far.reservoir.adding(rows, extreme),
+        )
+
+
+def _merged(first: Tally | None, second: Tally | None) -> Tally | None:
+    return first.merge(second) if first and second else first or second
+
+
+def _ranges(rows: Rows, tally: Tally) -> Ranges:
+    design, dense = rows.design, tally.dense
+    ranges = {}
+    for j, term in enumerate(design.terms[i] for i in design.dense_terms):
+        factor = term.factors[0]
+        if term.is_simple and factor.kind == "number" and factor.column and design.fill is None:
+            ranges[factor.column] = float(dense.minimum[j]), float(dense.maximum[j])
+    for name in design.numeric_predictors:
+        if name not in ranges and not np.isnan(values := numbers(rows.frame[name])).all():
+            ranges[name] = float(np.nanmin(values)), float(np.nanmax(values))
+    return ranges

@@ -1,0 +1,1 @@
+"""Arrays and summaries in, solutions out. One solver to a file."""

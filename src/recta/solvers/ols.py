@@ -1,0 +1,142 @@
+"""Least squares from a Summary: minimise Σ w (y − b₀ − x·b)², for one target or several."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from recta.core.elimination import Elimination
+from recta.core.pairs import Pair
+from recta.core.summary import Summary
+from recta.solvers.solution import Solution
+
+#: What remains of a column below this share of its length is the summary's own rounding, or that
+#: of a file written with 15 digits.
+REDUNDANT = 2.0**-48
+#: A residual below this share of the lengths that cancel in it is zero.
+PERFECT = 2.0**-51
+_SOLVER = 2.0**-85
+
+
+class LeastSquares:
+    """The last `targets` columns of a summary, fitted on the columns before them.
+
+    Lengths are the square roots of weighted sums of squares, which may overflow where lengths
+    do not. Arrays over the coefficients have the intercept first, if there is one.
+    """
+
+    def __init__(self, summary: Summary, *, intercept: bool = True, targets: int = 1) -> None:
+        if not intercept:
+            summary = summary.about(np.zeros(summary.width))
+        self.summary, self.has_intercept, self.targets = summary, intercept, targets
+        self.width = summary.width - targets
+        first = 0 if intercept else 1
+        self.size = self.width + 1 - first
+        self._gram = summary.products[first:, first:]
+        self._exponent = np.concatenate([[0], summary.exponent])[first:]
+        self._shift = np.ldexp(np.concatenate([[0.0], summary.shift])[first:], -self._exponent)
+
+        length = np.sqrt(np.maximum(self._gram.high.diagonal(), 0.0))
+        stored = length + np.abs(self._shift) * np.sqrt(summary.weight)
+        rounding = np.concatenate([[0.0], summary.rounding])[first:]
+        self._noise = (REDUNDANT * length + rounding * stored)[: self.size]
+        self._elimination = Elimination(self._gram, self.size, self._noise)
+        self.rank = len(self._elimination.kept)
+        self._length = length
+
+    @cached_property
+    def estimable(self) -> np.ndarray:
+        estimable = np.zeros(self.size, bool)
+        estimable[self._elimination.kept] = True
+        return estimable
+
+    @cached_property
+    def estimates(self) -> np.ndarray:
+        """(coefficients, targets), with 0 for a redundant column."""
+        scaled = self._elimination.coefficients[:, -self.targets :]
+        estimates = self._unscaled(scaled, np.arange(self.size, self.size + self.targets))
+        exponent = self._exponent[self.size :]
+        sizes = np.ldexp(np.abs(estimates), self._exponent[: self.size, None] - exponent)
+        # The solver's rounding shows in place of a zero only where nothing is left over.
+        if (
+            (sizes > 0) & (sizes * self._length[: self.size, None] < PERFECT * self._cancelled)
+        ).any():
+            noise = np.outer(self.unit_errors, np.ldexp(_SOLVER * self._cancelled, exponent))
+            estimates[(self.residual_length == 0) & (np.abs(estimates) < noise)] = 0.0
+        return estimates
+
+    @cached_property
+    def _cancelled(self) -> np.ndarray:
+        """For each target, the scaled lengths that cancel in its residual."""
+        coefficients = np.abs(self._elimination.coefficients.high[:, -self.targets :])
+        return self._length[: self.size] @ coefficients + self._length[self.size :]
+
+    @cached_property
+    def residual_length(self) -> np.ndarray:
+        """For each target, the square root of the residual sum of squares."""
+        squares = self._elimination.remainder.high.diagonal()[-self.targets :]
+        length = np.sqrt(np.where(squares > (PERFECT * self._cancelled) ** 2, squares, 0.0))
+        return np.ldexp(length, self._exponent[self.size :])
+
+    @cached_property
+    def root(self) -> np.ndarray:
+        """(coefficients, rank): rows `[1, x - shift]` times this are orthonormal columns."""
+        return np.ldexp(self._elimination.root, -self._exponent[: self.size, None])
+
+    @cached_property
+    def coefficient_root(self) -> np.ndarray:
+        """`root` for rows `[1, x]`: times its transpose, the inverse of XᵀWX."""
+        root = self.root.copy()
+        if self.has_intercept and self._shift[: self.size].any():
+            # The shifts can cancel in the intercept, so its row is taken in pairs.
+            origin = -self._shift[: self.size]
+            origin[0] = 1.0
+            root[0] = self._elimination.whitened(origin)
+        return root
+
+    @cached_property
+    def unit_errors(self) -> np.ndarray:
+        """The standard errors that a residual SD of 1 would give; NaN for a redundant column."""
+        return np.where(self.estimable, lengths(self.coefficient_root), np.nan)
+
+    def solution(self, target: int = 0) -> Solution:
+        estimates = self.estimates[:, target]
+        at_shift = 0.0
+        if self.has_intercept:
+            scaled = self._elimination.coefficients[0, target - self.targets]
+            place = self.size + target
+            at_shift = float(np.ldexp((scaled + self._shift[place]).high, self._exponent[place]))
+        return Solution(
+            intercept=float(estimates[0]) if self.has_intercept else 0.0,
+            slopes=estimates[self.size - self.width :],
+            origin=self.summary.shift[: self.width],
+            at_origin=at_shift,
+            df=self.rank,
+        )
+
+    def relation(self, place: int) -> np.ndarray:
+        """The coefficients that give a redundant column from the others; 0 for those not needed."""
+        scaled, needed = self._elimination.relation(place)
+        relation = self._unscaled(scaled[:, None], np.array([place]))[:, 0]
+        if self.has_intercept:
+            # The shifts have moved the constant, so it is judged by its own sensitivity to noise.
+            noise = np.abs(scaled.high) @ self._noise + self._noise[place]
+            needed[0] = (
+                abs(relation[0]) > np.ldexp(4 * noise, self._exponent[place]) * self.unit_errors[0]
+            )
+        return np.where(needed, relation, 0.0)
+
+    def _unscaled(self, scaled: Pair, columns: Sequence[int] | np.ndarray) -> np.ndarray:
+        estimates = scaled.high.copy()
+        if self.has_intercept and self._shift.any():
+            moved = (scaled * self._shift[: self.size, None]).sum()
+            estimates[0] = (scaled[0] + self._shift[columns] - moved).high
+        return np.ldexp(estimates, self._exponent[columns] - self._exponent[: self.size, None])
+
+
+def lengths(rows: np.ndarray) -> np.ndarray:
+    """The Euclidean length of each row, even where its square would overflow or vanish."""
+    exponent = np.frexp(np.abs(rows).max(axis=1, initial=0.0))[1]
+    return np.ldexp(np.linalg.norm(np.ldexp(rows, -exponent[:, None]), axis=1), exponent)

@@ -1,0 +1,84 @@
+"""Ridge regression: minimise Σ w (y − b₀ − x·b)² + α‖b‖² (Hoerl and Kennard 1970).
+
+`Moments.cost` says whether b is measured in the original units or in standard deviations.
+One penalty is solved in pairs; many share an eigendecomposition.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from recta.core.factorisations import eigen
+from recta.solvers.penalised.moments import Moments
+from recta.solvers.solution import Solution
+
+#: The eigendecomposition serves while the least penalised eigenvalue is this share of the largest.
+RESOLVED = 1e-9
+
+
+def solve_ridge(moments: Moments, alpha: float) -> list[Solution]:
+    """The solution for each target."""
+    ridged, columns = moments.ridged(alpha), moments.varying
+    elimination = ridged.eliminate(columns, ridged.cross[columns])
+    targets = ridged.cross.shape[1]
+    coefficients = np.zeros((targets, moments.width))
+    coefficients[:, columns] = elimination.coefficients.high[:, -targets:].T
+    df = ridged.degrees(columns, elimination)
+    singles = map(ridged.target, range(targets))
+    return [one.solution(one.slopes(c), df) for one, c in zip(singles, coefficients, strict=True)]
+
+
+class Spectrum:
+    """The eigenvalues and eigenvectors of the predictors' products, in the penalty's units."""
+
+    def __init__(self, moments: Moments) -> None:
+        self._moments, self._columns = moments, moments.varying
+        cost = moments.cost[self._columns]
+        #: The eigenvalues are those of the products times `unit`², which keeps them finite.
+        self.unit = float(cost.min()) if len(cost) else 1.0
+        scale = self.unit / cost
+        gram = moments.gram.high[self._columns[:, None], self._columns]
+        values, vectors = eigen(gram, scale)
+        self.values = np.maximum(values, 0.0) if len(cost) else np.ones(1)
+        self._vectors = np.zeros((moments.width, len(self.values)))
+        self._vectors[self._columns, : len(cost)] = vectors * scale[:, None]
+
+    def span(self) -> tuple[float, float]:
+        """The logarithms of an α that leaves next to nothing, and of one that hardly shrinks."""
+        least = max(1e-6 * self.values[0], 10 * RESOLVED * self.values[-1])
+        first, last = np.log([1e3 * self.values[-1], least]) - 2 * np.log(self.unit)
+        return first, last
+
+    def slopes(self, alphas: np.ndarray) -> np.ndarray:
+        """(targets, alphas, columns), to at least seven digits and usually to twelve."""
+        gains, resolved = self._gains(alphas)
+        targets = range(self._cross.shape[1])
+        coefficients = (self._cross.T[:, None] * gains) @ self._vectors.T
+        slopes = np.array([self._moments.target(t).slopes(coefficients[t]) for t in targets])
+        for at in np.flatnonzero(~resolved):
+            slopes[:, at] = [line.slopes for line in solve_ridge(self._moments, alphas[at])]
+        return slopes
+
+    def leverages(self, centred: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+        """(rows, alphas): xᵀ(XᵀWX + αI)⁻¹x for rows x, less their means under an intercept."""
+        gains, resolved = self._gains(alphas)
+        leverages = np.square(np.ldexp(centred, -self._moments.exponent) @ self._vectors) @ gains.T
+        for at in np.flatnonzero(~resolved):
+            ridged = self._moments.ridged(alphas[at])
+            root = ridged.eliminate(self._columns, ridged.cross[self._columns]).root
+            whitened = np.ldexp(centred, -ridged.exponent)[:, self._columns] @ root
+            leverages[:, at] = np.square(whitened).sum(axis=1)
+        return leverages
+
+    @cached_property
+    def _cross(self) -> np.ndarray:
+        return self._vectors.T @ self._moments.cross.high
+
+    def _gains(self, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The reciprocals of the penalised eigenvalues, and the alphas for which they are sound."""
+        with np.errstate(over="ignore"):
+            penalised = self.values + (alphas * self.unit * self.unit)[:, None]
+        resolved = (penalised[:, 0] > RESOLVED * self.values[-1]) & (penalised[:, 0] < np.inf)
+        return 1 / np.where(resolved[:, None], penalised, 1.0), resolved

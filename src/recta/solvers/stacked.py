@@ -1,0 +1,85 @@
+"""Least squares for each summary of a stack at once, by the sweep operator (Goodnight 1979).
+
+It serves thousands of small groups, where a call to `LeastSquares` for each would take seconds.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recta.core.pairs import Pair
+from recta.core.summary import Summary
+from recta.solvers.ols import PERFECT, REDUNDANT
+
+_CELLS_AT_ONCE = 40_000  #: so that the temporaries of the pairs stay in cache
+
+
+@dataclass(frozen=True)
+class StackedFits:
+    """Arrays are (groups, coefficients) or (groups,). A redundant column's entries are NaN."""
+
+    estimates: np.ndarray
+    unit_errors: np.ndarray  #: the standard errors that a residual SD of 1 would give
+    residual_length: np.ndarray
+    total_length: np.ndarray  #: of the target about its mean, or about 0 without an intercept
+
+
+def fit_each(stack: Summary, intercept: bool) -> StackedFits:
+    if not intercept:
+        stack = stack.about(np.zeros(stack.width))
+    step = max(_CELLS_AT_ONCE // (stack.width + 1) ** 2, 1)
+    parts = (_swept(stack[at : at + step], intercept) for at in range(0, len(stack), step))
+    return StackedFits(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _swept(stack: Summary, intercept: bool) -> tuple[np.ndarray, ...]:
+    first = 0 if intercept else 1
+    # The groups go last, so that each operation runs along them.
+    matrix = stack.products[:, first:, first:].map(lambda half: np.moveaxis(half, 0, -1).copy())
+    exponent, shift, rounding = (
+        np.pad(values, (1, 0))[first:, None]
+        for values in (stack.exponent, stack.shift, stack.rounding)
+    )
+    shift, size = np.ldexp(shift, -exponent), len(matrix) - 1
+    length = np.sqrt(np.abs(np.einsum("iig->ig", matrix.high)))
+    noise = REDUNDANT * length + rounding * (
+        length + np.abs(shift) * np.sqrt(stack.products.high[:, 0, 0])
+    )
+    kept = np.zeros((size, len(stack)), bool)
+
+    def left_of_target() -> np.ndarray:
+        cancelled = (np.abs(matrix.high[:size, -1]) * length[:size] * kept).sum(axis=0) + length[-1]
+        squares = matrix.high[-1, -1]
+        return np.ldexp(
+            np.sqrt(np.where(squares > (PERFECT * cancelled) ** 2, squares, 0)), exponent[-1]
+        )
+
+    total = left_of_target()
+    for j in range(size):
+        limit = noise[j] + (np.abs(matrix.high[:j, j]) * noise[:j]).sum(axis=0)
+        kept[j] = matrix.high[j, j] > limit**2
+        pivot = matrix[j, j].map(lambda half, j=j: np.where(kept[j], half, 1.0))  # type: ignore[misc]
+        inverse = (Pair(np.ones(len(stack))) / pivot).scaled(kept[j])
+        column = matrix[j] * inverse
+        matrix = matrix - column[:, None] * matrix[j]
+        matrix[j], matrix[:, j] = column, column
+        matrix[j, j] = -inverse
+        if intercept and j == 0:
+            total = left_of_target()
+
+    solution, variances = matrix[:size, -1], -np.einsum("iig->ig", matrix.high)[:size]
+    estimates = solution.high.copy()
+    if intercept and shift.any():
+        origin = np.vstack([[1.0], -shift[1:size]])
+        estimates[0] = ((solution * origin).sum() + shift[-1]).high
+        variances[0] = -((matrix[:size, :size] * origin[:, None]).sum() * origin).sum().high
+    estimates = np.ldexp(estimates, exponent[-1] - exponent[:size])
+    errors = np.ldexp(np.sqrt(np.abs(variances)), -exponent[:size])
+    return (
+        np.where(kept, estimates, np.nan).T,
+        np.where(kept, errors, np.nan).T,
+        left_of_target(),
+        total,
+    )
