@@ -45,8 +45,12 @@ def catalogue():
     def forms(text):
         return (text,) if isinstance(text, str) else tuple(text)
 
-    with (PACKAGE / "locales" / "es.po").open("rb") as file:
-        return {forms(entry.id): forms(entry.string) for entry in read_po(file) if entry.id}
+    found = {}
+    for path in sorted((PACKAGE / "locales" / "es").glob("*.po")):
+        with path.open("rb") as file:
+            for entry in filter(lambda entry: entry.id, read_po(file)):
+                assert found.setdefault(forms(entry.id), forms(entry.string)) == forms(entry.string)
+    return found
 
 
 def fields(template):

@@ -142,5 +142,8 @@ def _catalogue(lang: str) -> Mapping[str, tuple[str, ...]]:
     def forms(text: Any) -> tuple[str, ...]:
         return (text,) if isinstance(text, str) else tuple(text)
 
-    with (Path(__file__).parent / "locales" / f"{lang}.po").open("rb") as file:
-        return {forms(m.id)[0]: forms(m.string) for m in read_po(file) if all(forms(m.string))}
+    entries: list[Any] = []
+    for path in (Path(__file__).parent / "locales" / lang).glob("*.po"):
+        with path.open("rb") as file:
+            entries += read_po(file)
+    return {forms(m.id)[0]: forms(m.string) for m in entries if all(forms(m.string))}

@@ -8,7 +8,7 @@ import pytest
 from base import flats
 
 from recta.fitting import fit
-from recta.passes import dask_engine, dataset
+from recta.passes import dask_cluster, dataset
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_a_full_disk(refit, monkeypatch):
 
 
 def test_an_unreachable_scheduler(refit, monkeypatch):
-    monkeypatch.setattr(dask_engine, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(dask_cluster, "CONNECT_SECONDS", 0.3)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))  # ours, and not listening
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from recta.data.opening import open_source
-from recta.data.source import ReadOptions
+from recta.data.read_options import ReadOptions
 from recta.data.text import chunks
 
 

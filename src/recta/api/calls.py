@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any, Unpack, overload
+from typing import Any, overload
 
 from recta.api.fits import Fit
-from recta.api.jobs import Fitting, Reading, check_names, fit_options, job_for
+from recta.api.jobs import FITTING, READING, check_names, job_for
 from recta.api.results import Comparison, Description, GroupFits
 from recta.data.source import Source
 from recta.data.sources.memory import is_dask
@@ -18,6 +18,7 @@ from recta.fitting.compare import compare_formulas
 from recta.fitting.describe import describe_table
 from recta.fitting.fit import fit_model
 from recta.fitting.groups import fit_groups
+from recta.fitting.options import FitOptions
 from recta.fitting.preparation import formula_for
 from recta.fitting.update import merge_models
 
@@ -33,7 +34,7 @@ def fit(
     x: str | Sequence[str] | None = None,
     intercept: bool = True,
     by: None = None,
-    **options: Unpack[Fitting],
+    **options: Any,
 ) -> Fit: ...
 @overload
 def fit(
@@ -44,7 +45,7 @@ def fit(
     x: str | Sequence[str] | None = None,
     intercept: bool = True,
     by: Any,
-    **options: Unpack[Fitting],
+    **options: Any,
 ) -> GroupFits: ...
 def fit(
     data: Any,
@@ -54,7 +55,7 @@ def fit(
     x: str | Sequence[str] | None = None,
     intercept: bool = True,
     by: Any = None,
-    **options: Unpack[Fitting],
+    **options: Any,
 ) -> Fit | GroupFits:
     """Fit a linear model, and cross-validate it.
 
@@ -66,7 +67,7 @@ def fit(
     dict of columns, or batches of those. The options are those of `recta fit`, such as
     `test_size=0.3`, `method="lasso"` or `se="hc3"`. With `by`, there is one model for each group.
     """
-    check_names(options, Fitting)
+    check_names(options, FITTING)
     given: dict[str, Any] = {**options, "by": by}
     if not isinstance(formula, str | None) and y is None:
         formula, y = None, formula
@@ -89,7 +90,7 @@ def fit(
         raise RectaError(
             "With a table, {option!r} is the name of one of its columns.", option=min(arrays)
         )
-    settings = fit_options(given)
+    settings = FitOptions.among(given)
     with job_for(data, given, on_dask=on_dask) as job:
         parsed = _formula(job.source, formula, y, x, intercept)
         if given["by"] is not None:
@@ -97,20 +98,18 @@ def fit(
         return Fit(fit_model(job, parsed, settings))
 
 
-def compare(
-    data: Any, formulas: Sequence[str] | str, *more: str, **options: Unpack[Fitting]
-) -> Comparison:
+def compare(data: Any, formulas: Sequence[str] | str, *more: str, **options: Any) -> Comparison:
     """Fit several formulas for one target on the same rows and the same folds."""
-    check_names(options, Fitting)
+    check_names(options, FITTING)
     texts = [formulas, *more] if isinstance(formulas, str) else [*formulas, *more]
-    parsed, settings = [Formula(text) for text in texts], fit_options(options)
+    parsed, settings = [Formula(text) for text in texts], FitOptions.among(options)
     with job_for(data, options) as job:
         return Comparison(compare_formulas(job, parsed, settings))
 
 
-def describe(data: Any, y: str | None = None, **options: Unpack[Reading]) -> Description:
+def describe(data: Any, y: str | None = None, **options: Any) -> Description:
     """Each column's type, gaps, mean, SD and range, and the correlations; ranked against `y`."""
-    check_names(options, Reading)
+    check_names(options, READING)
     with job_for(data, options) as job:
         return Description(describe_table(job.source, y))
 

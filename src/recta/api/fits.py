@@ -6,12 +6,12 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import polars as pl
 
-from recta.api.jobs import Running, check_names, job_for
+from recta.api.jobs import RUNNING, check_names, job_for
 from recta.api.printable import FilePath, Shown, export
 from recta.data.source import Source
 from recta.data.sources.columns import is_pandas
@@ -22,7 +22,6 @@ from recta.design.screening import LeftOut
 from recta.errors import RectaError
 from recta.fitting import storage
 from recta.fitting.fitted import Fitted
-from recta.fitting.options import share
 from recta.fitting.update import merge_models, update_model
 from recta.inference.importance import Importance
 from recta.messages import speaking
@@ -36,6 +35,7 @@ from recta.model.results import (
     TestScores,
     TrainScores,
 )
+from recta.options import share
 from recta.report import records, tables
 from recta.report.equation import equation
 from recta.report.exports import as_latex, as_markdown
@@ -164,7 +164,7 @@ class Fit(Shown):
         level: float | None = None,
         confidence: bool = False,
         lang: str = "en",
-        **options: Unpack[Running],
+        **options: Any,
     ) -> Any:
         """A polars DataFrame of the data's rows with `prediction`, `lower`, `upper` and `note`.
 
@@ -190,13 +190,13 @@ class Fit(Shown):
         lang: str = "en",
         output: FilePath | None = None,
         with_input: bool = True,
-        **options: Unpack[Running],
+        **options: Any,
     ) -> Iterator[pl.DataFrame]:
         """`predict` in pieces, in memory that does not grow with the rows.
 
         `output` names the file that they are meant for, which must not be one of the data's.
         """
-        check_names(options, Running)
+        check_names(options, RUNNING)
         model = self.fitted.model
         predictor = Predictor(model, None if level is None else share("--level", level), confidence)
         work = partial(_predicted, predictor, with_input, lang)
@@ -210,9 +210,9 @@ class Fit(Shown):
                 for frames in job.engine.in_order(job.source, partial(_as_list, work)):
                     yield from frames
 
-    def update(self, data: Any, y: Any = None, **options: Unpack[Running]) -> Fit:
+    def update(self, data: Any, y: Any = None, **options: Any) -> Fit:
         """A new Fit on the old rows and these. What needs the old rows is unavailable."""
-        check_names(options, Running)
+        check_names(options, RUNNING)
         design, on_dask = self.fitted.model.design, is_dask(data)
         if y is not None:
             data = self._named(data, y)
@@ -303,7 +303,7 @@ def _as_list(work: Any, source: Source) -> list[pl.DataFrame]:
     return list(work(source))
 
 
-def _predicted_partition(fit: Fit, partition: Any, **options: Any) -> Any:
+def _predicted_partition(fit: Fit, partition: Any, /, **options: Any) -> Any:
     predicted = pl.concat(fit.predict_batches(partition, with_input=False, **options))
     ours = predicted.to_pandas().set_axis(partition.index)
     theirs = partition.rename(columns=lambda name: f"{name}_input" if name in ours else name)

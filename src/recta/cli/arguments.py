@@ -5,12 +5,16 @@ from __future__ import annotations
 import argparse
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 import recta
+from recta.data.read_options import ReadOptions
 from recta.errors import RectaError, nearest
+from recta.fitting.options import FitOptions
 from recta.messages import LANGUAGES, Message, say
+from recta.options import Option, flag, number
+from recta.passes.run_options import RunOptions
 from recta.report.charts import KINDS
 
 Parser = argparse.ArgumentParser
@@ -152,9 +156,18 @@ class _Once(argparse.Action):
         setattr(options, self.dest, value)
 
 
-def number(text: str) -> float:
-    """With a decimal point or a decimal comma, unless the comma could be marking thousands."""
-    return float(text if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text) else text.replace(",", "."))
+def _declared(
+    parser: Parser, declared: Mapping[str, Option], heading: Message | None = None
+) -> None:
+    groups: dict[str, Any] = {}
+    for name, option in declared.items():
+        if (title := str(option.group or heading)) not in groups:
+            groups[title] = parser.add_argument_group(title)
+        settings: dict[str, Any] = {"action": "store_const", "const": True}
+        if option.value is not None:
+            action = "append" if option.repeats else "store" if option.column is None else _Once
+            settings = {"action": action, "type": option.parse, "metavar": str(option.value)}
+        groups[title].add_argument(flag(name), help=str(option.help).replace("%", "%%"), **settings)
 
 
 def _data(parser: Parser, **settings: Any) -> None:
@@ -189,103 +202,17 @@ def _output(parser: Parser) -> Any:
 
 
 def _fitting(parser: Parser) -> None:
-    column = say("COLUMN")
-    add = parser.add_argument_group(say("validation")).add_argument
-    add(
-        "--folds",
-        type=int,
-        metavar="K",
-        help=say("folds of cross-validation (default 10; 0 for none)"),
-    )
-    add(
-        "--test-size",
-        type=number,
-        metavar="0.3",
-        help=say("hold this share of the rows out for testing"),
-    )
-    add("--split-by", metavar=column, help=say("hold out the latest rows by this date or number"))
-    add("--seed", type=int, metavar="N", help=say("for the folds and the test rows (default 0)"))
-    add = parser.add_argument_group(say("method")).add_argument
-    add(
-        "--method",
-        metavar=say("NAME"),
-        help=say("ols (default), ridge, lasso, elastic-net, lars, lad or deming"),
-    )
-    add("--alpha", type=number, metavar="A", help=say("the penalty (default: by cross-validation)"))
-    add(
-        "--l1-ratio",
-        type=number,
-        metavar="R",
-        help=say("the lasso's share of an elastic net (default 0.5)"),
-    )
-    add(
-        "--quantile",
-        type=number,
-        metavar="Q",
-        help=say("with lad, fit this quantile (default 0.5)"),
-    )
-    add(
-        "--variance-ratio",
-        type=number,
-        metavar="D",
-        help=say("with deming, the variance of y's error over that of x's (default 1)"),
-    )
-    add("--select", metavar="bic|aic|cv", help=say("keep the best subset of the terms"))
-    add = parser.add_argument_group(say("inference")).add_argument
-    add(
-        "--se",
-        metavar=say("NAME"),
-        help=say("standard errors: classical (default), hc0, hc1, hc2 or hc3"),
-    )
-    add(
-        "--cluster",
-        action=_Once,
-        metavar=column,
-        help=say("cluster-robust errors, and folds that keep clusters whole"),
-    )
-    add("--level", type=number, metavar="0.95", help=say("the level of the intervals"))
-    add = parser.add_argument_group(say("rows")).add_argument
-    add("--weights", metavar=column, help=say("each row's precision"))
-    add("--counts", metavar=column, help=say("how many times each row was observed"))
-    add(
-        "--missing",
-        metavar="drop|fill",
-        help=say("drop rows with a missing value (default), or fill it"),
-    )
+    _declared(parser, FitOptions.declared())
     _running(parser)
 
 
 def _reading(parser: Parser) -> None:
-    add = parser.add_argument_group(say("reading (only if the file is ambiguous)")).add_argument
-    add("--sep", metavar="C", help=say("the separator, such as ';' or tab"))
-    add("--decimal", metavar=".|,", help=say("the decimal mark"))
-    add("--encoding", metavar=say("NAME"), help=say("such as utf-8 or cp1252"))
-    add("--skip", type=int, metavar="N", help=say("lines to skip above the header"))
-    add("--sheet", metavar=say("NAME"), help=say("a workbook's sheet, by name or number"))
-    add("--header", action="store_const", const=True, help=say("the first row holds the names"))
-    add(
-        "--no-header",
-        action="store_true",
-        help=say("the first row is data; the columns are c1, c2..."),
-    )
-    add(
-        "--na",
-        action="append",
-        metavar=say("TEXT"),
-        help=say("a marker of missing values; repeat it for more"),
-    )
-    add("--date-format", metavar="F", help=say("such as {example}", example="%%d/%%m/%%Y"))
+    _declared(parser, ReadOptions.declared(), Message("reading (only if the file is ambiguous)"))
 
 
 def _running(parser: Parser) -> None:
     _reading(parser)
-    add = parser.add_argument_group(say("scale")).add_argument
-    add("--threads", type=int, metavar="N", help=say("the cores to use (default: all)"))
-    add(
-        "--scheduler",
-        metavar=say("ADDRESS"),
-        help=say("run on this Dask cluster; `local` starts one"),
-    )
+    _declared(parser, RunOptions.declared(), Message("scale"))
 
 
 def _fit(parser: Parser) -> None:

@@ -14,7 +14,7 @@ import polars as pl
 
 from recta.api import calls
 from recta.api.fits import Fit
-from recta.api.jobs import Fitting, Reading, Running, read_options
+from recta.api.jobs import FITTING, READING, RUNNING, read_options
 from recta.api.printable import Shown
 from recta.api.results import GroupFits
 from recta.cli.progress import progress_bar
@@ -22,9 +22,9 @@ from recta.data.opening import open_source
 from recta.data.writing import refuse_overwrite, write_table
 from recta.design.terms import find_column
 from recta.errors import RectaError
-from recta.fitting.options import incompatible
 from recta.messages import language, say
 from recta.model.prediction import known_formats
+from recta.options import incompatible
 from recta.report.screen import Screen
 from recta.report.terminal import show_predictions
 
@@ -40,8 +40,8 @@ def run(options: Options) -> None:
     _COMMANDS[options["command"]](options)
 
 
-def _among(options: Options, kind: Any) -> Any:
-    return {name: options[name] for name in kind.__optional_keys__ if name in options}
+def _among(options: Options, names: Iterable[str]) -> Options:
+    return {name: options[name] for name in names if name in options}
 
 
 def _has_colour() -> bool:
@@ -86,7 +86,7 @@ def _fitted(options: Options, outputs: Iterable[str] = ()) -> Any:
     source = _source(options, outputs)
     named: Options = {name: options.get(name) for name in ("y", "x", "intercept", "by")}
     with progress_bar():
-        return calls.fit(source, options["formula"], **named, **_among(options, Fitting))
+        return calls.fit(source, options["formula"], **named, **_among(options, FITTING))
 
 
 def _fit(options: Options) -> None:
@@ -138,7 +138,7 @@ def _predict(options: Options) -> None:
         lang=options["lang"] or (language() if for_eyes else "en"),
         output=output,
         with_input=not options["json"],
-        **_among(options, Running),
+        **_among(options, RUNNING),
     )
     if options["json"]:
         _print_json_lines(
@@ -189,13 +189,13 @@ def _case(assignments: list[str], fit: Fit) -> dict[str, list[str | None]]:
 
 def _describe(options: Options) -> None:
     with progress_bar():
-        described = calls.describe(options["data"], options["y"], **_among(options, Reading))
+        described = calls.describe(options["data"], options["y"], **_among(options, READING))
     _print(described, options)
 
 
 def _compare(options: Options) -> None:
     with progress_bar():
-        compared = calls.compare(options["data"], options["formulas"], **_among(options, Fitting))
+        compared = calls.compare(options["data"], options["formulas"], **_among(options, FITTING))
     _print(compared, options)
 
 
@@ -221,7 +221,7 @@ def _explain(options: Options) -> None:
 
 def _update(options: Options) -> None:
     with progress_bar():
-        updated = calls.load(options["model"]).update(options["data"], **_among(options, Running))
+        updated = calls.load(options["model"]).update(options["data"], **_among(options, RUNNING))
     _save_and_print(updated, options)
 
 

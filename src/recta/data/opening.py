@@ -12,7 +12,8 @@ from typing import Any
 from recta.data.files import open_paths, open_stream
 from recta.data.infer import dates
 from recta.data.infer.cells import clean
-from recta.data.source import ColumnFormat, ReadOptions, Request, Source
+from recta.data.read_options import ReadOptions
+from recta.data.source import ColumnFormat, Request, Source
 from recta.data.sources.memory import open_object
 from recta.errors import RectaError
 

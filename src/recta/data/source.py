@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from recta.data.disk import fingerprint
+from recta.data.read_options import ReadOptions
 from recta.errors import RectaError, unknown_column
 from recta.messages import Message, Plural
 
@@ -42,20 +43,10 @@ class ColumnFormat:
     #: Whether NA, in text, is a missing value or a level.
     na_is_missing: bool | None = None
     currency: str | None = None
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user said about a file. None leaves the matter to the file."""
-
-    sep: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    skip: int | None = None
-    sheet: str | int | None = None
-    header: bool | None = None
-    na: tuple[str, ...] = ()
-    date_format: str | None = None
+    #: The zone that training's times had. Later times that name none are clock times in it.
+    time_zone: str | None = None
+    #: The order that a Categorical or an Enum declared for its levels.
+    levels: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

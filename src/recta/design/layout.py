@@ -105,6 +105,9 @@ class Layout:
         for factor, present in seen.items():
             kind = self.design.formats[factor.label].kind
             names = sorted(present - {MISSING_LEVEL}, key=float if kind == "number" else str)
+            if declared := self.design.formats[factor.label].levels:
+                rank = {level: at for at, level in enumerate(declared)}
+                names.sort(key=lambda level, rank=rank: rank.get(level, len(rank)))  # type: ignore[misc]
             ordered[factor] = [*names, *present & {MISSING_LEVEL}]
             if factor in references:
                 first = _reference(factor.label, references[factor], ordered[factor], kind)

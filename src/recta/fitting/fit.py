@@ -10,7 +10,8 @@ import numpy as np
 
 from recta.checks import findings
 from recta.checks.evidence import Evidence
-from recta.data.source import ReadOptions, Source
+from recta.data.read_options import ReadOptions
+from recta.data.source import Source
 from recta.design.design import Design
 from recta.design.layout import Layout
 from recta.design.screening import MOST_MISSING

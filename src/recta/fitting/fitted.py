@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from recta.checks.evidence import Evidence
-from recta.data.source import ReadOptions
+from recta.data.read_options import ReadOptions
 from recta.design.screening import LeftOut
 from recta.inference.coefficients import coefficients, train_scores
 from recta.inference.importance import Importance, importances

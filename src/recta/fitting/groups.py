@@ -15,9 +15,10 @@ from recta.design.tally import Tally
 from recta.design.terms import find_column
 from recta.fitting.fit import Job, row_report, too_few_rows
 from recta.fitting.fitted import Origin
-from recta.fitting.options import FitOptions, flag, incompatible
+from recta.fitting.options import FitOptions
 from recta.fitting.preparation import Settled, settle, with_columns_found
 from recta.model.results import RowReport
+from recta.options import flag, incompatible
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Reader, Rows
 from recta.solvers.stacked import fit_each

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any
 
 from recta.errors import RectaError
+from recta.messages import Message
+from recta.options import (
+    COLUMN,
+    NAME,
+    Options,
+    flag,
+    incompatible,
+    number,
+    one_of,
+    option,
+    share,
+    whole,
+    within,
+)
 
 METHODS = ("ols", "ridge", "lasso", "elastic-net", "lars", "lad", "deming")
 PENALISED = ("ridge", "lasso", "elastic-net", "lars")
-CHOICES = {
-    "method": METHODS,
-    "select": ("bic", "aic", "cv"),
-    "se": ("classical", "hc0", "hc1", "hc2", "hc3"),
-    "missing": ("drop", "fill"),
-}
 #: The methods that each option belongs to.
 _APPLIES_TO = {
     "alpha": PENALISED,
@@ -31,42 +35,133 @@ DEFAULT_FOLDS = 10
 DEFAULT_LATEST_SHARE = 0.2
 
 
-@dataclass(frozen=True)
-class FitOptions:
-    """The options of `recta fit`, under the same names. None is "not given"."""
+_VALIDATION, _METHOD = Message("validation"), Message("method")
+_INFERENCE, _ROWS = Message("inference"), Message("rows")
 
-    method: str = "ols"
-    alpha: float | None = None
-    l1_ratio: float | None = None
-    quantile: float | None = None
-    variance_ratio: float | None = None
-    select: str | None = None
-    test_size: float | None = None
-    split_by: str | None = None
-    seed: int = 0
-    folds: int | None = None
-    se: str | None = None
-    cluster: str | None = None
-    level: float = 0.95
-    weights: str | None = None
-    counts: str | None = None
-    missing: str = "drop"
+
+@dataclass(frozen=True)
+class FitOptions(Options):
+    """The options of `recta fit`, under the same names."""
+
+    folds: int | None = option(
+        Message("folds of cross-validation (default 10; 0 for none)"),
+        "K",
+        group=_VALIDATION,
+        parse=int,
+        check=whole(0, 2**62),
+    )
+    test_size: float | None = option(
+        Message("hold this share of the rows out for testing"),
+        "0.3",
+        group=_VALIDATION,
+        parse=number,
+        check=share,
+    )
+    split_by: str | None = option(
+        Message("hold out the latest rows by this date or number"),
+        COLUMN,
+        group=_VALIDATION,
+        column=("number", "date"),
+    )
+    seed: int = option(
+        Message("for the folds and the test rows (default 0)"),
+        "N",
+        default=0,
+        group=_VALIDATION,
+        parse=int,
+        check=whole(0, 2**32 - 1),
+    )
+    method: str = option(
+        Message("ols (default), ridge, lasso, elastic-net, lars, lad or deming"),
+        NAME,
+        default="ols",
+        group=_METHOD,
+        check=one_of(*METHODS),
+        must_match=True,
+    )
+    alpha: float | None = option(
+        Message("the penalty (default: by cross-validation)"),
+        "A",
+        group=_METHOD,
+        parse=number,
+        check=within(0, 1e300),
+        must_match=True,
+    )
+    l1_ratio: float | None = option(
+        Message("the lasso's share of an elastic net (default 0.5)"),
+        "R",
+        group=_METHOD,
+        parse=number,
+        check=within(0, 1),
+        must_match=True,
+    )
+    quantile: float | None = option(
+        Message("with lad, fit this quantile (default 0.5)"),
+        "Q",
+        group=_METHOD,
+        parse=number,
+        check=share,
+    )
+    variance_ratio: float | None = option(
+        Message("with deming, the variance of y's error over that of x's (default 1)"),
+        "D",
+        group=_METHOD,
+        parse=number,
+        check=within(1e-300, 1e300),
+        must_match=True,
+    )
+    select: str | None = option(
+        Message("keep the best subset of the terms"),
+        "bic|aic|cv",
+        group=_METHOD,
+        check=one_of("bic", "aic", "cv"),
+        must_match=True,
+    )
+    se: str | None = option(
+        Message("standard errors: classical (default), hc0, hc1, hc2 or hc3"),
+        NAME,
+        group=_INFERENCE,
+        check=one_of("classical", "hc0", "hc1", "hc2", "hc3"),
+    )
+    cluster: str | None = option(
+        Message("cluster-robust errors, and folds that keep clusters whole"),
+        COLUMN,
+        group=_INFERENCE,
+        column=(),
+    )
+    level: float = option(
+        Message("the level of the intervals"),
+        "0.95",
+        default=0.95,
+        group=_INFERENCE,
+        parse=number,
+        check=share,
+    )
+    weights: str | None = option(
+        Message("each row's precision"), COLUMN, group=_ROWS, column=("number",), must_match=True
+    )
+    counts: str | None = option(
+        Message("how many times each row was observed"),
+        COLUMN,
+        group=_ROWS,
+        column=("number",),
+        must_match=True,
+    )
+    missing: str = option(
+        Message("drop rows with a missing value (default), or fill it"),
+        "drop|fill",
+        default="drop",
+        group=_ROWS,
+        check=one_of("drop", "fill"),
+        must_match=True,
+    )
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) is not None:
-                self._settle(name, _chosen(name, value, choices))
+        super().__post_init__()
         if self.quantile is not None and self.method == "ols":
             self._settle("method", "lad")
         if self.se == "classical" and not self.cluster:
             self._settle("se", None)
-        for name in ("test_size", "level", "quantile"):
-            self._check(name, share)
-        self._check("l1_ratio", lambda option, value: _within(option, value, 0, 1))
-        self._check("alpha", lambda option, value: _within(option, value, 0, 1e300))
-        self._check("variance_ratio", lambda option, value: _within(option, value, 1e-300, 1e300))
-        self._check("seed", lambda option, value: whole(option, value, 0, 2**32 - 1))
-        self._check("folds", lambda option, value: whole(option, value, 0, 2**62))
         self._check_combinations()
 
     @property
@@ -93,13 +188,6 @@ class FitOptions:
     def row_weights(self) -> str | None:
         return self.weights or self.counts
 
-    def _settle(self, name: str, value: object) -> None:
-        object.__setattr__(self, name, value)
-
-    def _check(self, name: str, check: Callable[[str, Any], float]) -> None:
-        if (value := getattr(self, name)) is not None:
-            self._settle(name, check(flag(name), value))
-
     def _check_combinations(self) -> None:
         if self.folds == 1:
             raise RectaError("--folds needs at least 2 folds, or 0 for no cross-validation.")
@@ -117,55 +205,3 @@ class FitOptions:
             raise incompatible("--select", "--se")
         if self.cluster and self.se not in (None, "hc1"):
             raise incompatible("--cluster", f"--se {self.se}")
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def incompatible(first: str, second: str) -> RectaError:
-    return RectaError("{first} cannot be used with {second}. Drop one.", first=first, second=second)
-
-
-def share(option: str, value: Any) -> float:
-    if not (isinstance(value, Real) and 0 < float(value) < 1):
-        raise RectaError(
-            "{option} must be a share between 0 and 1, not {value}.", option=option, value=value
-        )
-    return float(value)
-
-
-def whole(option: str, value: Any, low: int, high: int) -> int:
-    if not (isinstance(value, Integral) and low <= int(value) <= high):
-        raise RectaError(
-            "{option} must be a whole number from {low:,} to {high:,}, not {value}.",
-            option=option,
-            low=low,
-            high=high,
-            value=value,
-        )
-    return int(value)
-
-
-def _within(option: str, value: Any, low: float, high: float) -> float:
-    if not (isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high):
-        raise RectaError(
-            "{option} must be a number from {low:g} to {high:g}, not {value}.",
-            option=option,
-            low=low,
-            high=high,
-            value=value,
-        )
-    return float(value)
-
-
-def _chosen(name: str, value: object, choices: tuple[str, ...]) -> str:
-    spelled = str(value).lower().replace("_", "-")
-    if spelled not in choices:
-        raise RectaError(
-            "{option} cannot be {value!r}. The choices are {choices}.",
-            option=flag(name),
-            value=value,
-            choices=choices,
-        )
-    return spelled

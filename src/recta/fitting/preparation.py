@@ -13,7 +13,8 @@ from recta.design.syntax import Formula, quoted
 from recta.design.tally import MAX_SUMS
 from recta.design.terms import Factor, find_column, too_wide
 from recta.errors import RectaError
-from recta.fitting.options import DEFAULT_FOLDS, DEFAULT_LATEST_SHARE, FitOptions, flag
+from recta.fitting.options import DEFAULT_FOLDS, DEFAULT_LATEST_SHARE, FitOptions
+from recta.options import flag
 from recta.passes.dataset import Dataset, Engine
 from recta.passes.preliminary import cluster_sizes, count_rows, fill_values, time_split
 from recta.passes.rows import Reader
@@ -38,13 +39,10 @@ def formula_for(source: Source, target: str, features: Sequence[str] | None) -> 
 def with_columns_found(options: FitOptions, source: Source) -> FitOptions:
     """The options, with each column that they name checked and spelled as the table has it."""
     found = {}
-    for option, kinds in (
-        ("weights", ("number",)),
-        ("counts", ("number",)),
-        ("split_by", ("number", "date")),
-        ("cluster", None),
-    ):
-        if (name := getattr(options, option)) is not None:
+    for option, declared in options.declared().items():
+        if (kinds := declared.column) is not None and (
+            name := getattr(options, option)
+        ) is not None:
             found[option] = name = find_column(str(name), source.formats)
             if not kinds:
                 source.prefer_text([name])

@@ -17,7 +17,8 @@ import recta
 from recta.core.pairs import Pair
 from recta.core.summary import Summary
 from recta.data.disk import reading
-from recta.data.source import ColumnFormat, ReadOptions
+from recta.data.read_options import ReadOptions
+from recta.data.source import ColumnFormat
 from recta.data.writing import atomic
 from recta.design.cell_sums import PAIR_BASE
 from recta.design.design import Design

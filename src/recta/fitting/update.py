@@ -19,30 +19,20 @@ from recta.errors import RectaError, unknown_column
 from recta.fitting.fit import Job, row_report
 from recta.fitting.fitted import Fitted, Origin
 from recta.fitting.imputation import movable, refilled
-from recta.fitting.options import FitOptions, flag
+from recta.fitting.options import FitOptions
 from recta.fitting.preparation import with_columns_found
 from recta.messages import Message
 from recta.model.methods import Training, train
 from recta.model.model import Model
 from recta.model.results import RowReport, note
 from recta.model.target_scale import logarithm_base
+from recta.options import flag
 from recta.passes.dataset import Dataset
 from recta.passes.preliminary import fill_values
 from recta.passes.rows import Reader
 from recta.passes.summary_pass import Ranges, gather, merged_ranges
 
 Formats = Mapping[str, ColumnFormat]
-
-_MUST_MATCH = (
-    "method",
-    "alpha",
-    "l1_ratio",
-    "variance_ratio",
-    "select",
-    "weights",
-    "counts",
-    "missing",
-)
 
 
 @dataclass(frozen=True)
@@ -226,7 +216,7 @@ def _check_kind(column: str, first: str, second: str) -> None:
 def _check_alike(first: Model, second: Model) -> None:
     for name in sorted(first.design.formats.keys() & second.design.formats.keys()):
         _check_kind(name, first.design.formats[name].kind, second.design.formats[name].kind)
-    for option in _MUST_MATCH:
+    for option in (name for name, one in FitOptions.declared().items() if one.must_match):
         values = [getattr(_fixed(model), option) for model in (first, second)]
         if values[0] != values[1]:
             raise RectaError(

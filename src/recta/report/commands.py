@@ -6,10 +6,11 @@ import shlex
 from dataclasses import asdict
 from typing import Any
 
-from recta.data.source import ReadOptions
+from recta.data.read_options import ReadOptions
 from recta.fitting.fitted import Fitted
-from recta.fitting.options import FitOptions, flag
+from recta.fitting.options import FitOptions
 from recta.messages import printable
+from recta.options import flag
 
 _OF_A_METHOD = ("alpha", "l1_ratio", "quantile", "variance_ratio", "select", "se")
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from recta.data.infer import dates, numbers
 from recta.data.infer.cells import BOOLEANS, LITERAL, SUMMARY_LABEL, cleaned, is_marker, plain
-from recta.data.source import ReadOptions
+from recta.data.read_options import ReadOptions
 
 
 @dataclass(frozen=True)

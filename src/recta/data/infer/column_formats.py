@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 from recta.data.infer.census import Census
 from recta.data.infer.dates import DAY_FIRST, MONTH_FIRST
-from recta.data.source import ColumnFormat, Kind, ReadOptions
+from recta.data.read_options import ReadOptions
+from recta.data.source import ColumnFormat, Kind
 
 _MOST_DISTINCT_TYPOS = 3
 _MOST_TYPOS = 0.1

@@ -1,0 +1,34 @@
+"""What a user may say about how to read a table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from recta.messages import Message
+from recta.options import NAME, Options, option
+
+
+@dataclass(frozen=True)
+class ReadOptions(Options):
+    """None leaves the matter to the file."""
+
+    sep: str | None = option(Message("the separator, such as ';' or tab"), "C")
+    decimal: str | None = option(Message("the decimal mark"), ".|,")
+    encoding: str | None = option(Message("such as utf-8 or cp1252"), NAME)
+    skip: int | None = option(Message("lines to skip above the header"), "N", parse=int)
+    sheet: str | int | None = option(Message("a workbook's sheet, by name or number"), NAME)
+    header: bool | None = option(Message("the first row holds the names"))
+    no_header: bool | None = option(Message("the first row is data; the columns are c1, c2..."))
+    na: tuple[str, ...] = option(
+        Message("a marker of missing values; repeat it for more"),
+        Message("TEXT"),
+        repeats=True,
+        check=lambda flag, marker: str(marker),
+    )
+    date_format: str | None = option(Message("such as {example}", example="%d/%m/%Y"), "F")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.no_header:
+            self._settle("header", False)
+        self._settle("no_header", None)
