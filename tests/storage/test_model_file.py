@@ -15,7 +15,7 @@ import recta
 from recta.fitting import storage
 
 SCHEMA = json.loads((Path(recta.__file__).parent / "fitting" / "model.schema.json").read_text())
-FORMAT_1 = Path(__file__).with_name("format-1.json")
+FORMAT_1 = Path(__file__).with_name("format-1") / "everything.json"
 GAPS = flats().with_columns(pl.when(pl.int_range(300) % 20 > 0).then(pl.col("m2", "area")))
 MODELS = [
     (
