@@ -51,7 +51,7 @@ def test_every_form_gives_the_same_rows_twice_and_in_parts(table, make):
         (pd.Series(["a", np.nan], dtype=object), ["a", None]),
         (pd.Series([1, "?", 2.5], dtype=object), [1, None, 2.5]),
         ([Decimal("1.5"), None], [1.5, None]),
-        ([date(2024, 1, 31), None], [datetime(2024, 1, 31), None]),
+        ([date(2024, 1, 31), None], [date(2024, 1, 31), None]),
         (pd.to_datetime(["2024-01-31 01:00+01:00", None]), [datetime(2024, 1, 31), None]),
         (pd.to_timedelta(["36h", None]), [1.5, None]),
         (pd.period_range("2024-01", periods=1, freq="M"), [datetime(2024, 1, 1)]),
@@ -141,7 +141,6 @@ def test_arrays_of_any_type_and_layout(table, dtype, order):
     X, y = np.arange(12).reshape(6, 2).astype(dtype, order)[::2], np.array([5.0, 6, 7])
     source = from_arrays(X, y, w=[1, 2, 3], cluster=["a", "b", "a"], counts=None)
     assert (source.features, source.target) == (["x1", "x2"], "y")
-    assert source.is_plain
     assert table(source) == {
         "x1": [0, 4, 8],
         "x2": [1, 5, 9],
@@ -153,7 +152,7 @@ def test_arrays_of_any_type_and_layout(table, dtype, order):
 
 def test_frames_keep_their_names_and_their_missing_values(table):
     source = from_arrays(pd.DataFrame({"y": [1, 2]}), pl.Series("price", [3, None]))
-    assert (source.features, source.target, source.is_plain) == (["y"], "price", False)
+    assert (source.features, source.target) == (["y"], "price")
     assert table(source) == {"y": [1, 2], "price": [3, None]}
     assert from_arrays({"y": [1, 2]}, [3, 4]).target == "y_"
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, overload
 
 from recta.api.fits import Fit
-from recta.api.jobs import FITTING, READING, check_names, job_for
+from recta.api.jobs import FITTING, READING, check_names, job_for, read_options
 from recta.api.results import Comparison, Description, GroupFits
 from recta.data.source import Source
 from recta.data.sources.memory import is_dask
 from recta.design.syntax import Formula
+from recta.design.terms import find_column
 from recta.errors import RectaError
 from recta.fitting import storage
 from recta.fitting.compare import compare_formulas
@@ -61,7 +62,7 @@ def fit(
 
         fit("houses.csv", "price ~ m2 + area")    a formula
         fit(frame, y="price", x=["m2"])           names; without x, every usable column
-        fit(X, y)                                 arrays, whose columns are called x1, x2...
+        fit(X, y)                                 every column of X; an array's are called x1, x2...
 
     `data` is a path, a folder, a glob, a bundled name, a polars, pandas, Arrow or Dask table, a
     dict of columns, or batches of those. The options are those of `recta fit`, such as
@@ -82,10 +83,9 @@ def fit(
     if not isinstance(y, str | None):
         from recta.data.sources.arrays import from_arrays
 
-        data = from_arrays(data, y, **arrays)
+        data = from_arrays(data, y, options=read_options(given), **arrays)
         given |= {key: key for key in arrays}
-        # A frame's columns are screened as `.` would; an array's are all meant.
-        y, x = data.target, x or (data.features if data.is_plain else None)
+        y, x = data.target, x or _predictors(data.features, data.formats, given)
     elif arrays:
         raise RectaError(
             "With a table, {option!r} is the name of one of its columns.", option=min(arrays)
@@ -125,6 +125,15 @@ def merge(*fits: Any) -> Fit:
         fits = tuple(fits[0])
     opened = (one if isinstance(one, Fit) else load(one) for one in fits)
     return Fit(merge_models([one.fitted for one in opened]))
+
+
+def _predictors(
+    features: list[str], columns: Collection[str], given: Mapping[str, Any]
+) -> list[str]:
+    """Every column of X, but those that an option names as its weights, clusters or groups."""
+    names = (given.get(option) for option in _ROW_OPTIONS if option != "split_by")
+    taken = {find_column(name, columns) for name in names if name is not None}
+    return [name for name in features if name not in taken]
 
 
 def _formula(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import polars as pl
 
-from recta.api.jobs import RUNNING, check_names, job_for
+from recta.api.jobs import RUNNING, check_names, job_for, read_options
 from recta.api.printable import FilePath, Shown, export
 from recta.data.source import Source
 from recta.data.sources.columns import is_pandas
@@ -175,7 +175,8 @@ class Fit(Shown):
             one = partial(
                 _predicted_partition, self, level=level, confidence=confidence, lang=lang, **options
             )
-            return data.map_partitions(one, meta=one(data._meta_nonempty).head(0))
+            data = data.to_frame() if is_dask(data, "Series") else data
+            return data.map_partitions(one, meta=one(data._meta))
         frames = self.predict_batches(
             data, level=level, confidence=confidence, lang=lang, **options
         )
@@ -201,7 +202,7 @@ class Fit(Shown):
         predictor = Predictor(model, None if level is None else share("--level", level), confidence)
         work = partial(_predicted, predictor, with_input, lang)
         known, markers = known_formats(model), self.fitted.origin.reading.na
-        with job_for(self._named(data), options, known, markers, is_dask(data)) as job:
+        with job_for(self._named(data, options), options, known, markers, is_dask(data)) as job:
             if output is not None:
                 refuse_overwrite(os.fspath(output), job.source.paths)
             if job.engine is None:
@@ -215,7 +216,7 @@ class Fit(Shown):
         check_names(options, RUNNING)
         design, on_dask = self.fitted.model.design, is_dask(data)
         if y is not None:
-            data = self._named(data, y)
+            data = self._named(data, options, y)
         with job_for(data, options, design.formats, self.fitted.origin.reading.na, on_dask) as job:
             return Fit(update_model(self.fitted, job))
 
@@ -260,7 +261,7 @@ class Fit(Shown):
                 row_table(fitted.model, rows) for rows, _ in fitted.table.batches() if len(rows)
             )
 
-    def _named(self, data: Any, y: Any = None) -> Any:
+    def _named(self, data: Any, options: Mapping[str, Any], y: Any = None) -> Any:
         """A plain array as a table of the model's columns. Anything else is left as it is."""
         design = self.fitted.model.design
         if y is None and is_pandas(data, "Series") and design.predictors():
@@ -271,7 +272,10 @@ class Fit(Shown):
         from recta.data.sources.arrays import from_arrays
 
         target = design.target.columns[0]
-        return from_arrays(data, y, names=design.predictors(), target=target, known=design.formats)
+        reading = read_options(options, self.fitted.origin.reading.na)
+        return from_arrays(
+            data, y, names=design.predictors(), target=target, known=design.formats, options=reading
+        )
 
 
 def _is_plain_array(data: Any) -> bool:
@@ -306,5 +310,10 @@ def _as_list(work: Any, source: Source) -> list[pl.DataFrame]:
 def _predicted_partition(fit: Fit, partition: Any, /, **options: Any) -> Any:
     predicted = pl.concat(fit.predict_batches(partition, with_input=False, **options))
     ours = predicted.to_pandas().set_axis(partition.index)
-    theirs = partition.rename(columns=lambda name: f"{name}_input" if name in ours else name)
+    theirs = partition
+    for name in ours.columns.intersection(partition.columns):
+        free = f"{name}_input"
+        while free in theirs:
+            free += "_input"
+        theirs = theirs.rename(columns={name: free})
     return theirs.assign(**{name: ours[name].array for name in ours})

@@ -8,6 +8,8 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +17,8 @@ from typing import Any
 import polars as pl
 
 from recta.data.disk import first_line
+from recta.data.periods import is_period, period_names
+from recta.data.time_zones import zone_of
 from recta.errors import RectaError
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".arrow", ".feather")
@@ -99,13 +103,40 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
             _write_columnar(frames, temporary, sink)
 
 
-def _flat(column: pl.Series) -> pl.Series:
+def flat(column: pl.Series) -> pl.Series:
     """A column in a dtype that a cell can hold."""
+    if is_period(column.dtype):
+        return period_names(column)
+    if isinstance(column.dtype, pl.BaseExtension):
+        column = column.ext.storage()
     dtype = column.dtype
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
         texts = [None if value is None else str(value) for value in column.to_list()]
         return pl.Series(column.name, texts, dtype=pl.String)
     return column.cast(pl.String) if dtype in (pl.Categorical, pl.Enum) else column
+
+
+def _hours(durations: pl.Series) -> pl.Series:
+    """As spreadsheets write and read them: 25:30:00."""
+    ticks = {"ms": 10**3, "us": 10**6, "ns": 10**9}[durations.dtype.time_unit]  # type: ignore[attr-defined]
+    signed = pl.first().to_physical()
+    hours, rest = signed.abs() // (3600 * ticks), signed.abs() % (3600 * ticks)
+    minutes = (rest * (10**9 // ticks)).cast(pl.Time).dt.to_string(":%M:%S%.f")
+    sign = pl.when(signed < 0).then(pl.lit("-")).otherwise(pl.lit(""))
+    text = pl.concat_str(sign, hours, minutes).alias(durations.name)
+    return durations.to_frame("cell").select(text).to_series()
+
+
+def _for_text(column: pl.Series) -> pl.Series:
+    column = flat(column)
+    return _hours(column) if column.dtype == pl.Duration else _defused(column)
+
+
+def _for_sheet(column: pl.Series) -> pl.Series:
+    column = flat(column)
+    if column.dtype == pl.Float32:  # 0.2, and not 0.200000003
+        return column.cast(pl.String).cast(pl.Float64)
+    return column.dt.replace_time_zone(None) if zone_of(column.dtype) else column
 
 
 def _defused(column: pl.Series) -> pl.Series:
@@ -120,8 +151,8 @@ def _defused(column: pl.Series) -> pl.Series:
 
 def _as_text(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[str]:
     def lines(frame: pl.DataFrame) -> str:
-        safe = pl.DataFrame([_defused(_flat(column)) for column in frame])
-        return safe.write_csv(separator=separator, include_header=False)
+        safe = pl.DataFrame([_for_text(column) for column in frame])
+        return safe.write_csv(separator=separator, include_header=False, time_format="%H:%M:%S%.f")
 
     for number, frame in enumerate(frames):
         if number == 0:
@@ -146,7 +177,7 @@ def _write_columnar(frames: Iterable[pl.DataFrame], path: Path, sink: Callable[.
         try:
             for number, frame in enumerate(frames):
                 piece = Path(folder) / f"{number}.arrow"
-                storable = [_flat(c) if c.dtype == pl.Object else c for c in frame]
+                storable = [flat(c) if c.dtype == pl.Object else c for c in frame]
                 pl.DataFrame(storable).write_ipc(piece, compression="lz4")
                 scans.append(pl.scan_ipc(piece, glob=False, hive_partitioning=False))
             with path.open("wb") as stream:
@@ -164,7 +195,6 @@ def _write_workbook(frames: Iterable[pl.DataFrame], path: Path) -> None:
             {
                 "constant_memory": True,
                 "tmpdir": folder,
-                "remove_timezone": True,
                 "use_zip64": True,
             },
         )
@@ -187,6 +217,7 @@ def _fill_sheet(frames: Iterable[pl.DataFrame], book: Any, sheet: Any) -> None:
             (pl.Date, "yyyy-mm-dd"),
             (pl.Datetime, "yyyy-mm-dd hh:mm:ss"),
             (pl.Time, "hh:mm:ss"),
+            (pl.Duration, "[h]:mm:ss"),
         )
     }
     row = 0
@@ -205,9 +236,9 @@ def _fill_sheet(frames: Iterable[pl.DataFrame], book: Any, sheet: Any) -> None:
                 sheet.set_column(column, column, min(40, max(19, len(name) + 2)))
             sheet.freeze_panes(1, 0)
             row = 1
-        flat = pl.DataFrame([_flat(column) for column in frame])
-        column_styles = [styles.get(dtype.base_type()) for dtype in flat.dtypes]
-        for values in flat.iter_rows():
+        cells = pl.DataFrame([_for_sheet(column) for column in frame])
+        column_styles = [styles.get(dtype.base_type()) for dtype in cells.dtypes]
+        for values in cells.iter_rows():
             for column, value in enumerate(values):
                 _write_cell(sheet, row, column, value, column_styles[column])
             row += 1
@@ -218,6 +249,10 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, date_style: Any) 
         return
     if isinstance(value, bool):
         sheet.write_boolean(row, column, value)
+    elif isinstance(value, timedelta) and value < timedelta():  # Excel would show ####
+        sheet.write_string(row, column, _hours(pl.Series([value])).item())
+    elif isinstance(value, timedelta):
+        sheet.write_number(row, column, value / timedelta(days=1), date_style)
     elif date_style and getattr(value, "year", 1900) >= 1900:
         sheet.write_datetime(row, column, value, date_style)
     elif date_style or isinstance(value, str) or _too_large(value):
@@ -233,4 +268,6 @@ def _cell_text(value: Any) -> str:
 
 
 def _too_large(value: Any) -> bool:
+    if isinstance(value, Decimal):
+        return Decimal(f"{value:.15g}") != value
     return abs(value) >= (_EXCEL_INTEGERS if isinstance(value, int) else float("inf"))

@@ -192,7 +192,11 @@ def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
         names = distinct.to_list()
         codes = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
     else:
-        names = [level_name(value) for value in distinct.to_list()]
+        # A float32 is named as it was typed: 0.2, and not 0.200000003.
+        shown = (
+            distinct.cast(pl.String).cast(pl.Float64) if column.dtype == pl.Float32 else distinct
+        )
+        names = [level_name(value) for value in shown.to_list()]
         codes = column.replace_strict(distinct, range(len(names)), return_dtype=pl.Int64)
     if column.has_nulls():
         if MISSING_LEVEL not in names:

@@ -4,17 +4,30 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from recta.data.read_options import ReadOptions
 from recta.data.source import ColumnFormat, Mapper, Request, Source, batch_rows, check_width
-from recta.data.sources.columns import ColumnsSource, from_numpy, is_pandas, named, unequal_lengths
+from recta.data.sources.alignment import aligned
+from recta.data.sources.columns import (
+    ColumnsSource,
+    from_numpy,
+    is_pandas,
+    named,
+    numpy_dtype,
+    unequal_lengths,
+)
 from recta.data.sources.frames import TypedSource
 from recta.data.sources.memory import is_dask, open_frame
 from recta.errors import RectaError
+
+#: An array that is stored by rows is turned so many cells at a time, which stay in the cache.
+_TURNED_CELLS = 16_384
 
 
 def from_arrays(
@@ -24,6 +37,7 @@ def from_arrays(
     names: Sequence[str] | None = None,
     target: str | None = None,
     known: Mapping[str, ColumnFormat] | None = None,
+    options: ReadOptions | None = None,
     **extra_columns: Any,
 ) -> ArraySource:
     """Predictors, a target and further columns such as weights. Those that are None are absent.
@@ -32,11 +46,11 @@ def from_arrays(
     and `known` is what it learnt of them.
     """
     extras = {name: values for name, values in extra_columns.items() if values is not None}
-    return ArraySource(X, y, extras, names, target, known or {})
+    return ArraySource(X, y, extras, names, target, Request(options or ReadOptions(), known or {}))
 
 
 class ArraySource(TypedSource):
-    """`is_plain` says that X is an array, not a frame."""
+    """`features` names the columns of X, and `target` names y."""
 
     def __init__(
         self,
@@ -45,13 +59,14 @@ class ArraySource(TypedSource):
         extras: Mapping[str, Any],
         names: Sequence[str] | None,
         target: str | None,
-        known: Mapping[str, ColumnFormat],
+        request: Request,
     ) -> None:
+        X, y, extras = _in_step(X, y, extras)
         #: Plain arrays, in which NaN is an error; `_positions` are the columns of the 2-D one.
         self._arrays: dict[str, Any] = {}
         self._positions: dict[str, int] = {}
         #: Columns that came in a frame or a Series, in which NaN is a missing value.
-        framed = _frame_columns(X)
+        framed, declared = _frame_columns(X)
         self._array: Any = None
         if framed is None:
             framed, self._array = {}, _numeric("X", X, dimensions=2)
@@ -82,14 +97,18 @@ class ArraySource(TypedSource):
             if len(values) != self._height:
                 raise unequal_lengths("X", self._height, name, len(values))
 
-        self._framed = ColumnsSource(framed, Request(known=known))
+        self._framed = ColumnsSource(framed, replace(request, known={**declared, **request.known}))
         schema = dict(self._framed.schema)
         if self._positions:
             schema |= dict.fromkeys(self._positions, _dtype_of(self._array))
         schema |= {name: _dtype_of(values) for name, values in self._arrays.items()}
         in_order = {name: schema[name] for name in self.features} | schema
-        super().__init__(in_order, self._framed.request)
-        self.is_plain = bool(self._positions)
+        # A boolean of X is 0 or 1, as in an array, and not a category with a reference level.
+        bits = {
+            name: ColumnFormat("number") for name in self.features if schema[name] == pl.Boolean
+        }
+        known = {**bits, **self._framed.request.known}
+        super().__init__(in_order, replace(request, known=known))
         self._span = (0, self._height)
 
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -101,18 +120,27 @@ class ArraySource(TypedSource):
                 for name in columns
                 if name in self._arrays
             }
-            if block is not None:
-                arrays |= {n: block[:, self._positions[n]] for n in columns if n in self._positions}
+            wanted = [name for name in columns if name in self._positions]
+            places = [self._positions[name] for name in wanted]
             for first in range(start, stop, rows):
                 last = min(first + rows, stop)
+                span = slice(first - start, last - start)
+                pieces = {name: values[span] for name, values in arrays.items()}
+                if block is not None:
+                    pieces |= zip(wanted, _columns_at(block[span], places), strict=True)
                 yield pl.DataFrame(
                     [
-                        _without_nan(name, arrays[name][first - start : last - start], first)
-                        if name in arrays
+                        _without_nan(name, pieces[name], first)
+                        if name in pieces
                         else self._framed.column(name, first, last)
                         for name in columns
                     ]
                 )
+
+    def _carried(self, stored: pl.Series, start: int) -> pl.Series:
+        if stored.name in self._framed.schema:
+            return self._framed._carried(stored, self._span[0] + start)
+        return stored
 
     def estimated_rows(self) -> int:
         return self._span[1] - self._span[0]
@@ -134,21 +162,42 @@ class ArraySource(TypedSource):
         return [(a, b) for a, b in pairwise(edges) if start <= a < b <= stop]
 
 
-def _frame_columns(X: Any) -> dict[str, Any] | None:
+def _in_step(X: Any, y: Any, extras: Mapping[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
+    """X, y and the further columns, with their rows paired. X may be a dict of Series."""
+    names = [f"X[{key}]" for key in X] if isinstance(X, Mapping) else []
+    own = dict(zip(names, X.values(), strict=True)) if names else {"X": X}
+    paired = aligned(own | ({} if y is None else {"y": y}) | dict(extras))
+    X = dict(zip(X, map(paired.pop, names), strict=True)) if names else paired.pop("X")
+    return X, None if y is None else paired.pop("y"), paired
+
+
+def _columns_at(block: np.ndarray, places: Sequence[int]) -> list[np.ndarray]:
+    """Taking each column by itself from rows would read all their memory once for each."""
+    if block.strides[0] == block.itemsize or 4 * len(places) < block.shape[1] or not places:
+        return [block[:, place] for place in places]
+    turned = np.empty(block.shape[::-1], block.dtype)
+    step = max(_TURNED_CELLS // block.shape[1], 64)
+    for at in range(0, len(block), step):
+        turned[:, at : at + step] = block[at : at + step].T
+    return [turned[place] for place in places]
+
+
+def _frame_columns(X: Any) -> tuple[dict[str, Any] | None, Mapping[str, ColumnFormat]]:
+    """X's columns, or None if it is a plain array, and the formats that they alone do not show."""
     if is_dask(X, "DataFrame"):
         raise RectaError("Pass a Dask DataFrame with a formula, as in fit(frame, 'y ~ .').")
     if isinstance(X, pl.Series) or is_pandas(X, "Series"):
-        return {"x1" if X.name in (None, "") else str(X.name): X}
+        return {"x1" if X.name in (None, "") else str(X.name): X}, {}
     if is_pandas(X, "DataFrame"):
-        return named(list(X.items()))
+        return named(list(X.items())), {}
     if isinstance(X, pl.LazyFrame):
         X = X.collect()
     if isinstance(X, pl.DataFrame):
-        return X.to_dict()
+        return X.to_dict(), {}
     if (table := open_frame(X, Request())) is None:
-        return None
-    frames = [pl.DataFrame(schema=table.schema), *table.frames(list(table.schema))]
-    return pl.concat(frames, rechunk=False).to_dict()
+        return None, {}
+    frames = list(table.frames(list(table.schema))) or [pl.DataFrame(schema=table.schema)]
+    return pl.concat(frames, rechunk=False).to_dict(), table.request.known
 
 
 def _target_name(y: Any, taken: Sequence[str]) -> str:
@@ -232,16 +281,17 @@ def _not_numbers(name: str) -> RectaError:
 
 
 def _dtype_of(values: Any) -> pl.DataType:
-    return _without_nan("", np.empty(0, values.dtype), 0).dtype
+    return pl.UInt8() if values.dtype.kind == "b" else numpy_dtype(values.dtype)
 
 
 def _without_nan(name: str, values: np.ndarray, offset: int) -> pl.Series:
-    column = from_numpy(values.view(np.uint8) if values.dtype.kind == "b" else values).alias(name)
-    if column.dtype.is_float() and (nan := np.isnan(column.to_numpy())).any():
+    column = from_numpy(values.view(np.uint8) if values.dtype.kind == "b" else values, name)
+    # The least value is NaN if any is, and finding it takes no memory.
+    if values.dtype.kind == "f" and np.isnan(values.min(initial=0)):
         raise RectaError(
             "Column {column!r} has NaN in row {row}. Remove or fill that row, or pass a DataFrame, "
             "whose missing values are handled.",
             column=name,
-            row=offset + int(nan.argmax()) + 1,
+            row=offset + int(np.isnan(values).argmax()) + 1,
         )
     return column

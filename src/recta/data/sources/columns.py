@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, datetime, timedelta
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -16,8 +18,10 @@ import numpy as np
 import polars as pl
 
 from recta.data.infer.cells import LITERAL
+from recta.data.periods import periods
 from recta.data.source import ColumnFormat, Request, batch_rows, check_width
-from recta.data.sources.frames import TypedSource
+from recta.data.sources.frames import TypedSource, category_format
+from recta.data.time_zones import held_as, instants_in, labelled, zone_name, zone_of
 from recta.errors import RectaError
 
 
@@ -29,14 +33,30 @@ class ColumnsSource(TypedSource):
         self._columns = {name: _sliceable(name, values) for name, values in columns.items()}
         self._height = common_length(self._columns)
         self._object_dtypes: dict[str, pl.DataType] = {}
-        mixed = {}
-        for name, values in self._columns.items():
-            if _holds_objects(values):
-                self._object_dtypes[name], mostly_numbers = _object_dtype(values)
-                if mostly_numbers:
-                    mixed[name] = ColumnFormat("number", ".")
-        schema = {name: self.column(name, 0, 1).dtype for name in self._columns}
-        super().__init__(schema, Request(request.options, {**mixed, **request.known}))
+        #: What the columns say of themselves beyond their dtypes in polars.
+        self.declared: dict[str, ColumnFormat] = {}
+        schema = {name: self._examined(name, values) for name, values in self._columns.items()}
+        if self.declared:
+            request = replace(request, known={**self.declared, **request.known})
+        super().__init__(schema, request)
+
+    def _examined(self, name: str, values: Any) -> pl.DataType:
+        if _holds_objects(values):
+            dtype, mostly_numbers = _object_dtype(values)
+            self._object_dtypes[name] = dtype
+            if mostly_numbers:
+                self.declared[name] = ColumnFormat("number", ".")
+            if not (zone := zone_of(dtype)):
+                return dtype
+            self.declared[name] = ColumnFormat("date", time_zone=zone)
+        elif isinstance(values, np.ndarray):
+            return numpy_dtype(values.dtype)
+        elif is_pandas(values, "Categorical"):
+            self.declared[name] = category_format(map(_level, values.categories.tolist()))
+            return pl.Categorical()
+        elif zone := _pandas_zone(values.dtype):
+            self.declared[name] = ColumnFormat("date", time_zone=zone)
+        return self.column(name, 0, 1).dtype
 
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         rows = batch_rows(len(columns))
@@ -47,13 +67,26 @@ class ColumnsSource(TypedSource):
         return self._height
 
     def column(self, name: str, start: int, stop: int) -> pl.Series:
-        values = self._columns[name]
-        piece = values.iloc[start:stop] if is_pandas(values, "Series") else values[start:stop]
+        piece = self._columns[name][start:stop]
         if name in self._object_dtypes:
-            return _from_objects(piece, self._object_dtypes[name]).alias(name)
+            return _from_objects(name, piece, self._object_dtypes[name])
         if isinstance(piece, np.ndarray):
-            return from_numpy(piece).alias(name)
+            return from_numpy(piece, name)
         return (piece if isinstance(piece, pl.Series) else _from_pandas(piece)).alias(name)
+
+    def _carried(self, stored: pl.Series, start: int) -> pl.Series:
+        name = stored.name
+        values, dtype = self._columns[name], self._object_dtypes.get(name)
+        if dtype == pl.String:
+            return stored.str.strip_prefix(LITERAL)
+        if dtype == pl.Float64:
+            exact = _exact_numbers(values[start : start + len(stored)])
+            return stored if exact is None else exact.alias(name)
+        if is_pandas(values, "Categorical") and values.categories.dtype.kind in "biufmM":
+            levels = ColumnsSource({name: values.categories}, Request())
+            codes = values.codes[start : start + len(stored)]
+            return _looked_up(levels.column(name, 0, len(values.categories)), codes)
+        return stored
 
 
 def is_pandas(data: object, *classes: str) -> bool:
@@ -92,28 +125,49 @@ def unequal_lengths(first: str, length: int, second: str, other: int) -> RectaEr
     )
 
 
-def from_numpy(values: np.ndarray) -> pl.Series:
-    if isinstance(values, np.ma.MaskedArray):
-        return _masked(from_numpy(values.data), np.ma.getmaskarray(values))
+def unequal_indexes(first: str, second: str) -> RectaError:
+    return RectaError(
+        "{first!r} and {second!r} have different pandas indexes, so it is not clear which rows go "
+        "together. To pair them by label, give both one index with .loc[]. To pair them by "
+        "position, pass {second!r} with .to_numpy().",
+        first=first,
+        second=second,
+    )
+
+
+def from_numpy(values: np.ndarray, name: str = "") -> pl.Series:
+    """With no copy, where the values are numbers or times that lie side by side."""
+    if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray):
+        return _masked(from_numpy(values.data, name), np.ma.getmaskarray(values))
     kind, size = values.dtype.kind, values.dtype.itemsize
     if kind in "mM":
-        return pl.Series(values.astype(f"{kind}8[us]"))
+        unit = np.datetime_data(values.dtype)[0]
+        unit = unit if unit in ("ms", "ns") or (kind, unit) == ("M", "D") else "us"
+        return pl.Series(name, np.ascontiguousarray(values, dtype=f"={kind}8[{unit}]"))
     if kind in "SUT":
-        return pl.Series([_text(value) for value in values.tolist()], dtype=pl.String)
+        return pl.Series(name, [_text(value) for value in values.tolist()], dtype=pl.String)
     if kind not in "biuf":
-        return pl.Series(values.tolist(), dtype=pl.Object)
+        return pl.Series(name, values.tolist(), dtype=pl.Object)
     if kind == "f":
         size = 4 if size <= 4 else 8
-    return pl.Series(np.ascontiguousarray(values, dtype=f"={kind}{size}"))
+    return pl.Series(name, np.ascontiguousarray(values, dtype=f"={kind}{size}"))
+
+
+@lru_cache
+def numpy_dtype(dtype: np.dtype) -> pl.DataType:
+    return from_numpy(np.empty(0, dtype)).dtype
 
 
 def _sliceable(name: str, values: Any) -> Any:
-    if isinstance(values, pl.Series | list | tuple) or is_pandas(values, "Series"):
+    """A list, a polars Series, or an array. pandas' arrays slice faster than its Series."""
+    if isinstance(values, pl.Series | list | tuple):
         return values
-    if is_pandas(values, "Index", "Categorical") or hasattr(values, "isna"):
-        return sys.modules["pandas"].Series(values)
+    if is_pandas(values, "Series"):
+        return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
+    if is_pandas(values, "Index") or hasattr(values, "isna"):
+        return _sliceable(name, sys.modules["pandas"].Series(values))
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
-        return pl.Series(values)
+        return _from_arrow(values)
     array = np.asanyarray(values)
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]
@@ -129,7 +183,9 @@ def _sliceable(name: str, values: Any) -> Any:
 def _holds_objects(values: Any) -> bool:
     if isinstance(values, pl.Series):
         return False
-    return isinstance(values, list | tuple) or str(values.dtype) == "object"
+    return isinstance(values, list | tuple) or (
+        isinstance(values, np.ndarray) and values.dtype.kind == "O"
+    )
 
 
 def _is_missing(value: object) -> bool:
@@ -141,16 +197,25 @@ def _is_missing(value: object) -> bool:
 def _object_dtype(values: Any) -> tuple[pl.DataType, bool]:
     """One dtype for all of a column of Python objects, and whether it is numbers with some text."""
     values = values.tolist() if hasattr(values, "tolist") else values
+    types = set(map(type, values))
+    if types <= {str, type(None)}:
+        return (pl.String() if str in types else pl.Null()), False
     others = [value for value in values if type(value) is not str and not _is_missing(value)]
     if not others:
-        return (pl.String() if str in map(type, values) else pl.Null()), False
-    types = set(map(type, others)) | ({str} if str in map(type, values) else set())
+        return (pl.String() if str in types else pl.Null()), False
+    types = set(map(type, others)) | (types & {str})
+    if types == {date}:
+        return pl.Date(), False
+    if types == {time} and not any(value.tzinfo for value in others):
+        return pl.Time(), False
+    if all(issubclass(kind, date | np.datetime64) for kind in types):
+        zone = next(filter(None, (getattr(value, "tzinfo", None) for value in others)), None)
+        return pl.Datetime("us", zone and zone_name(zone)), False
     candidates: list[tuple[Any, pl.DataType]] = [
         (bool | np.bool_, pl.Boolean()),
         (timedelta | np.timedelta64, pl.Duration("us")),
         (int | np.integer, pl.Int64()),
         (Real | Decimal, pl.Float64()),
-        (date | np.datetime64, pl.Datetime("us")),
     ]
     for classes, dtype in candidates:
         if all(issubclass(kind, classes) for kind in types):
@@ -162,7 +227,7 @@ def _object_dtype(values: Any) -> tuple[pl.DataType, bool]:
     return pl.String(), numbers > sum(isinstance(value, str) for value in values)
 
 
-def _from_objects(values: Any, dtype: pl.DataType) -> pl.Series:
+def _from_objects(name: str, values: Any, dtype: pl.DataType) -> pl.Series:
     converters: dict[Any, Any] = {
         pl.Boolean: bool,
         pl.Int64: int,
@@ -174,7 +239,23 @@ def _from_objects(values: Any, dtype: pl.DataType) -> pl.Series:
     convert = converters.get(dtype.base_type(), lambda value: value)
     values = values.tolist() if hasattr(values, "tolist") else values
     cells = [v if type(v) is str else None if _is_missing(v) else convert(v) for v in values]
-    return pl.Series(cells, dtype=dtype)
+    if not (zone := zone_of(dtype)):
+        return pl.Series(name, cells, dtype=dtype)
+    times = pl.Series(name, cells, dtype=pl.Datetime("us"))
+    has_zone = pl.Series([getattr(value, "tzinfo", None) is not None for value in values])
+    return labelled(times.zip_with(has_zone, instants_in(zone, times)), zone)
+
+
+def _exact_numbers(values: Any) -> pl.Series | None:
+    """Decimals, or whole numbers beyond 64 bits, with every digit. None for other numbers."""
+    cells = [None if _is_missing(value) else value for value in values]
+    if not set(map(type, cells)) <= {Decimal, int, type(None)}:
+        return None
+    cells = [None if cell is None or Decimal(cell).is_nan() else Decimal(cell) for cell in cells]
+    try:
+        return pl.Series(cells)
+    except (pl.exceptions.PolarsError, RuntimeError, TypeError):  # over 38 digits, or infinite
+        return pl.Series([None if cell is None else str(cell) for cell in cells])
 
 
 def _text(value: object) -> str:
@@ -202,26 +283,53 @@ def _utc(value: Any) -> object:
 
 
 def _masked(values: pl.Series, missing: np.ndarray) -> pl.Series:
-    return pl.select(pl.when(pl.Series(~missing)).then(values)).to_series()
+    return (
+        pl.select(pl.when(pl.Series(~missing)).then(values)).to_series()
+        if missing.any()
+        else values
+    )
+
+
+def _looked_up(levels: pl.Series, codes: np.ndarray) -> pl.Series:
+    return levels.gather(_masked(pl.Series(codes), codes < 0))
+
+
+def _pandas_zone(dtype: Any) -> str | None:
+    if is_pandas(dtype, "DatetimeTZDtype"):
+        return zone_name(dtype.tz)
+    return getattr(getattr(dtype, "pyarrow_dtype", None), "tz", None)
+
+
+def holdable(arrow_type: Any) -> Any:
+    """An Arrow type that polars can take, with the same values."""
+    zone = getattr(arrow_type, "tz", None)
+    if zone == held_as(zone):
+        return arrow_type
+    return sys.modules["pyarrow"].timestamp(arrow_type.unit, held_as(zone))
+
+
+def _from_arrow(values: Any) -> pl.Series:
+    is_zoned = getattr(getattr(values, "type", None), "tz", None)
+    return pl.Series(values.cast(holdable(values.type)) if is_zoned else values)
 
 
 def _from_pandas(values: Any) -> pl.Series:
+    """One of pandas' own arrays."""
     dtype = values.dtype
-    if isinstance(dtype, np.dtype):
-        return from_numpy(values.to_numpy())
     if is_pandas(dtype, "CategoricalDtype"):
         levels = pl.Series(list(map(_level, dtype.categories.tolist())), dtype=pl.String)
-        codes = values.cat.codes.to_numpy()
-        return levels.cast(pl.Categorical).gather(_masked(pl.Series(codes), codes < 0))
-    if hasattr(values.array, "_pa_array"):
-        return pl.Series(values.array.__arrow_array__())
+        return _looked_up(levels.cast(pl.Categorical), values.codes)
+    if hasattr(values, "_pa_array"):
+        return _from_arrow(values.__arrow_array__())
     if is_pandas(dtype, "DatetimeTZDtype"):
-        return from_numpy(values.dt.tz_convert(None).to_numpy())
+        return labelled(from_numpy(values.tz_convert(None).to_numpy()), zone_name(dtype.tz))
     if is_pandas(dtype, "PeriodDtype"):
-        return from_numpy(values.dt.to_timestamp().to_numpy())
-    if is_pandas(dtype, "SparseDtype"):
+        if sys.modules.get("pyarrow"):
+            values[:0].__arrow_array__()  # which teaches it the type, for a later `to_pandas`
+        return periods(_masked(pl.Series(values.asi8), values.isna()), values.freqstr)
+    if is_pandas(dtype, "SparseDtype") and dtype.kind != "O":
         return from_numpy(values.to_numpy())
     if dtype.kind in "biuf":
         filled = values.to_numpy(dtype=dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
-        return _masked(from_numpy(filled), values.isna().to_numpy())
-    return _from_objects(values.to_numpy(dtype=object), pl.String())
+        return _masked(from_numpy(filled), values.isna())
+    return _from_objects("", values.to_numpy(dtype=object), pl.String())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -14,7 +15,8 @@ from recta.data.sources.frames import TypedSource
 
 class DaskSource(TypedSource):
     def __init__(self, frame: Any, request: Request) -> None:
-        super().__init__(_columns_of(frame._meta_nonempty, request).schema, request)
+        example = _columns_of(frame._meta_nonempty, request)
+        super().__init__(example.schema, example.request)
         self._frame = frame
 
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -24,7 +26,7 @@ class DaskSource(TypedSource):
             yield from _columns_of(delayed.compute(), self.request).frames(columns)
 
     def parts(self, on_workers: Mapper = map) -> Sequence[Source]:
-        request = Request(self.request.options, self.formats)
+        request = replace(self.request, known=self.formats)
         return [Partition(delayed, self.schema, request) for delayed in self._frame.to_delayed()]
 
 

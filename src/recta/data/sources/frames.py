@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import math
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import polars as pl
 
 from recta.data.disk import first_line
-from recta.data.infer.cells import cleaned, plain
+from recta.data.infer.cells import clean, cleaned, plain
 from recta.data.infer.census import gather
 from recta.data.infer.column_formats import Judge
 from recta.data.infer.conversion import Converter
 from recta.data.notes import percent_notes
+from recta.data.periods import is_period, period_starts
 from recta.data.source import (
     Batch,
     ColumnFormat,
@@ -26,12 +28,15 @@ from recta.data.source import (
     counted_from,
     frame_of,
 )
+from recta.data.time_zones import held_as, instants_in, labelled, zone_of
 from recta.errors import RectaError
 from recta.messages import Message
 
 _MICROSECONDS_A_DAY = 86_400e6
 _JUDGED_CELLS, _JUDGED_ROWS = 10_000, 1_000
-_HAS_NUMBER = r"(?:^|[^\p{L}0-9_])[0-9]"
+_HAS_NUMBER = re.compile(r"(?<!\w)[0-9]")
+#: Up to so many levels are looked over in Python, for less than it costs to start a polars query.
+_FEW_LEVELS = 300
 #: What pandas calls an index that has no name, in Parquet and after reading its own CSV; and R's.
 _INDEX_NAMES = ("__index_level_0__", "Unnamed: 0", "rownames")
 
@@ -51,13 +56,15 @@ class TypedSource(Source):
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         """The named columns, of which there is at least one, as they are stored."""
 
+    def _carried(self, stored: pl.Series, start: int) -> pl.Series:
+        """A column of `frames` from row `start`, counted from 0, as its owner had it."""
+        zone = zone_of(stored.dtype)
+        return stored if zone == held_as(zone) else labelled(stored, zone)
+
     @cached_property
     def formats(self) -> dict[str, ColumnFormat]:
         known = self.request.known
-        formats = {
-            name: known.get(name) or ColumnFormat(_kind(dtype) or "text")
-            for name, dtype in self.schema.items()
-        }
+        formats = {name: known.get(name) or _format(dtype) for name, dtype in self.schema.items()}
         spelled = [
             name
             for name, dtype in self.schema.items()
@@ -73,7 +80,7 @@ class TypedSource(Source):
         texts = [
             column.cast(pl.String)
             for column in head
-            if column.name in known or column.str.contains(_HAS_NUMBER).any()
+            if column.name in known or _HAS_NUMBER.search("\n".join(filter(None, column.to_list())))
         ]
         if not texts:
             return {}
@@ -95,7 +102,7 @@ class TypedSource(Source):
         return [name for name in columns if _kind(self.schema[name]) == "text"]
 
     def _read_as_text(self, columns: Sequence[str]) -> None:
-        self.formats |= dict.fromkeys(columns, ColumnFormat("text"))
+        self.formats |= {n: ColumnFormat("text") for n in columns if self.formats[n].kind != "text"}
 
     def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
         columns = self._checked(columns)
@@ -108,8 +115,13 @@ class TypedSource(Source):
             if not stored.height:
                 continue
             batch = Batch(stored, counted_from(row))
-            typed = [self._typed(stored.get_column(name), converter, batch) for name in columns]
-            carried = stored.with_columns(plain(pl.col(pl.String))) if original else None
+            own = {column.name: column for column in stored.get_columns()}
+            typed = [self._typed(own[name], converter, batch) for name in columns]
+            carried = None
+            if original:
+                carried = pl.DataFrame(
+                    [self._carried(c, row - self.first_row) for c in own.values()]
+                )
             yield Batch(frame_of(typed, stored.height), batch.lines, None, carried)
             row += stored.height
         self._nulled = converter.notes()
@@ -161,6 +173,8 @@ class TypedSource(Source):
         name, form = stored.name, self.formats[stored.name]
         column = _simplified(stored)
         kind = _kind(column.dtype)
+        if kind == form.kind == "date" and form.time_zone and not zone_of(stored.dtype):
+            return instants_in(form.time_zone, column)
         if kind == form.kind == "text":
             return _tidy_text(column, self.request.options.na)
         if kind == form.kind == "number" and self.request.options.na:
@@ -176,12 +190,14 @@ class FrameSource(TypedSource):
     """A polars DataFrame."""
 
     def __init__(self, frame: pl.DataFrame, request: Request) -> None:
-        super().__init__(frame.schema, request)
+        super().__init__(dict(zip(frame.columns, frame.dtypes, strict=True)), request)
         self._frame = frame
 
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        chosen = pl.DataFrame([self._frame.get_column(name) for name in columns])
-        return chosen.iter_slices(batch_rows(len(columns)))
+        chosen, rows = self._frame, batch_rows(len(columns))
+        if list(columns) != list(self.schema):
+            chosen = pl.DataFrame([chosen.get_column(name) for name in columns])
+        return iter([chosen]) if 0 < chosen.height <= rows else chosen.iter_slices(rows)
 
     def estimated_rows(self) -> int:
         return self._frame.height
@@ -224,7 +240,24 @@ def _failed_query(error: Exception) -> RectaError:
     return RectaError("The LazyFrame's query failed: {cause}", cause=first_line(error))
 
 
+def category_format(levels: Iterable[str]) -> ColumnFormat:
+    """The format of a category whose owner gave its levels this order."""
+    names = list(dict.fromkeys(map(clean, levels)))
+    return ColumnFormat("text", levels=None if names == sorted(names) else tuple(names))
+
+
+def _format(dtype: pl.DataType) -> ColumnFormat:
+    if isinstance(dtype, pl.Enum):
+        return category_format(dtype.categories.to_list())
+    return ColumnFormat(_kind(dtype) or "text", time_zone=zone_of(dtype))
+
+
 def _kind(dtype: pl.DataType) -> Kind | None:
+    return "date" if is_period(dtype) else _kind_of_class(dtype.base_type())
+
+
+@lru_cache
+def _kind_of_class(dtype: type[pl.DataType]) -> Kind | None:
     if dtype.is_numeric() or dtype in (pl.Duration, pl.Null):
         return "number"
     if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time):
@@ -236,8 +269,12 @@ def _kind(dtype: pl.DataType) -> Kind | None:
 
 def _simplified(column: pl.Series) -> pl.Series:
     dtype = column.dtype
-    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
-        return column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if isinstance(dtype, pl.Float64 | pl.Int64 | pl.String):
+        return column
+    if zone_of(dtype):
+        return labelled(column, None)
+    if is_period(dtype):
+        return period_starts(column)
     if dtype == pl.Duration:
         return column.dt.total_microseconds() / _MICROSECONDS_A_DAY
     if _kind(dtype) == "text":
@@ -248,7 +285,12 @@ def _simplified(column: pl.Series) -> pl.Series:
 
 def _tidy_text(column: pl.Series, na: Sequence[str]) -> pl.Series:
     """Text as a file would give it. A frame has real nulls, so only `na` names more of them."""
-    levels = column.unique().to_frame("cell")
+    distinct = column if len(column) <= _FEW_LEVELS else column.unique()
+    if len(distinct) <= _FEW_LEVELS:
+        cells = set(distinct.to_list()) - {None}
+        if all(cell and cell == clean(cell) and cell not in na for cell in cells):
+            return column
+    levels = distinct.unique().to_frame("cell")
     level = plain(cleaned(pl.col("cell")))
     changes = levels.with_columns(level=pl.when(~level.is_in(na)).then(level))
     changes = changes.filter(pl.col("level").ne_missing(pl.col("cell")))

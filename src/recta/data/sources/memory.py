@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,11 @@ import numpy as np
 import polars as pl
 
 from recta.data.disk import scratch_folder, spooling
-from recta.data.source import Request, Source, batch_rows
-from recta.data.sources.columns import ColumnsSource, is_pandas, named
-from recta.data.sources.frames import FrameSource, LazySource, TypedSource
+from recta.data.infer.cells import LITERAL
+from recta.data.source import ColumnFormat, Request, Source, batch_rows
+from recta.data.sources.alignment import aligned
+from recta.data.sources.columns import ColumnsSource, holdable, is_pandas, named
+from recta.data.sources.frames import FrameSource, LazySource, TypedSource, category_format
 from recta.data.sources.joined import JoinedSource, Piece
 from recta.errors import RectaError
 from recta.messages import say
@@ -71,6 +74,17 @@ def is_dask(data: object, *classes: str) -> bool:
 class _ArrowSource(TypedSource):
     def __init__(self, table: Any, request: Request) -> None:
         named([(name, None) for name in table.schema.names])
+        declared = {}
+        for at, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
+            if zone := getattr(field.type, "tz", None):
+                declared[field.name] = ColumnFormat("date", time_zone=zone)
+                table = table.set_column(at, field.name, column.cast(holdable(field.type)))
+            if getattr(field.type, "ordered", False):
+                chunks = getattr(column, "chunks", [column])
+                levels = [level for chunk in chunks for level in chunk.dictionary.to_pylist()]
+                if all(isinstance(level, str) for level in levels):
+                    declared[field.name] = category_format(levels)
+        request = replace(request, known={**declared, **request.known})
         super().__init__(pl.DataFrame(table.slice(0, 0)).schema, request)
         self._table = table
 
@@ -93,8 +107,9 @@ def _is_row(data: object) -> bool:
 def _broadcast(columns: dict[str, Any]) -> dict[str, Any]:
     """A lone value beside real columns stands for every row, as in pandas."""
     columns = {k: list(v) if isinstance(v, Iterator) else v for k, v in columns.items()}
-    rows = next((len(values) for values in columns.values() if not _is_scalar(values)), 0)
-    return {k: [v] * rows if _is_scalar(v) else v for k, v in columns.items()}
+    real = aligned({name: values for name, values in columns.items() if not _is_scalar(values)})
+    rows = len(next(iter(real.values()), ()))
+    return {name: real[name] if name in real else [v] * rows for name, v in columns.items()}
 
 
 def _open_rows(rows: Sequence[Mapping[Any, Any]], request: Request) -> TypedSource:
@@ -127,7 +142,8 @@ def _spooled(batches: Iterable[Any]) -> Iterator[Piece]:
             path = folder / f"{(written := written + 1)}.arrow"
             with spooling():
                 frame.write_ipc(path)
-            yield Piece(partial(_reopen, path), say("batch {n}", n=number), frame.height)
+            reopen = partial(_SpooledSource, path, source.request.known)
+            yield Piece(reopen, say("batch {n}", n=number), frame.height)
 
 
 def _with_rows_gathered(batches: Iterable[Any]) -> Iterator[Any]:
@@ -144,8 +160,13 @@ def _with_rows_gathered(batches: Iterable[Any]) -> Iterator[Any]:
         yield rows
 
 
-def _reopen(path: Path, request: Request) -> Source:
-    return FrameSource(pl.read_ipc(path.read_bytes()), request)
+class _SpooledSource(FrameSource):
+    def __init__(self, path: Path, declared: Mapping[str, ColumnFormat], request: Request) -> None:
+        request = replace(request, known={**declared, **request.known})
+        super().__init__(pl.read_ipc(path.read_bytes()), request)
+
+    def _carried(self, stored: pl.Series, start: int) -> pl.Series:
+        return stored.str.strip_prefix(LITERAL) if stored.dtype == pl.String else stored
 
 
 def _not_a_table(data: object) -> RectaError:
