@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from recta.messages import Message
-from recta.options import NAME, Options, option
+from recta.options import NAME, Options, one_of, option
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,16 @@ class ReadOptions(Options):
         check=lambda flag, marker: str(marker),
     )
     date_format: str | None = option(Message("such as {example}", example="%d/%m/%Y"), "F")
+    blocks: str | None = option(
+        Message("of a file with several titled blocks, the first or all of them pooled"),
+        "first|all",
+        check=one_of("first", "all"),
+    )
+    bad_cells: str | None = option(
+        Message("what a stray cell among numbers does: stop (the default), or count as missing"),
+        "stop|missing",
+        check=one_of("stop", "missing"),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

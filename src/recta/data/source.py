@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,6 @@ from recta.data.read_options import ReadOptions
 from recta.errors import RectaError, unknown_column
 from recta.messages import Message, Plural
 
-T = TypeVar("T")
 Kind = Literal["number", "text", "boolean", "date"]
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -26,6 +26,7 @@ MOST_COLUMNS = 20_000
 PART_BYTES = 128 << 20
 _MOST_BATCH_ROWS = 1 << 19
 _BATCH_CELLS = 3_000_000
+_LEADING_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,23 @@ class ColumnFormat:
     time_zone: str | None = None
     #: The order that a Categorical or an Enum declared for its levels.
     levels: tuple[str, ...] | None = None
+    #: Whether its text is numbers that serve as labels, such as 01001, 1.10 or 8GB.
+    codes: bool = False
+    #: What follows each of its numbers, such as kg.
+    unit: str | None = None
+    #: The latest year that two digits stand for. None is 2068, as in POSIX.
+    last_year: int | None = None
+
+    def in_order(self, levels: Iterable[str]) -> list[str]:
+        """Levels by value if they are all numbers, and otherwise alphabetically."""
+        names = sorted(levels)
+        if self.kind == "number":
+            return sorted(names, key=float)
+        numbers = [_LEADING_NUMBER.match(name) for name in names] if self.codes else [None]
+        if not all(numbers):
+            return names
+        values = {found.string: float(found[0]) for found in numbers if found}
+        return sorted(names, key=values.__getitem__)
 
 
 @dataclass(frozen=True)
@@ -97,7 +115,6 @@ class Source(ABC):
     labels: tuple[str, ...] = ()
     #: What a bundled set holds, and who made it.
     description: Message | None = None
-    _categories: frozenset[str] = frozenset()
 
     @property
     @abstractmethod
@@ -112,29 +129,22 @@ class Source(ABC):
         output. Only the named columns can stop the read.
         """
 
+    def look_for(self, columns: Sequence[str]) -> None:  # noqa: B027
+        """The user asks for these columns, which may settle which of a file's tables is meant."""
+
     def prefer_text(self, columns: Sequence[str]) -> None:
-        """These columns are meant as categories, so words among their numbers are levels too."""
-        self._categories = self._categories | {*columns}
+        """These columns only label rows, so they are read as their text. Say so before a pass."""
         self._read_as_text(self.worded(columns))
 
-    def rereading(self, work: Callable[[], T]) -> T:
-        """`work`, done again whenever a category's first words come too late to be foreseen."""
-        while True:
-            try:
-                return work()
-            except RectaError as error:
-                column = error.fields.get("column")
-                is_stray = column in self._categories and "value" in error.fields
-                if not is_stray or self.formats[str(column)].kind == "text":
-                    raise
-                self._read_as_text([str(column)])
-
-    @abstractmethod
     def worded(self, columns: Sequence[str]) -> list[str]:
-        """Those of the columns whose first cells would not all survive as numbers."""
+        """Those of the columns that are stored as text."""
+        return list(columns)
 
-    @abstractmethod
-    def _read_as_text(self, columns: Sequence[str]) -> None: ...
+    def _read_as_text(self, columns: Sequence[str]) -> None:  # noqa: B027
+        pass
+
+    def keep_every_row(self) -> None:  # noqa: B027
+        """The rows are to be predicted, so none is left out for being empty or like a total."""
 
     def unreadable(self) -> Mapping[str, RectaError]:
         """Columns that `batches` is already known to refuse, each with the reason."""

@@ -104,7 +104,7 @@ class Layout:
         ordered = {}
         for factor, present in seen.items():
             kind = self.design.formats[factor.label].kind
-            names = sorted(present - {MISSING_LEVEL}, key=float if kind == "number" else str)
+            names = self.design.formats[factor.label].in_order(present - {MISSING_LEVEL})
             if declared := self.design.formats[factor.label].levels:
                 rank = {level: at for at, level in enumerate(declared)}
                 names.sort(key=lambda level, rank=rank: rank.get(level, len(rank)))  # type: ignore[misc]
@@ -195,7 +195,7 @@ def shifted(values: Values, origin: float) -> np.ndarray:
 
 def _reference(column: str, wanted: str, levels: list[str], kind: str) -> str:
     spellings = [wanted, wanted.lower() if kind == "boolean" else wanted]
-    if kind == "number" and wanted.lstrip("-").replace(".", "", 1).isdecimal():
+    if kind != "boolean" and wanted.lstrip("-").replace(".", "", 1).isdecimal():
         spellings.append(level_name(float(wanted)))
     if found := next((spelling for spelling in spellings if spelling in levels), None):
         return found

@@ -71,6 +71,13 @@ class Formula:
         self.right = self._chain()
         self._expect("end")
 
+    @property
+    def names(self) -> list[str]:
+        """The words that may name columns."""
+        return [
+            n.value for side in (self.left, self.right) for n in side.walk() if n.kind == "name"
+        ]
+
     def source(self, node: Node) -> str:
         return self.text[slice(*node.span)]
 

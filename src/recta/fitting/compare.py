@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,8 +33,9 @@ class Compared:
 def compare_formulas(job: Job, formulas: Sequence[Formula], options: FitOptions) -> list[Compared]:
     if len(formulas) < 2:
         raise RectaError("A comparison needs at least two formulas.")
+    job.source.look_for([name for formula in formulas for name in formula.names])
     options = with_columns_found(options, job.source)
-    designs = [settle(job.source, formula, options).design for formula in formulas]
+    designs = [settle(copy(job.source), formula, options).design for formula in formulas]
     if other := next((d.target for d in designs if d.target != designs[0].target), None):
         raise RectaError(
             "The formulas have different targets, {first!r} and {second!r}, so their errors are in "
@@ -45,7 +47,11 @@ def compare_formulas(job: Job, formulas: Sequence[Formula], options: FitOptions)
         design.target.columns if options.missing == "fill" else design.columns for design in designs
     )
     required = list(dict.fromkeys(name for names in used for name in names))
-    fits = [fit_model(job, formula, options, required) for formula in formulas]
+    # Each has its own source, since a column may be a number in one and a label in another.
+    fits = [
+        fit_model(replace(job, source=copy(job.source)), formula, options, required)
+        for formula in formulas
+    ]
     if options.method != "ols" and not any(fitted.held_out for fitted in fits):
         raise RectaError(
             "--method {method} has no BIC, and no rows were held out, so nothing ranks these "

@@ -53,9 +53,7 @@ def fit_model(
 ) -> Fitted:
     """`required` names further columns that a row must have to be used."""
     options = with_columns_found(options, job.source)
-    settled, table, gathered = job.source.rereading(
-        partial(_gathered, job, formula, options, required)
-    )
+    settled, table, gathered = _gathered(job, formula, options, required)
     counts = table.counts
     if gathered is None or gathered.tally is None:
         raise too_few_rows(counts, len(settled.design.terms) + settled.design.intercept)

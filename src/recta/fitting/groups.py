@@ -72,13 +72,12 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
         ):
             raise incompatible("--by", flag(field.name))
     by, options = find_column(by, job.source.formats), with_columns_found(options, job.source)
-    job.source.prefer_text([by])
-    settled, table, found = job.source.rereading(partial(_read, job, formula, by, options))
+    settled, table, found = _read(job, formula, by, options)
     design = settled.design
     if found is None:
         raise too_few_rows(table.counts, len(design.terms) + design.intercept)
-    is_number = job.source.formats[by].kind == "number"
-    order = np.argsort(np.array(found.names, float if is_number else object))
+    places = {name: at for at, name in enumerate(found.names)}
+    order = np.array([places[name] for name in job.source.formats[by].in_order(places)])
     layout, tally = Layout(design, found.tally), found.tally[order]
     stack, references = layout.summary(tally), _own_references(layout, tally)
     if references.any():

@@ -32,6 +32,7 @@ class Settled:
 
 def formula_for(source: Source, target: str, features: Sequence[str] | None) -> Formula:
     """The formula that `-y` and `-x` stand for."""
+    source.look_for([target, *(features or ())])
     names = [quoted(find_column(name, source.formats)) for name in (target, *(features or ()))]
     return Formula(f"{names[0]} ~ {' + '.join(names[1:]) or '.'}", max_length=float("inf"))
 
@@ -44,8 +45,6 @@ def with_columns_found(options: FitOptions, source: Source) -> FitOptions:
             name := getattr(options, option)
         ) is not None:
             found[option] = name = find_column(str(name), source.formats)
-            if not kinds:
-                source.prefer_text([name])
             if kinds and source.formats[name].kind not in kinds:
                 raise RectaError(
                     "{option} needs a column of numbers, and {column!r} is not one.",
@@ -85,8 +84,9 @@ def settle(
 
     design = Design.parse(formula, source.formats, dot)
     categories = {name for term in design.terms for f in term.categories for name in f.columns}
-    coded = categories - {*design.numeric_predictors, *design.target.columns}
-    if coded := {name for name in coded if source.formats[name].kind in ("number", "date")}:
+    labels = {*categories, *reserved, *filter(None, [options.cluster])}
+    measured = {*design.numeric_predictors, *design.target.columns}
+    if coded := labels - measured - {options.row_weights, options.split_by}:
         source.prefer_text(sorted(coded))
         design = replace(design, formats={name: source.formats[name] for name in design.formats})
     if screened and not design.terms and left_out:
@@ -120,8 +120,7 @@ def prepare(
         split = time_split(table, options.split_by, options.test_size or DEFAULT_LATEST_SHARE)
         table = table.reading(test=split)
     elif options.test_size and (cluster := options.cluster):
-        order = float if source.formats[cluster].kind == "number" else str
-        names = sorted(cluster_sizes(table, cluster), key=order)
+        names = source.formats[cluster].in_order(cluster_sizes(table, cluster))
         table = table.reading(test=ClusterSplit(cluster, names, options.test_size, options.seed))
     elif options.test_size:
         table = table.reading(test=RandomSplit(count_rows(table), options.test_size, options.seed))

@@ -215,7 +215,9 @@ def _check_kind(column: str, first: str, second: str) -> None:
 
 def _check_alike(first: Model, second: Model) -> None:
     for name in sorted(first.design.formats.keys() & second.design.formats.keys()):
-        _check_kind(name, first.design.formats[name].kind, second.design.formats[name].kind)
+        formats = first.design.formats[name], second.design.formats[name]
+        if not all(format.codes or format.kind == "number" for format in formats):
+            _check_kind(name, formats[0].kind, formats[1].kind)
     for option in (name for name, one in FitOptions.declared().items() if one.must_match):
         values = [getattr(_fixed(model), option) for model in (first, second)]
         if values[0] != values[1]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -43,7 +44,11 @@ def input_formats(model: Model) -> dict[str, ColumnFormat]:
 def known_formats(model: Model) -> dict[str, ColumnFormat]:
     """What a reader of new rows is told. They may bring their weights, too."""
     weights = {model.options.weights: ColumnFormat("number")} if model.options.weights else {}
-    return weights | input_formats(model)
+    formats = input_formats(model)
+    for factor, levels in model.layout.levels.items():
+        if (form := formats.get(factor.label)) and form.codes:
+            formats[factor.label] = replace(form, levels=tuple(levels))
+    return weights | formats
 
 
 class Predictor:
@@ -60,6 +65,7 @@ class Predictor:
 
     def frames(self, source: Source, with_input: bool = True) -> Iterator[pl.DataFrame]:
         """One row for each of the source's, in order."""
+        source.keep_every_row()
         found = self._columns_in(source)
         done, expected = 0, source.estimated_rows()
         step = max(_CELLS_AT_ONCE // max(self.model.layout.width, 1), 256)

@@ -48,6 +48,8 @@ class Judge:
                 percent = _percent(census, learnt)
                 currency = learnt.currency or next(iter(census.currencies), None)
                 return ColumnFormat("number", mark, percent=percent, currency=currency)
+            if learnt.codes:
+                return learnt
             if kinds[name] == "text":
                 missing = self.quotes_text or _na_is_missing(census, learnt, uses_na)
                 return ColumnFormat("text", na_is_missing=missing)

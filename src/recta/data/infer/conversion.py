@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from recta.data.infer import dates, numbers
+from recta.data.infer import codes, dates, numbers
 from recta.data.infer.cells import TEXT_MARKER, cleaned, is_marker, plain, to_boolean
 from recta.data.source import ColumnFormat
 from recta.errors import RectaError
@@ -110,9 +110,12 @@ class Converter:
         marker = (
             level.str.contains(TEXT_MARKER) | level.is_in(markers) | plain(level).is_in(self.na)
         )
+        spelling = plain(level)
+        if form.codes:
+            marker, spelling = is_marker(level, self.na), codes.spelling(spelling, form.levels)
         changes = (
             levels.with_columns(level=cleaned(_CELL))
-            .with_columns(marker=marker, level=pl.when(~marker).then(plain(level)))
+            .with_columns(marker=marker, level=pl.when(~marker).then(spelling))
             .filter(level.ne_missing(_CELL))
         )
         if changes.is_empty():

@@ -38,7 +38,7 @@ class JoinedSource(Source):
         passed_over: Sequence[str] = (),
     ) -> None:
         self._pieces, self._request, self._files = pieces, request, files
-        self._passed_over = passed_over
+        self._passed_over, self._known = passed_over, request.known
         self._notes: list[Message] = []
         with _naming(pieces[0].name):
             first = pieces[0].open(request)
@@ -77,14 +77,13 @@ class JoinedSource(Source):
             notes += [_within(piece.name, note) for note in source.notes()[len(self._how) :]]
         self._notes = notes
 
-    def worded(self, columns: Sequence[str]) -> list[str]:
-        return self._opened(self._pieces[0]).worded(columns)
-
     def _read_as_text(self, columns: Sequence[str]) -> None:
-        # In place, since the request for each piece holds the same dictionary.
-        self._formats |= {
-            n: ColumnFormat("text") for n in columns if self._formats[n].kind != "text"
+        first = self._pieces[0].open(replace(self._request, known=self._known))
+        first.prefer_text(columns)
+        self._formats = self._formats | {
+            name: first.formats[name] for name in columns if first.formats[name].kind == "text"
         }
+        self._request = replace(self._request, known=self._formats)
 
     def unreadable(self) -> Mapping[str, RectaError]:
         return self._opened(self._pieces[0]).unreadable()

@@ -93,12 +93,13 @@ class SpelledSource(Source):
         yield from self._batches(reading)
         self._last_notes = [*reading.skipped.notes(), *reading.converter.notes()]
 
-    def worded(self, columns: Sequence[str]) -> list[str]:
-        return [name for name in columns if (seen := self._census[name]).words or seen.overlong]
-
     def _read_as_text(self, columns: Sequence[str]) -> None:
-        texts = dict.fromkeys(columns, ColumnFormat("text"))
-        self._judge = replace(self._judge, known={**self._judge.known, **texts})
+        codes = {
+            name: ColumnFormat("text", codes=True)
+            for name in columns
+            if self._formats[name].kind == "number" and name not in self._judge.known
+        }
+        self._judge = replace(self._judge, known={**self._judge.known, **codes})
         self._formats = self._judge.formats(self._census)
 
     def unreadable(self) -> Mapping[str, RectaError]:
