@@ -5,7 +5,9 @@ import sys
 from setuptools import Extension, setup
 
 # Contraction would fuse the very operations whose rounding errors the kernel collects.
-FLAGS = [] if sys.platform == "win32" else ["-O3", "-ffp-contract=off", "-fno-math-errno"]
+GCC = ["-O3", "-ffp-contract=off", "-fno-math-errno"]
+# MSVC knows `restrict` only from C11. Since Visual Studio 2022, /fp:precise does not contract.
+MSVC = ["/std:c11", "/fp:precise"]
 
 setup(
     ext_modules=[
@@ -13,7 +15,7 @@ setup(
             "recta.core._kernel",
             ["src/recta/core/_kernel.c"],
             depends=["src/recta/core/_kernel_body.h"],
-            extra_compile_args=FLAGS,
+            extra_compile_args=MSVC if sys.platform == "win32" else GCC,
             py_limited_api=True,
             optional=True,
         )

@@ -6,6 +6,8 @@ from hypothesis import settings
 
 # Messages are asserted in English, whatever the developer's locale.
 os.environ["LANGUAGE"] = "en"
+for setting in ("LC_ALL", "LC_NUMERIC", "LC_MESSAGES", "LANG"):
+    os.environ.pop(setting, None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -10,6 +10,7 @@ import pytest
 from babel.messages.pofile import read_po
 
 import recta
+from recta import messages
 from recta.cli import main
 from recta.messages import Message, Plural, speaking
 
@@ -94,11 +95,47 @@ def spanish_locale(monkeypatch):
 
 def test_the_locale_chooses_the_language(spanish_locale, capsys):
     main(["fit", "houses", "price ~ m2"])
-    assert "price = 21502 + 2563,88·m2" in capsys.readouterr().out
+    assert "price = 21502 + 2563.88·m2" in capsys.readouterr().out
     assert main(["fit", "houses", "price ~ m22"]) == 1
     assert "¿Quería decir `m2`?" in capsys.readouterr().err
     main(["fit", "houses", "price ~ m2", "--lang", "en"])
     assert "Least squares" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("settings", "right"),
+    [
+        ({"LANG": "es_MX.UTF-8"}, "12,345.7 0.05"),
+        ({"LANG": "es_PE"}, "12,345.7 0.05"),
+        ({"LANG": "es_ES.UTF-8@euro"}, "12.345,7 0,05"),
+        ({"LANG": "es_CR.UTF-8"}, "12\u00a0345,7 0,05"),
+        ({"LANGUAGE": "es_419:en"}, "12,345.7 0.05"),
+        ({"LANGUAGE": "es", "LANG": "es_AR", "LC_NUMERIC": "es_MX"}, "12,345.7 0.05"),
+        ({"LANG": "es_ZZ"}, "12\u00a0345,7 0,05"),
+        ({"LANG": "en_US.UTF-8"}, "12\u00a0345,7 0,05"),
+    ],
+    ids=str,
+)
+def test_numbers_follow_the_readers_country(settings, right, monkeypatch):
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    with speaking("es"):
+        assert str(Message("{a:,.1f} 0,05", a=12345.67)) == right
+    with speaking("en"):
+        assert str(Message("{a:,.1f} {b:.0%}", a=12345.67, b=0.5)) == "12,345.7 50%"
+
+
+def test_a_page_for_mexico_has_decimal_points(spanish_locale, tmp_path):
+    recta.fit("houses", "price ~ m2").report(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "2563.88" in page
+    assert re.findall(r'"(?:decimal|thousands)": ?"(.)"', page) == [".", ","]
+
+
+def test_windows_gives_the_language_and_the_country(monkeypatch):
+    monkeypatch.delenv("LANGUAGE")
+    monkeypatch.setattr(messages, "_windows_locales", lambda: ("es_ES", "es-MX"))
+    assert str(Plural("{n:,} row", "{n:,} rows", 1200)) == "1,200 filas"
 
 
 def test_help(capsys):

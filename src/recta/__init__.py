@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from recta import forks
+
 __version__ = "0.1.0"
 __all__ = [
     "Comparison",
@@ -17,6 +19,8 @@ __all__ = [
     "merge",
 ]
 
+forks.watch()
+
 if TYPE_CHECKING:
     from recta.api.calls import compare, describe, fit, load, merge
     from recta.api.fits import Fit
@@ -31,6 +35,7 @@ def __getattr__(name: str) -> object:
     if name in __all__:
         for module in ("errors", "api.calls"):
             if found := getattr(import_module(f"recta.{module}"), name, None):
+                globals()[name] = found
                 return found
     raise AttributeError(f"module 'recta' has no attribute {name!r}")
 

@@ -5,20 +5,35 @@ from __future__ import annotations
 import os
 import re
 import string
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 LANGUAGES = ("en", "es")
 LONGEST_LIST = 8
 
 _chosen: ContextVar[str | None] = ContextVar("language", default=None)
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_SPANISH_MARKS = str.maketrans({".": ",", ",": "\u00a0"})
+_phrases: ContextVar[dict[str, Message] | None] = ContextVar("phrases", default=None)
+_SPANISH_REGION = re.compile(r"\bes[_-]([A-Z]{2}|[0-9]{3})(?![A-Za-z0-9])")
+_LANGUAGE_SETTINGS = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")
+_NUMBER_SETTINGS = ("LC_ALL", "LC_NUMERIC", "LANG", "LC_MESSAGES", "LANGUAGE")
+
+
+class NumberMarks(NamedTuple):
+    decimal: str
+    group: str
+    percent: str  #: the sign, with the space that goes before it
+
+
+_ENGLISH_MARKS = NumberMarks(".", ",", "%")
+#: For a reader whose country is unknown, a space between thousands cannot be misread.
+_SPANISH_MARKS = NumberMarks(",", "\u00a0", "\u00a0%")
 
 
 class Message:
@@ -33,7 +48,13 @@ class Message:
         self.fields = fields
 
     def __str__(self) -> str:
-        return _Phraser().vformat(self._translated(), (), self.fields)
+        template = self._translated()
+        if language() != "en":  # the catalogue's own figures have a decimal comma
+            template = re.sub(r"(?<=\d),(?=\d)", number_marks().decimal, template)
+        text = _Phraser().vformat(template, (), self.fields)
+        if (phrases := _phrases.get()) is not None:
+            phrases[text] = self
+        return text
 
     def __repr__(self) -> str:
         return f"Message({str(self)!r})"
@@ -74,8 +95,44 @@ def language() -> str:
     """The language chosen by `speaking`, or else the locale's."""
     if chosen := _chosen.get():
         return chosen
-    settings = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
-    return "es" if next(filter(None, settings), "").startswith("es") else "en"
+    settings = filter(None, map(os.environ.get, _LANGUAGE_SETTINGS))
+    return "es" if (next(settings, "") or _windows_locales()[0]).startswith("es") else "en"
+
+
+def number_marks() -> NumberMarks:
+    """How the reader writes numbers. Spanish has a decimal point in Mexico and a comma in Spain."""
+    if language() == "en":
+        return _ENGLISH_MARKS
+    return _spanish_marks(*map(os.environ.get, _NUMBER_SETTINGS), _windows_locales()[1])
+
+
+@cache
+def _spanish_marks(*locales: str | None) -> NumberMarks:
+    from babel import Locale, localedata, numbers
+
+    for region in _SPANISH_REGION.findall(" ".join(filter(None, locales))):
+        if localedata.exists(f"es_{region}"):
+            locale = Locale("es", region)
+            return NumberMarks(
+                numbers.get_decimal_symbol(locale),
+                numbers.get_group_symbol(locale),
+                locale.percent_formats[None].suffix[0],
+            )
+    return _SPANISH_MARKS
+
+
+@cache
+def _windows_locales() -> tuple[str, str]:
+    """Windows has no LANG. These are the user's display language and regional format."""
+    if sys.platform != "win32":
+        return "", ""
+    import ctypes
+    from locale import windows_locale
+
+    system = ctypes.windll.kernel32
+    region = ctypes.create_unicode_buffer(85)  # LOCALE_NAME_MAX_LENGTH
+    system.GetUserDefaultLocaleName(region, len(region))
+    return windows_locale.get(system.GetUserDefaultUILanguage() & 0xFFFF, ""), region.value
 
 
 @contextmanager
@@ -90,15 +147,26 @@ def speaking(lang: str | None) -> Iterator[None]:
         _chosen.reset(token)
 
 
+@contextmanager
+def noting_phrases() -> Iterator[dict[str, Message]]:
+    """Each text phrased inside the block, with its Message, to say it again in another language."""
+    phrases: dict[str, Message] = {}
+    token = _phrases.set(phrases)
+    try:
+        yield phrases
+    finally:
+        _phrases.reset(token)
+
+
 def number(value: float, spec: str = "") -> str:
-    """A number as prose writes it in the present language."""
+    """A number as prose writes it for the reader."""
     if not isinstance(value, Integral) and spec in ("", ","):
         whole = abs(value) < 1e15 and (abs(value) >= 1e5 or value == int(value))
         spec += ".0f" if whole else ".6g"
     text = format(value, spec)
-    if language() == "es":
-        return text.translate(_SPANISH_MARKS).replace("%", "\u00a0%")
-    return text
+    if (marks := number_marks()) == _ENGLISH_MARKS:
+        return text
+    return text.translate(dict(zip(b".,%", marks, strict=True)))
 
 
 def printable(text: str) -> str:

@@ -134,7 +134,7 @@ def test_no_output_overwrites_an_input(run, write, tmp_path, arguments):
     [
         (("fit", "houses"), "a formula such as"),
         (("fit", "huoses", "price ~ m2"), "houses"),
-        (("fit", "houses", "price", "~", "m2"), "in quotes"),
+        (("fit", "houses", "price", "~", "m2"), "in double quotes"),
         (("fit", "houses", "price ~ m2", "--fold", "3"), "Did you mean --folds"),
         (("fit", "houses", "price ~ m2", "--folds", "x"), "--folds needs a whole number"),
         (("fit", "houses", "price ~ m2", "--alpha", "1,000"), "--alpha needs a number"),

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, overload
 
 from recta.api.fits import Fit
-from recta.api.jobs import FITTING, READING, check_names, job_for, read_options
+from recta.api.jobs import FITTING, READING, check_names, job_for, read_options, refuse_if_forked
 from recta.api.results import Comparison, Description, GroupFits
 from recta.data.source import Source
 from recta.data.sources.memory import is_dask
@@ -74,7 +74,7 @@ def fit(
         formula, y = None, formula
     if (formula is None) == (y is None) or (formula is not None and x is not None):
         raise RectaError(
-            "Say what to fit in one way: a formula such as 'price ~ m2', or -y and -x."
+            'Say what to fit in one way: a formula such as "price ~ m2", or -y and -x.'
         )
     if isinstance(y, int):  # pandas numbers the columns of a file with no header
         y = str(y)
@@ -83,6 +83,7 @@ def fit(
     if not isinstance(y, str | None):
         from recta.data.sources.arrays import from_arrays
 
+        refuse_if_forked()
         data = from_arrays(data, y, options=read_options(given), **arrays)
         given |= {key: key for key in arrays}
         y, x = data.target, x or _predictors(data.features, data.formats, given)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import polars as pl
 
-from recta.api.jobs import RUNNING, check_names, job_for, read_options
+from recta.api.jobs import RUNNING, check_names, job_for, read_options, refuse_if_forked
 from recta.api.printable import FilePath, Shown, export
+from recta.api.unpredicted import Unpredicted
 from recta.data.source import Source
 from recta.data.sources.columns import is_pandas
 from recta.data.sources.memory import is_dask
@@ -24,7 +26,7 @@ from recta.fitting import storage
 from recta.fitting.fitted import Fitted
 from recta.fitting.update import merge_models, update_model
 from recta.inference.importance import Importance
-from recta.messages import speaking
+from recta.messages import noting_phrases, speaking
 from recta.model.prediction import Predictor, known_formats
 from recta.model.residuals import row_table
 from recta.model.results import (
@@ -49,6 +51,7 @@ if TYPE_CHECKING:
     from recta.api.explanation import Explanation
 
 TableName = Literal["coefficients", "terms", "model", "rows"]
+_Counted = tuple[pl.DataFrame, Unpredicted | None]
 
 
 class Fit(Shown):
@@ -175,6 +178,9 @@ class Fit(Shown):
             one = partial(
                 _predicted_partition, self, level=level, confidence=confidence, lang=lang, **options
             )
+            from recta.passes.dask_cluster import check_present_cluster
+
+            check_present_cluster()
             data = data.to_frame() if is_dask(data, "Series") else data
             return data.map_partitions(one, meta=one(data._meta))
         frames = self.predict_batches(
@@ -191,25 +197,31 @@ class Fit(Shown):
         lang: str = "en",
         output: FilePath | None = None,
         with_input: bool = True,
+        unpredicted: Unpredicted | None = None,
         **options: Any,
     ) -> Iterator[pl.DataFrame]:
         """`predict` in pieces, in memory that does not grow with the rows.
 
         `output` names the file that they are meant for, which must not be one of the data's.
+        The rows that get no prediction are added to `unpredicted`.
         """
         check_names(options, RUNNING)
         model = self.fitted.model
         predictor = Predictor(model, None if level is None else share("--level", level), confidence)
-        work = partial(_predicted, predictor, with_input, lang)
+        work = partial(_predicted, predictor, with_input, lang, unpredicted is not None)
         known, markers = known_formats(model), self.fitted.origin.reading.na
         with job_for(self._named(data, options), options, known, markers, is_dask(data)) as job:
             if output is not None:
                 refuse_overwrite(os.fspath(output), job.source.paths)
-            if job.engine is None:
-                yield from work(job.source)
-            else:
-                for frames in job.engine.in_order(job.source, partial(_as_list, work)):
-                    yield from frames
+            parts: Iterable[Iterable[_Counted]] = (
+                job.engine.in_order(job.source, partial(_as_list, work))
+                if job.engine
+                else [work(job.source)]
+            )
+            for frame, counted in chain.from_iterable(parts):
+                if unpredicted is not None and counted:
+                    unpredicted.add(counted)
+                yield frame
 
     def update(self, data: Any, y: Any = None, **options: Any) -> Fit:
         """A new Fit on the old rows and these. What needs the old rows is unavailable."""
@@ -271,6 +283,7 @@ class Fit(Shown):
             return data
         from recta.data.sources.arrays import from_arrays
 
+        refuse_if_forked()
         target = design.target.columns[0]
         reading = read_options(options, self.fitted.origin.reading.na)
         return from_arrays(
@@ -291,19 +304,19 @@ def _unpickled(text: str) -> Fit:
 
 
 def _predicted(
-    predictor: Predictor, with_input: bool, lang: str, source: Source
-) -> Iterator[pl.DataFrame]:
+    predictor: Predictor, with_input: bool, lang: str, counting: bool, source: Source
+) -> Iterator[_Counted]:
     frames = predictor.frames(source, with_input)
     while True:
         # The language holds while a batch is made, and not while the caller has it.
-        with speaking(lang):
+        with speaking(lang), noting_phrases() as phrases:
             frame = next(frames, None)
         if frame is None:
             return
-        yield frame
+        yield frame, Unpredicted.among(frame, phrases) if counting else None
 
 
-def _as_list(work: Any, source: Source) -> list[pl.DataFrame]:
+def _as_list(work: Any, source: Source) -> list[_Counted]:
     return list(work(source))
 
 

@@ -12,9 +12,10 @@ from recta.data.opening import open_source
 from recta.data.read_options import ReadOptions
 from recta.data.source import ColumnFormat
 from recta.data.sources.memory import is_dask
-from recta.errors import nearest
+from recta.errors import RectaError, nearest
 from recta.fitting.fit import Job
 from recta.fitting.options import FitOptions
+from recta.forks import polars_would_hang
 from recta.passes.run_options import RunOptions
 
 #: The keywords of a call that only reads a table, of one that makes passes, and of a fit.
@@ -28,6 +29,15 @@ def check_names(options: Mapping[str, Any], allowed: Sequence[str]) -> None:
         close = nearest(name, allowed)
         raise TypeError(
             f"unknown option {name!r}" + (f"; did you mean {close!r}?" if close else "")
+        )
+
+
+def refuse_if_forked() -> None:
+    if polars_would_hang():
+        raise RectaError(
+            "This process was forked from one that had already used recta or polars, and polars "
+            "would hang in it. Start processes with spawn, as in "
+            'multiprocessing.get_context("spawn"), or use threads.'
         )
 
 
@@ -45,6 +55,7 @@ def job_for(
     on_dask: bool = False,
 ) -> Iterator[Job]:
     """`known` and `known_missing` are what a model learnt of its columns and of missing markers."""
+    refuse_if_forked()
     reading = read_options(options, known_missing)
     running = RunOptions.among(options)
     threads, scheduler = running.threads, running.scheduler

@@ -2,53 +2,64 @@
 
 from __future__ import annotations
 
+import errno
 import gc
 import os
 import sys
 from collections.abc import Sequence
 
 from recta.cli.arguments import chosen_language, parse
+from recta.cli.process import prepare_streams, stopping_cleanly
 from recta.errors import RectaError
 from recta.messages import say, speaking
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="backslashreplace")
+    prepare_streams()
     with speaking(chosen_language(arguments)):
         try:
-            options = parse(arguments)
-            if "numpy" not in sys.modules:
-                _configure_libraries(options.get("threads") or 0)
-            # Importing makes many objects and no garbage, so collections would be wasted on it.
-            gc.disable()
-            from recta.cli.commands import run
-
-            gc.freeze()
-            gc.enable()
-            run(options)
-            sys.stdout.flush()
+            with stopping_cleanly():
+                _run(arguments)
         except RectaError as error:
             return _fail(str(error))
         except MemoryError:
             return _fail(say("There is not enough memory. Use fewer columns, levels or folds."))
-        except KeyboardInterrupt:
-            return _fail(say("Stopped."), status=130)
+        except KeyboardInterrupt as signal:
+            return _fail(say("Stopped."), status=getattr(signal, "status", 130))
         except OSError as error:
-            # Python flushes once more as it exits, and would complain again.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if isinstance(error, BrokenPipeError):
-                return 141  # the reader, such as `head`, has all that it wanted
-            return _fail(
-                say(
-                    "Cannot write {file}: {cause}.",
-                    file=error.filename or "-",
-                    cause=error.strerror,
-                )
-            )
+            return _fail_to_write(error)
     return 0
+
+
+def _run(arguments: Sequence[str]) -> None:
+    try:
+        options = parse(arguments)
+        if "numpy" not in sys.modules:
+            _configure_libraries(options.get("threads") or 0)
+        # Importing makes many objects and no garbage, so collections would be wasted on it.
+        gc.disable()
+        from recta.cli.commands import run
+
+        gc.freeze()
+        gc.enable()
+        run(options)
+    finally:
+        sys.stdout.flush()
+
+
+def _fail_to_write(error: OSError) -> int:
+    # Python flushes once more as it exits, and would complain again.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if error.filename:
+        return _fail(
+            say("Cannot write {file}: {cause}.", file=error.filename, cause=error.strerror)
+        )
+    if error.errno == errno.EPIPE or (sys.platform == "win32" and error.errno == errno.EINVAL):
+        return 141  # the reader, such as `head`, has all that it wanted
+    if error.errno == errno.EBADF:
+        return _fail(say("Cannot print the result: standard output is closed."))
+    return _fail(say("Cannot write {file}: {cause}.", file="-", cause=error.strerror))
 
 
 def _configure_libraries(threads: int) -> None:

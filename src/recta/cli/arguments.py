@@ -30,7 +30,7 @@ def parse(arguments: Sequence[str]) -> dict[str, Any]:
     root = _Parser(
         prog="recta",
         description=say("Linear regression from the table you have: exact, fast and explained."),
-        epilog=say("Try: recta fit houses 'price ~ m2'"),
+        epilog=say('Try: recta fit houses "price ~ m2"'),
     )
     root.add_argument(
         "--version", action=_Version, nargs=0, help=say("show the version and the kernel in use")
@@ -69,7 +69,8 @@ def _refuse_loose_predictor(last: str, loose: Sequence[str | None]) -> None:
 def _unknown(word: str, parser: Parser) -> RectaError:
     if not word.startswith("-"):
         return RectaError(
-            "{word!r} is one argument too many. Put a formula in quotes: 'price ~ m2'.", word=word
+            '{word!r} is one argument too many. Put a formula in double quotes: "price ~ m2".',
+            word=word,
         )
     if close := nearest(word.partition("=")[0], parser._option_string_actions):
         return RectaError(
@@ -178,7 +179,7 @@ def _data(parser: Parser, **settings: Any) -> None:
 def _model_of_data(parser: Parser) -> None:
     _data(parser)
     parser.add_argument(
-        "formula", nargs="?", metavar=say("FORMULA"), help=say("such as 'price ~ m2 + log(age)'")
+        "formula", nargs="?", metavar=say("FORMULA"), help=say('such as "price ~ m2 + log(age)"')
     )
     parser.add_argument(
         "-y", action=_Once, metavar=say("COLUMN"), help=say("the target, instead of a formula")

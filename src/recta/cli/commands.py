@@ -17,9 +17,10 @@ from recta.api.fits import Fit
 from recta.api.jobs import FITTING, READING, RUNNING, read_options
 from recta.api.printable import Shown
 from recta.api.results import GroupFits
+from recta.api.unpredicted import Unpredicted
 from recta.cli.progress import progress_bar
 from recta.data.opening import open_source
-from recta.data.writing import refuse_overwrite, write_table
+from recta.data.writing import flat, refuse_overwrite, write_table
 from recta.design.terms import find_column
 from recta.errors import RectaError
 from recta.messages import language, say
@@ -131,6 +132,7 @@ def _predict(options: Options) -> None:
     reading = read_options(options, fitted.origin.reading.na)
     data = options["data"] or _case(options["at"], fit)
     source = open_source(data, reading, known_formats(fitted.model))
+    unpredicted = Unpredicted()
     frames = fit.predict_batches(
         source,
         level=options["level"],
@@ -138,6 +140,7 @@ def _predict(options: Options) -> None:
         lang=options["lang"] or (language() if for_eyes else "en"),
         output=output,
         with_input=not options["json"],
+        unpredicted=unpredicted,
         **_among(options, RUNNING),
     )
     if options["json"]:
@@ -150,9 +153,9 @@ def _predict(options: Options) -> None:
         _written(output)
     else:
         _print_predictions(frames, aligned=bool(for_eyes))
-    if options["data"]:
-        for note in source.notes():
-            print(note, file=sys.stderr)
+    sys.stdout.flush()
+    for note in [*(source.notes() if options["data"] else ()), *unpredicted.lines()]:
+        print(note, file=sys.stderr)
 
 
 def _print_predictions(frames: Iterator[pl.DataFrame], aligned: bool) -> None:
@@ -163,7 +166,8 @@ def _print_predictions(frames: Iterator[pl.DataFrame], aligned: bool) -> None:
             write_table(chain(head, frames), "-")
             return
     screen = Screen(_has_colour())
-    show_predictions(screen, pl.concat(head, how="vertical_relaxed"))
+    table = pl.concat(head, how="vertical_relaxed")
+    show_predictions(screen, pl.DataFrame([flat(column) for column in table]))
     print(screen)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import gzip
 import hashlib
 import shutil
@@ -16,6 +15,7 @@ from typing import IO, cast
 
 import polars as pl
 
+from recta.data.temporaries import remove_at_exit
 from recta.errors import RectaError
 
 _GZIP = b"\x1f\x8b"
@@ -115,9 +115,7 @@ def fingerprint(path: Path) -> str:
 def scratch_folder() -> Path:
     """A private folder, removed at exit, for data that arrives once and is read several times."""
     with spooling():
-        folder = tempfile.mkdtemp(prefix="recta-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
+        return remove_at_exit(Path(tempfile.mkdtemp(prefix="recta-")))
 
 
 @contextmanager

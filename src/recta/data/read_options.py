@@ -12,7 +12,7 @@ from recta.options import NAME, Options, one_of, option
 class ReadOptions(Options):
     """None leaves the matter to the file."""
 
-    sep: str | None = option(Message("the separator, such as ';' or tab"), "C")
+    sep: str | None = option(Message('the separator, such as ";" or tab'), "C")
     decimal: str | None = option(Message("the decimal mark"), ".|,")
     encoding: str | None = option(Message("such as utf-8 or cp1252"), NAME)
     skip: int | None = option(Message("lines to skip above the header"), "N", parse=int)

@@ -7,17 +7,18 @@ import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import Any
 
 import polars as pl
 
 from recta.data.disk import first_line
 from recta.data.periods import is_period, period_names
+from recta.data.temporaries import temporary
 from recta.data.time_zones import zone_of
 from recta.errors import RectaError
 
@@ -38,7 +39,7 @@ _HARMLESS = r"^[+-]*$|^[+-][0-9.,]+(?:[eE][+-]?[0-9]+)? ?[%€$]?$"
 def atomic(path: str | Path) -> Iterator[Path]:
     """A temporary path with the same suffix, which becomes `path` if the block succeeds."""
     target = Path(os.path.realpath(path))
-    temporary = target.parent / f".recta-{secrets.token_hex(6)}{Path(path).suffix}"
+    draft = target.parent / f".recta-{secrets.token_hex(6)}{Path(path).suffix}"
     try:
         if Path(path).exists() and not Path(path).is_file():
             raise RectaError("Cannot write {file}: it is not a regular file.", file=str(path))
@@ -50,22 +51,20 @@ def atomic(path: str | Path) -> Iterator[Path]:
             )
         if target.exists() and not os.access(target, os.W_OK):
             raise RectaError("Cannot write {file}: it is read-only.", file=str(path))
-        temporary.touch(exist_ok=False)
-        if target.exists():
-            shutil.copymode(target, temporary)
-        yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        temporary.replace(target)
+        with temporary(draft):
+            draft.touch(exist_ok=False)
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            draft.replace(target)
     except OSError as error:
         raise RectaError(
             "Cannot write {file}: {cause}.",
             file=str(path),
             cause=error.strerror or first_line(error),
         ) from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
 
 
 def refuse_overwrite(output: str | Path, inputs: Iterable[str | Path]) -> None:
@@ -90,17 +89,17 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
             file=str(path),
             endings=SUFFIXES,
         )
-    with atomic(path) as temporary:
+    with atomic(path) as draft:
         if suffix in (".csv", ".tsv"):
-            with temporary.open("wb") as stream:
+            with draft.open("wb") as stream:
                 stream.writelines(
                     map(str.encode, _as_text(frames, "," if suffix == ".csv" else "\t"))
                 )
         elif suffix == ".xlsx":
-            _write_workbook(frames, temporary)
+            _write_workbook(frames, draft)
         else:
             sink = pl.LazyFrame.sink_parquet if suffix == ".parquet" else pl.LazyFrame.sink_ipc
-            _write_columnar(frames, temporary, sink)
+            _write_columnar(frames, draft, sink)
 
 
 def flat(column: pl.Series) -> pl.Series:
@@ -170,13 +169,17 @@ def _write_stdout(texts: Iterable[str]) -> None:
     sys.stdout.flush()
 
 
+def _folder_beside(path: Path) -> AbstractContextManager[Path]:
+    return temporary(Path(mkdtemp(dir=path.parent, prefix=".recta-")))
+
+
 def _write_columnar(frames: Iterable[pl.DataFrame], path: Path, sink: Callable[..., Any]) -> None:
     """Each frame goes to disk first, since a later one may widen the dtype of a column."""
-    with TemporaryDirectory(dir=path.parent, prefix=".recta-") as folder:
+    with _folder_beside(path) as folder:
         scans = []
         try:
             for number, frame in enumerate(frames):
-                piece = Path(folder) / f"{number}.arrow"
+                piece = folder / f"{number}.arrow"
                 storable = [flat(c) if c.dtype == pl.Object else c for c in frame]
                 pl.DataFrame(storable).write_ipc(piece, compression="lz4")
                 scans.append(pl.scan_ipc(piece, glob=False, hive_partitioning=False))
@@ -189,7 +192,7 @@ def _write_columnar(frames: Iterable[pl.DataFrame], path: Path, sink: Callable[.
 def _write_workbook(frames: Iterable[pl.DataFrame], path: Path) -> None:
     import xlsxwriter
 
-    with TemporaryDirectory(dir=path.parent, prefix=".recta-") as folder:
+    with _folder_beside(path) as folder:
         book = xlsxwriter.Workbook(
             path,
             {

@@ -63,7 +63,7 @@ class Formula:
         if not any(token.kind == "~" for token in self._tokens):
             raise RectaError(
                 "The formula {formula!r} has no `~`. Write the target, `~` and the predictors, "
-                "as in 'price ~ m2'.",
+                'as in "price ~ m2".',
                 formula=self.text[:80],
             )
         self.left = self._chain()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import shlex
+import sys
 from dataclasses import asdict
 from typing import Any
 
@@ -31,4 +33,14 @@ def command(fitted: Fitted, formula: str | None = None, **changes: Any) -> str |
         elif value != defaults[name]:
             for item in map(str, value if name == "na" else [value]):
                 words += [f"{flag(name)}={item}"] if item.startswith("-") else [flag(name), item]
-    return printable(shlex.join(word.replace("\t", "\\t") for word in words))
+    return printable(" ".join(quoted(word.replace("\t", "\\t")) for word in words))
+
+
+def quoted(word: str) -> str:
+    """One argument, as this system's shell takes it. cmd.exe knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    if re.fullmatch(r"[\w+:./\\-]+", word):
+        return word
+    # Backslashes are doubled only before a quote. So is a quote: after \\" cmd.exe would obey &.
+    return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""') + '"'

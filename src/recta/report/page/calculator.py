@@ -11,7 +11,7 @@ import numpy as np
 from recta.core.distributions import t_critical
 from recta.design.syntax import Node
 from recta.inference.coefficients import test_df
-from recta.messages import number, say
+from recta.messages import number_marks, say
 from recta.model import prediction
 from recta.model.extrapolation import relation_tests
 from recta.model.model import Model
@@ -68,8 +68,8 @@ def as_data(model: Model) -> dict[str, Any]:
             "relation": str(prediction.BROKEN_RELATION),
             "too_large": str(prediction.TOO_LARGE),
         },
-        "decimal": number(0.5)[1],
-        "thousands": number(1000, ",")[1],
+        "decimal": number_marks().decimal,
+        "thousands": number_marks().group,
     }
 
 
