@@ -62,10 +62,11 @@ def test_score_is_centred_without_an_intercept():
 def test_a_redundant_column_is_named_with_its_relation(column, relation):
     with pytest.warns(RectaWarning) as caught:
         model = LinearRegression().fit(pd.DataFrame({"x": x, "z": z, "extra": column}), y)
-    assert str(caught[0].message).endswith(f"is 0: extra = {relation}.")
+    assert f"is redundant: extra = {relation}. " in str(caught[0].message)
     assert caught[0].filename == __file__
-    assert (model.coef_[2], model.rank_, model.residual_df_) == (0, 2, 3)
-    assert np.isnan(model.std_errors_[2])
+    assert (model.rank_, model.residual_df_) == (2, 3)
+    assert np.isnan(model.std_errors_).tolist() == ["x" in relation, "z" in relation, True]
+    assert np.isnan(model.intercept_std_error_) == (relation in ("1", "3 − x + 0.5·z"))
 
 
 @pytest.mark.parametrize("intercept", [True, False])

@@ -94,6 +94,17 @@ class Elimination:
         at = int(np.searchsorted(self.rest, column))
         return self.coefficients[:, at], self._involved[:, at].copy()
 
+    def relations(self) -> Pair:
+        """(predictors, redundant): each redundant column's coefficients, cleared of noise.
+
+        Noise on a column in small units would pass for a large coefficient. One that is merely
+        uncertain stays, as the relation would no longer hold without it.
+        """
+        count = self.predictors - len(self.kept)
+        faint = np.abs(self._solution.high[:, :count]) < 2.0**-40
+        real = self._involved | (self._involved.any(axis=1)[:, None] & ~faint)
+        return self.coefficients[:, :count].scaled(real)
+
     def _eliminate(self, schur: Pair, barred: np.ndarray) -> None:
         rest = np.arange(len(barred))
         barred = barred.copy()

@@ -24,6 +24,9 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
     _rules: ClassVar[Mapping[str, Rule]] = RULES
     _several_targets: ClassVar[bool] = True
     fit_intercept: bool
+    # Coefficients may be assigned without a fit, and times then count in their own unit.
+    _x_unit: np.dtype | None = None
+    _y_unit: np.dtype | None = None
 
     def predict(self, X: Any) -> np.ndarray:
         """The line's value at each row of X."""
@@ -65,7 +68,9 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
         return np.zeros(slopes.shape[-1]), self.intercept_
 
     def _columns(self, X: Any, reset: bool) -> Columns:
-        columns = Columns.of(X)
+        columns = Columns.of(X, None if reset else self._x_unit)
+        if reset:
+            self._x_unit = columns.unit
         if not columns.rows:
             raise RectaError("X has no rows: 0 samples, where at least 1 is required.")
         if reset and type(X) is np.ndarray:
@@ -82,7 +87,11 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
             raise RectaError("The fit requires y to be passed, but the target y is None.")
         jobs = getattr(self, "n_jobs", None)
         threads = max(core_count() + 1 + jobs, 1) if jobs and jobs < 0 else jobs
-        table = TrainingData.of(self._columns(X, reset), y, weights, threads)
+        table = TrainingData.of(
+            self._columns(X, reset), y, weights, threads, None if reset else self._y_unit
+        )
+        if reset:
+            self._y_unit = table.unit
         if not self._several_targets and not table.flat:
             table = TrainingData.of(table.X, column_or_1d(table.y, warn=True), weights, threads)
         if table.X.width + table.targets > MAX_COLUMNS:

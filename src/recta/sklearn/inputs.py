@@ -16,11 +16,13 @@ from recta.core.sparse_summary import summarise_sparse
 from recta.core.summarise import NotFinite, exceeds_float64, summarise
 from recta.core.summary import Summary
 from recta.errors import RectaError
+from recta.sklearn.times import counted
 
 DENSE_CELLS = 2_000_000
 CACHED_CELLS = 50_000
 #: With a greater share of values stored, making runs of rows dense is the quicker way.
 VERY_SPARSE = 0.02
+NUMBERS = np.dtype(float)
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,19 @@ class Columns:
 
     blocks: list[Any]
     names: list[Any] | None = None
+    unit: np.dtype = NUMBERS  #: the type of an array of times
 
     @staticmethod
-    def of(X: Any) -> Columns:
+    def of(X: Any, unit: np.dtype | None = None) -> Columns:
+        """`unit` is that of the columns that a model was fitted on."""
         if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub" and X.shape[1]:
             return Columns([X])
         names = list(X.columns) if hasattr(X, "get_columns") or hasattr(X, "iloc") else None
         if names and X.shape[0] and not _is_one_block(X):
             series = X.get_columns() if hasattr(X, "get_columns") else (s for _, s in X.items())
             return Columns([_numbers(column)[:, None] for column in series], names)
-        return Columns([_checked(X, "X", accept_sparse="csr")], names)
+        values, unit = _checked(X, "X", unit, accept_sparse="csr")
+        return Columns([values], names, unit)
 
     @property
     def rows(self) -> int:
@@ -104,14 +109,23 @@ class TrainingData:
     weights: np.ndarray | None
     flat: bool  #: whether y came with one dimension
     threads: int | None
+    unit: np.dtype  #: of y, as in `Columns`
 
     @staticmethod
-    def of(X: Columns, y: Any, weights: Any, threads: int | None) -> TrainingData:
-        if not (type(y) is np.ndarray and y.dtype.kind in "fiub" and y.ndim == 1):
-            y = _checked(np.atleast_1d(y) if np.isscalar(y) else y, "y", ensure_2d=False)
+    def of(
+        X: Columns, y: Any, weights: Any, threads: int | None, unit: np.dtype | None = None
+    ) -> TrainingData:
+        if type(y) is np.ndarray and y.dtype.kind in "fiub" and y.ndim == 1:
+            unit = NUMBERS
+        else:
+            y, unit = _checked(
+                np.atleast_1d(y) if np.isscalar(y) else y, "y", unit, ensure_2d=False
+            )
         if weights is not None:
             weights = np.full(X.rows, weights) if np.isscalar(weights) else weights
-            weights = _checked(weights, "sample_weight", ensure_2d=False).astype(float, copy=False)
+            weights = _checked(weights, "sample_weight", None, ensure_2d=False)[0].astype(
+                float, copy=False
+            )
         for name, values in ("y", y), ("sample_weight", weights):
             if values is not None and len(values) != X.rows:
                 raise RectaError(
@@ -122,7 +136,9 @@ class TrainingData:
                 )
         if weights is not None:
             _check_weights(weights)
-        return TrainingData(X, y[:, None] if y.ndim == 1 else y, weights, y.ndim == 1, threads)
+        return TrainingData(
+            X, y[:, None] if y.ndim == 1 else y, weights, y.ndim == 1, threads, unit
+        )
 
     @property
     def targets(self) -> int:
@@ -176,15 +192,13 @@ class TrainingData:
         return reduce(Summary.merge, summaries)
 
 
-def _checked(values: Any, name: str, **options: Any) -> Any:
+def _checked(values: Any, name: str, unit: np.dtype | None, **options: Any) -> tuple[Any, np.dtype]:
     array = check_array(
         values, input_name=name, ensure_all_finite=False, ensure_min_samples=0, **options
     )
     if array.dtype.kind not in "mM":
-        return array
-    # Times count in their own unit, as in scikit-learn.
-    counts, gaps = array.astype(np.int64), np.isnat(array)
-    return np.where(gaps, np.nan, counts) if gaps.any() else counts
+        return array, NUMBERS
+    return counted(array, unit, name), array.dtype
 
 
 def _is_one_block(frame: Any) -> bool:

@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from recta.core.pairs import Sliced
 from recta.core.summary import Summary
 from recta.sklearn.base import SummaryEstimator
+from recta.sklearn.inference import Inference
 from recta.sklearn.inputs import TrainingData
 from recta.sklearn.parameters import check_parameters
 from recta.sklearn.redundancy import warn_of_redundancy
-from recta.solvers.ols import LeastSquares, lengths
-from recta.solvers.penalised.moments import Moments
+from recta.solvers.ols import LeastSquares
 from recta.solvers.penalised.penalty import Penalty
 
 
 class LinearRegression(SummaryEstimator):
     """Least squares: minimise Σ w (y − b₀ − x·b)².
 
-    The parameters, `coef_`, `intercept_`, `rank_` and `singular_` are scikit-learn's. A redundant
-    column gets a coefficient of 0 and a warning. `n_jobs` is a number of threads; None uses every
-    core.
+    The parameters, `coef_`, `intercept_`, `rank_` and `singular_` are scikit-learn's. With
+    redundant columns, or more columns than rows, the slopes are those of least norm. `n_jobs` is a
+    number of threads; None uses every core.
 
     Standard errors and intervals are classical, take `sample_weight` as precisions, and are
-    computed when first asked for. They are NaN where there is none: for a redundant column, without
-    residual degrees of freedom, and with `positive=True`.
+    computed when first asked for. They are NaN where there is none: for what redundant columns
+    leave open, without residual degrees of freedom, and with `positive=True`.
 
     Attributes
     ----------
@@ -60,14 +57,16 @@ class LinearRegression(SummaryEstimator):
             penalty = Penalty("ridge", intercept=intercept, standardise=False, positive=True)
             lines = penalty.solve_each(penalty.moments(summary, table.targets), 0.0)
         else:
-            lines = [fit.solution(target) for target in range(table.targets)]
-            warn_of_redundancy(fit, table.X)
+            lines = fit.least_norm_solutions()
+            if summary.count >= fit.size:
+                warn_of_redundancy(fit, table.X, shared=True)
         self._adopt(lines, table.flat)
         if not table.flat:
             self.coef_ = np.atleast_2d(self.coef_)
         self.rank_ = fit.rank - intercept
         self.residual_df_ = int(summary.count) - fit.rank
-        self._lazy = _Inference(summary, intercept, table.targets, table.flat, not self.positive)
+        self._flat = table.flat
+        self._lazy = Inference(summary, intercept, table.targets, not self.positive)
 
     @property
     def singular_(self) -> np.ndarray:
@@ -75,15 +74,15 @@ class LinearRegression(SummaryEstimator):
 
     @property
     def residual_sd_(self) -> Any:
-        return self._inference.shaped(self._inference.residual_sd)
+        return self._shaped(self._inference.residual_sd)
 
     @property
     def std_errors_(self) -> np.ndarray:
-        return self._inference.shaped(self._inference.errors[:, 1:])
+        return self._shaped(self._inference.errors[:, 1:])
 
     @property
     def intercept_std_error_(self) -> Any:
-        return self._inference.shaped(self._inference.errors[:, 0])
+        return self._shaped(self._inference.errors[:, 0])
 
     @property
     def p_values_(self) -> np.ndarray:
@@ -104,15 +103,14 @@ class LinearRegression(SummaryEstimator):
     def predict_interval(self, X: Any, level: float = 0.95, *, mean: bool = False) -> np.ndarray:
         """Lower and upper bounds for a new y of weight 1 at each row, or for y's mean there."""
         inference, columns = self._inference, self._columns(X, reset=False)
-        fit = inference.fit
-        first, reach = int(fit.has_intercept), np.empty(columns.rows)
-        for rows, shifted in columns.shifted(fit.summary.shift[: fit.width]):
-            reach[rows] = lengths(shifted @ fit.root[first:] + fit.root[:first].sum(axis=0))
+        reach = np.empty(columns.rows)
+        for rows, shifted in columns.shifted(inference.origin):
+            reach[rows] = inference.reach(shifted)
         errors = np.multiply.outer(reach if mean else np.hypot(reach, 1), self.residual_sd_)
         return self._interval(errors, self._predicted(columns), level)
 
     @property
-    def _inference(self) -> _Inference:
+    def _inference(self) -> Inference:
         check_is_fitted(self)
         return self._lazy
 
@@ -123,39 +121,5 @@ class LinearRegression(SummaryEstimator):
         margin = -stdtrit(self.residual_df_, (1 - level) / 2) * errors
         return np.stack([centre - margin, centre + margin], axis=-1)
 
-
-@dataclass(frozen=True, eq=False)
-class _Inference:
-    """It keeps the summary and not the fit's factors, which are many times larger."""
-
-    summary: Summary
-    intercept: bool
-    targets: int
-    flat: bool
-    unconstrained: bool
-
-    @cached_property
-    def fit(self) -> LeastSquares:
-        return LeastSquares(self.summary, intercept=self.intercept, targets=self.targets)
-
-    @property
-    def residual_sd(self) -> np.ndarray:
-        df = int(self.summary.count) - self.fit.rank
-        return self.fit.residual_length / (np.sqrt(df) if df > 0 and self.unconstrained else np.nan)
-
-    @property
-    def errors(self) -> np.ndarray:
-        """(targets, 1 + columns), the intercept's first."""
-        unit = self.fit.unit_errors
-        return np.outer(self.residual_sd, unit if self.intercept else np.append(np.nan, unit))
-
-    @cached_property
-    def singular_values(self) -> np.ndarray:
-        moments = Moments.of(self.summary, self.intercept, False, self.targets)
-        root = moments.eliminate(np.arange(moments.width), moments.cross).root
-        factor = np.ldexp((Sliced(root.T) @ moments.gram).high, moments.exponent)
-        values = np.append(np.linalg.svdvals(factor), np.zeros(moments.width))
-        return values[: min(int(self.summary.count), moments.width)]
-
-    def shaped(self, values: np.ndarray) -> Any:
-        return values[0] if self.flat else values
+    def _shaped(self, values: np.ndarray) -> Any:
+        return values[0] if self._flat else values

@@ -14,7 +14,8 @@ from recta.sklearn.inputs import Columns
 from recta.solvers.ols import LeastSquares
 
 
-def warn_of_redundancy(fit: LeastSquares, X: Columns) -> None:
+def warn_of_redundancy(fit: LeastSquares, X: Columns, shared: bool = False) -> None:
+    """`shared` says that the fit is the one of least norm."""
     if fit.rank == fit.size:
         return
     names = [""] * fit.has_intercept + [X.name(column) for column in range(fit.width)]
@@ -25,12 +26,22 @@ def warn_of_redundancy(fit: LeastSquares, X: Columns) -> None:
         else names[place]
         for at, place in enumerate(np.flatnonzero(~fit.estimable).tolist())
     ]
-    message = Plural(
-        "{n:,} column is redundant, and its coefficient is 0: {relations}.",
-        "{n:,} columns are redundant, and their coefficients are 0: {relations}.",
-        len(relations),
-        relations=relations,
-    )
+    if shared:
+        message = Plural(
+            "{n:,} column is redundant: {relations}. Many coefficients fit equally well, and "
+            "these are the ones of least norm.",
+            "{n:,} columns are redundant: {relations}. Many coefficients fit equally well, and "
+            "these are the ones of least norm.",
+            len(relations),
+            relations=relations,
+        )
+    else:
+        message = Plural(
+            "{n:,} column is redundant, and its coefficient is 0: {relations}.",
+            "{n:,} columns are redundant, and their coefficients are 0: {relations}.",
+            len(relations),
+            relations=relations,
+        )
     warnings.warn(str(message), RectaWarning, stacklevel=_depth_of_caller())
 
 

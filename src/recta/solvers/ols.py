@@ -10,6 +10,7 @@ import numpy as np
 from recta.core.elimination import Elimination
 from recta.core.pairs import Pair
 from recta.core.summary import Summary
+from recta.solvers.least_norm import least_norm
 from recta.solvers.solution import Solution
 
 #: What remains of a column below this share of its length is the summary's own rounding, or that
@@ -115,6 +116,41 @@ class LeastSquares:
             at_origin=at_shift,
             df=self.rank,
         )
+
+    def least_norm_solutions(self) -> list[Solution]:
+        """For each target, the solution whose slopes have the least norm."""
+        if self.rank == self.size:
+            return [self.solution(target) for target in range(self.targets)]
+        first, places = int(self.has_intercept), np.arange(self.size, self.size + self.targets)
+        cost = np.ldexp(1.0, -self._exponent[: self.size])
+        cost[:first] = 0.0
+        scaled = least_norm(self._elimination, cost, self.targets)
+        estimates, origin = self._unscaled(scaled, places), self.summary.shift[: self.width]
+        at_shift = first * np.ldexp((scaled[0] + self._shift[places]).high, self._exponent[places])
+        return [
+            Solution(float(line[:first].sum()), line[first:], origin, float(height), self.rank)
+            for line, height in zip(estimates.T, at_shift, strict=True)
+        ]
+
+    @cached_property
+    def identified(self) -> np.ndarray:
+        """Whether each coefficient is the same in every least-squares solution."""
+        identified = self.estimable.copy()
+        for place in np.flatnonzero(~self.estimable).tolist():
+            identified &= self.relation(place) == 0
+        return identified
+
+    def determines(self, shifted: np.ndarray) -> np.ndarray:
+        """Whether every solution predicts the same at each of some rows, less their shifts."""
+        if self.rank == self.size:
+            return np.ones(len(shifted), bool)
+        rows = np.pad(shifted, ((0, 0), (int(self.has_intercept), 0)), constant_values=1.0)
+        rows = np.ldexp(rows, -self._exponent[: self.size])
+        relations = self._elimination.relations().high - np.eye(self.size)[:, ~self.estimable]
+        slack = 1e-9 * np.abs(rows) + 16 * self._noise / np.sqrt(
+            self.summary.weight / self.summary.count
+        )
+        return (np.abs(rows @ relations) <= slack @ np.abs(relations)).all(axis=1)
 
     def relation(self, place: int) -> np.ndarray:
         """The coefficients that give a redundant column from the others; 0 for those not needed."""

@@ -89,7 +89,7 @@ class Penalty:
         """`solve` for each target of some moments."""
         l1, l2 = self.parts(alpha, moments.weight)
         if self._is_ridge or (alpha == 0 and self.kind != "lars" and not self.positive):
-            return solve_ridge(moments, l2 * moments.weight)
+            return solve_ridge(moments, l2 * moments.weight, shared=self._is_ridge)
         solutions = []
         for single in map(moments.target, range(moments.cross.shape[1])):
             if self.kind == "lars":

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from recta.core.factorisations import eigen
+from recta.solvers.least_norm import least_norm
 from recta.solvers.penalised.moments import Moments
 from recta.solvers.solution import Solution
 
@@ -18,13 +19,20 @@ from recta.solvers.solution import Solution
 RESOLVED = 1e-9
 
 
-def solve_ridge(moments: Moments, alpha: float) -> list[Solution]:
-    """The solution for each target."""
+def solve_ridge(moments: Moments, alpha: float, shared: bool = False) -> list[Solution]:
+    """The solution for each target.
+
+    shared: where α is too small to matter, redundant columns share their effect as they do under
+        any larger α. Otherwise the earliest takes it all.
+    """
     ridged, columns = moments.ridged(alpha), moments.varying
     elimination = ridged.eliminate(columns, ridged.cross[columns])
     targets = ridged.cross.shape[1]
     coefficients = np.zeros((targets, moments.width))
-    coefficients[:, columns] = elimination.coefficients.high[:, -targets:].T
+    found = elimination.coefficients
+    if shared:
+        found = least_norm(elimination, ridged.cost[columns], targets)
+    coefficients[:, columns] = found.high[:, -targets:].T
     df = ridged.degrees(columns, elimination)
     singles = map(ridged.target, range(targets))
     return [one.solution(one.slopes(c), df) for one, c in zip(singles, coefficients, strict=True)]
@@ -58,7 +66,7 @@ class Spectrum:
         coefficients = (self._cross.T[:, None] * gains) @ self._vectors.T
         slopes = np.array([self._moments.target(t).slopes(coefficients[t]) for t in targets])
         for at in np.flatnonzero(~resolved):
-            slopes[:, at] = [line.slopes for line in solve_ridge(self._moments, alphas[at])]
+            slopes[:, at] = [line.slopes for line in solve_ridge(self._moments, alphas[at], True)]
         return slopes
 
     def leverages(self, centred: np.ndarray, alphas: np.ndarray) -> np.ndarray:

@@ -1,0 +1,56 @@
+"""The classical inference of LinearRegression, computed when it is first asked for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from recta.core.pairs import Sliced
+from recta.core.summary import Summary
+from recta.solvers.ols import LeastSquares, lengths
+from recta.solvers.penalised.moments import Moments
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    """It keeps the summary and not the fit's factors, which are many times larger."""
+
+    summary: Summary
+    intercept: bool
+    targets: int
+    unconstrained: bool
+
+    @cached_property
+    def fit(self) -> LeastSquares:
+        return LeastSquares(self.summary, intercept=self.intercept, targets=self.targets)
+
+    @property
+    def origin(self) -> np.ndarray:
+        return self.fit.summary.shift[: self.fit.width]
+
+    @property
+    def residual_sd(self) -> np.ndarray:
+        df = int(self.summary.count) - self.fit.rank
+        return self.fit.residual_length / (np.sqrt(df) if df > 0 and self.unconstrained else np.nan)
+
+    @property
+    def errors(self) -> np.ndarray:
+        """(targets, 1 + columns), the intercept's first; NaN for what the rows leave open."""
+        unit = np.where(self.fit.identified, self.fit.unit_errors, np.nan)
+        return np.outer(self.residual_sd, unit if self.intercept else np.append(np.nan, unit))
+
+    def reach(self, shifted: np.ndarray) -> np.ndarray:
+        """The error of the line at rows less `origin`, for a residual SD of 1."""
+        first, root = int(self.intercept), self.fit.root
+        reach = lengths(shifted @ root[first:] + root[:first].sum(axis=0))
+        return np.where(self.fit.determines(shifted), reach, np.nan)
+
+    @cached_property
+    def singular_values(self) -> np.ndarray:
+        moments = Moments.of(self.summary, self.intercept, False, self.targets)
+        root = moments.eliminate(np.arange(moments.width), moments.cross).root
+        factor = np.ldexp((Sliced(root.T) @ moments.gram).high, moments.exponent)
+        values = np.append(np.linalg.svdvals(factor), np.zeros(moments.width))
+        return values[: min(int(self.summary.count), moments.width)]
