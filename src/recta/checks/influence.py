@@ -9,7 +9,7 @@ import numpy as np
 
 from recta.checks.evidence import FALSE_ALARM, Evidence
 from recta.core.distributions import t_critical
-from recta.design.design import level_name
+from recta.design.levels import level_name
 from recta.model.results import Finding, defined, note, warning
 
 NAMED_ROWS = 10

@@ -11,7 +11,7 @@ from recta.checks.evidence import FALSE_ALARM, Evidence
 from recta.checks.influence import influential
 from recta.core.distributions import f_tail, t_critical
 from recta.design.arithmetic import numbers
-from recta.design.layout import shifted
+from recta.design.matrix import shifted
 from recta.fitting.options import PENALISED
 from recta.model.results import Finding, defined, note, warning
 from recta.model.target_scale import own_units
@@ -54,11 +54,17 @@ def _columns(evidence: Evidence, places: np.ndarray) -> Columns:
     model, dense = evidence.model, evidence.rows.encoded.dense
     layout, solution = model.layout, model.trained.solution
     weight = np.abs(solution.slopes) * model.summary.spread()[:-1]
-    terms = [i for i in layout.terms if i in dense and model.design.terms[i].is_simple]
-    terms.sort(key=lambda i: -weight[layout.place[i, ()]])
+    terms = [
+        j
+        for j, c in enumerate(layout.columns)
+        if not c.levels and model.design.terms[c.term].is_simple
+    ]
+    terms.sort(key=lambda j: -weight[j])
     columns: Columns = {
-        model.design.terms[i].label: shifted(dense[i][places], solution.origin[layout.place[i, ()]])
-        for i in terms[:MOST_COLUMNS]
+        model.design.terms[layout.columns[j].term].label: shifted(
+            dense[layout.columns[j].part][places], solution.origin[j]
+        )
+        for j in terms[:MOST_COLUMNS]
     }
     if layout.width > 1 or not terms:
         columns[None] = _fitted(evidence)[places]
@@ -158,9 +164,10 @@ def _unequal_variance(
 ) -> Iterator[Finding]:
     """Levene's test across the fifths of each column, and across the levels of each category."""
     model, groupings = evidence.model, fifths.copy()
-    for i, cells in evidence.rows.encoded.cells.items():
-        if model.design.terms[i].is_simple and len(cells.levels) <= min(20, len(places) / 5):
-            groupings[model.design.terms[i].label] = cells.codes[places]
+    for part, cells in evidence.rows.encoded.cells.items():
+        term = model.design.terms[model.design.parts[part].term]
+        if term.is_simple and len(cells.levels) <= min(20, len(places) / 5):
+            groupings[term.label] = cells.codes[places]
     sizes, found = np.abs(residuals), []
     for name, codes in groupings.items():
         counts, sums = np.bincount(codes), np.bincount(codes, sizes)

@@ -88,7 +88,7 @@ def _redundant(model: Model) -> Iterator[Finding]:
 
 def _collinear(model: Model) -> Iterator[Finding]:
     every = {i: model.design.terms[i] for i in model.layout.terms}
-    terms = {i: term for i, term in every.items() if term.factors[0].kind != "missing"}
+    terms = {i: term for i, term in every.items() if not term.marks_gaps}
     if len(terms) < 2:
         return
     # A power or an interaction resembles its own margins by construction, and that does no harm.
@@ -109,10 +109,10 @@ def _collinear(model: Model) -> Iterator[Finding]:
 def _levels(model: Model) -> Iterator[Finding]:
     tally, rare = model.tally, {}
     sizes = tally.sizes[0, :, 1 if model.options.counts else 0]
-    for (i, levels), size in zip(tally.keys, sizes, strict=True):
-        term = model.design.terms[i]
+    for (part, levels), size in zip(tally.keys, sizes, strict=True):
+        term = model.design.terms[i := model.design.parts[part].term]
         if size < RARE_ROWS[1] and term.is_simple and i in model.layout.spans:
-            average = model.n / len(model.layout.levels[term.factors[0]])
+            average = model.n / len(model.layout.levels[term.categories[0]])
             if size < max(average / 5, min(RARE_ROWS[0], 0.05 * model.n)):
                 rare[f"{term.label}[{levels[0]}]"] = round(size)
     if rare:

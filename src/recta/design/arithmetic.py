@@ -1,21 +1,41 @@
-"""The value of a formula's arithmetic on a batch of rows, in floating point."""
+"""Expressions on a batch of rows, in floating point: a formula's arithmetic and a scoring plan's.
+
+Besides a formula's nodes, an expression may have these leaves:
+
+    missing    1 where the column of that name has no value, and 0 elsewhere
+    level      the place of a category's level among those of the model
+    variable   a number that the scoring plan has already worked out
+    table      some numbers, as an argument of `interp` or `pick`
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
 
 import numpy as np
 import polars as pl
 
-from recta.design.syntax import Node
+from recta.design.syntax import Formula, Node
 
-FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+#: The functions that a formula may call, each of one argument.
+FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "log": np.log,
     "log10": np.log10,
     "log1p": np.log1p,
     "sqrt": np.sqrt,
     "exp": np.exp,
     "abs": np.abs,
+}
+#: Every function that an interpreter of scoring plans must have.
+PLAN_FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
+    **FUNCTIONS,
+    "expm1": np.expm1,
+    "min": np.minimum,
+    "max": np.maximum,
+    "interp": np.interp,  # piecewise linear, and flat beyond the ends
+    "pick": lambda place, values: values[place.astype(int)],
+    "otherwise": lambda value, stand_in: np.where(np.isnan(value), stand_in, value),
 }
 _OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _TICKS_A_DAY = {"ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
@@ -31,23 +51,61 @@ def numbers(column: pl.Series) -> np.ndarray:
     return (whole.cast(pl.Float64) if whole.has_nulls() else whole).to_numpy()
 
 
-def evaluate(node: Node, column: Callable[[str], np.ndarray]) -> np.ndarray:
+def evaluate(node: Node, leaf: Callable[[Node], np.ndarray]) -> np.ndarray:
     """An expression's values; a bare column keeps its type. What is undefined is not finite."""
-    if node.kind == "name":
-        return column(node.value)
     if node.kind == "number":
         return np.array(float(node.value))
-    values = (evaluate(child, column).astype(float, copy=False) for child in node.children)
-    result = next(values)
+    if node.kind == "table":
+        return table_values(node)
+    if not node.children:
+        return leaf(node)
+    first, *rest = (evaluate(child, leaf).astype(float, copy=False) for child in node.children)
     with np.errstate(all="ignore"):
         if node.kind == "negate":
-            return -result
+            return -first
         if node.kind == "call":
             # NaN, not −∞, so that exp(log(0)) or 1/log(0) cannot hide it.
-            result = FUNCTIONS[node.value](result)
+            result = PLAN_FUNCTIONS[node.value](first, *rest)
             return np.where(np.isfinite(result), result, np.nan)
         if node.kind == "power":
-            return result ** next(values)
-        for operator, value in zip(node.value, values, strict=True):
-            result = _OPERATORS[operator](result, value)
-    return result
+            return first ** rest[0]
+        for operator, value in zip(node.value, rest, strict=True):
+            first = _OPERATORS[operator](first, value)
+    return first
+
+
+def expression(template: str, /, **parts: Node | float | Iterable[float]) -> Node:
+    """`expression("exp(a + b)", a=node, b=0.5)`. A name that is not given becomes a variable."""
+    nodes = {name: _as_node(part) for name, part in parts.items()}
+
+    def filled(node: Node) -> Node:
+        if node.kind == "name":
+            return nodes.get(node.value) or Node("variable", node.value)
+        children = tuple(map(filled, node.children))
+        return children[0] if node.kind == "group" else Node(node.kind, node.value, children)
+
+    return filled(_parsed(template))
+
+
+def substituted(node: Node, old: Node, new: Node) -> Node:
+    if node == old:
+        return new
+    return Node(node.kind, node.value, tuple(substituted(one, old, new) for one in node.children))
+
+
+@lru_cache(maxsize=1024)
+def table_values(node: Node) -> np.ndarray:
+    return np.array(node.value.split(), float)
+
+
+def _as_node(part: Node | float | Iterable[float]) -> Node:
+    if isinstance(part, Node):
+        return part
+    if isinstance(part, Iterable):
+        return Node("table", " ".join(repr(float(value)) for value in part))
+    return Node("number", repr(float(part)))
+
+
+@cache
+def _parsed(template: str) -> Node:
+    return Formula(f"y ~ {template}").right

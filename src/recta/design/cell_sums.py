@@ -12,7 +12,9 @@ import numpy as np
 from recta.core.group_sums import Summands
 from recta.core.pairs import Pair
 from recta.core.summary import MAX_COLUMNS, Summary, exponent_for
-from recta.design.design import Cells, Values, compressed
+from recta.design.encoding import Cells
+from recta.design.levels import compressed
+from recta.design.transforms.base import Values
 
 #: A pair of cells is numbered `first * PAIR_BASE + second`. Reference cells count too.
 PAIR_BASE = 2 * MAX_COLUMNS

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 
@@ -12,10 +13,12 @@ import numpy as np
 
 from recta.core.pairs import Pair
 from recta.core.summary import MAX_COLUMNS, Summary
-from recta.design.design import MISSING_LEVEL, Design, Encoded, Values, level_name
+from recta.design.design import Design
+from recta.design.encoding import Encoded
+from recta.design.matrix import ModelMatrix, shifted
 from recta.design.tally import Key, Tally
-from recta.design.terms import Factor, Term, too_wide
-from recta.errors import RectaError, nearest
+from recta.design.terms import Term, too_wide
+from recta.design.transforms.base import Categorical, Transform
 
 INTERCEPT = "(Intercept)"
 
@@ -23,28 +26,40 @@ INTERCEPT = "(Intercept)"
 @dataclass(frozen=True)
 class Column:
     term: int
+    part: int
     levels: tuple[str, ...]
     name: str
 
 
 class Layout:
-    """The model's columns: one for each number, and one for each level but the reference."""
+    """The model's columns: one for each number, and one for each level but the reference.
 
-    def __init__(self, design: Design, tally: Tally) -> None:
+    `cells` are the combinations of levels that training met, and `terms` are those in the model.
+    """
+
+    def __init__(self, design: Design, cells: Iterable[Key], terms: Sequence[int]) -> None:
         self.design = design
-        self.levels = self._sorted_levels(tally.keys)
-        self._lay_out(
-            [i for i in range(len(design.terms)) if not self._is_idle_indicator(i, tally)]
-        )
+        self.levels = self._ordered_levels(cells)
+        self._lay_out(terms)
 
-    def keeping(self, terms: Collection[int]) -> Layout:
-        """The layout of only some of the design's terms."""
+    @staticmethod
+    def of(design: Design, tally: Tally) -> Layout:
+        """With every term, but for the indicators of columns that had no gaps."""
+        terms = [
+            i
+            for i, term in enumerate(design.terms)
+            if not term.marks_gaps or tally.dense.maximum[design.dense_place(i)] > 0
+        ]
+        return Layout(design, tally.keys, terms)
+
+    def keeping(self, terms: Sequence[int]) -> Layout:
+        """The layout of only some of the design's terms, in this order."""
         layout = copy(self)
-        layout._lay_out(sorted(terms))
+        layout._lay_out(terms)
         return layout
 
-    def _lay_out(self, terms: list[int]) -> None:
-        self.terms = terms
+    def _lay_out(self, terms: Sequence[int]) -> None:
+        self.terms = list(terms)
         self.columns: list[Column] = []
         self.spans: dict[int, range] = {}
         for i in self.terms:
@@ -52,30 +67,51 @@ class Layout:
             self.columns += self._columns_of(i)
             self.spans[i] = range(start, len(self.columns))
         self.width = len(self.columns)
-        self.place = {(c.term, c.levels): at for at, c in enumerate(self.columns)}
+        self.place = {(c.part, c.levels): at for at, c in enumerate(self.columns)}
+        if len({*self.names}) < len(self.names):
+            self._tell_names_apart()
+
+    def _tell_names_apart(self) -> None:
+        """A column of the table may be called `g[b]`, as a level of `g` is. It gets backticks."""
+        uses = Counter(self.names)
+        for at, column in enumerate(self.columns):
+            if uses[column.name] > 1 and self.design.terms[column.term].column:
+                self.columns[at] = replace(column, name=f"`{column.name}`")
 
     @property
     def names(self) -> list[str]:
         """The coefficients' names, with the intercept's first if there is one."""
         return [INTERCEPT] * self.design.intercept + [column.name for column in self.columns]
 
+    @property
+    def predictors(self) -> list[str]:
+        """The table's columns that a prediction needs."""
+        return self.design.predictors(self.terms)
+
+    @property
+    def categories(self) -> dict[Categorical, list[str]]:
+        """The levels of the categories that are in the model."""
+        used = {factor for i in self.terms for factor in self.design.terms[i].categories}
+        return {factor: levels for factor, levels in self.levels.items() if factor in used}
+
     def summary(self, tally: Tally) -> Summary:
         """A stack of summaries of the model's columns and then the target."""
-        dense = [self.place.get((i, ()), -1) for i in self.design.dense_terms]
+        dense = [self.place.get((at, ()), -1) for at in self.design.dense_parts]
         keys = [self.place.get(key, -1) for key in tally.keys]
         return tally.summary(np.array([*dense, self.width, *keys]), self.width + 1)
 
     def matrix(self, rows: Encoded, origin: np.ndarray) -> ModelMatrix:
         """The model's columns on some rows, less `origin`."""
-        numeric = [i for i in self.terms if i in rows.dense]
-        places = np.array([self.place[i, ()] for i in numeric], int)
+        parts = [at for i in self.terms for at in self.design.parts_of[i]]
+        numeric = [at for at in parts if at in rows.dense]
+        places = np.array([self.place[at, ()] for at in numeric], int)
         dense = np.empty((len(numeric), rows.rows))
-        for out, i, place in zip(dense, numeric, places, strict=True):
-            out[:] = shifted(rows.dense[i], origin[place])
+        for out, at, place in zip(dense, numeric, places, strict=True):
+            out[:] = shifted(rows.dense[at], origin[place])
         sparse = []
-        for i in self.terms:
-            if cells := rows.cells.get(i):
-                found = np.array([self.place.get((i, levels), -1) for levels in cells.levels], int)
+        for at in parts:
+            if cells := rows.cells.get(at):
+                found = np.array([self.place.get((at, levels), -1) for levels in cells.levels], int)
                 values = None if cells.values is None else shifted(cells.values, 0.0)
                 sparse.append((found[cells.codes], values))
         others = origin.copy()
@@ -85,53 +121,50 @@ class Layout:
     def exact_matrix(self, rows: Encoded) -> Pair | np.ndarray:
         """The model's columns in full, with the low halves of powers if there are any."""
         matrix = self.matrix(rows, np.zeros(self.width)).expanded()
-        exact = {i: Pair.of(rows.dense[i]) for i in self.terms if i in rows.dense}
+        exact = {
+            j: Pair.of(rows.dense[column.part])
+            for j, column in enumerate(self.columns)
+            if not column.levels
+        }
         if not any(values.low.any() for values in exact.values()):
             return matrix
         pair = Pair(matrix)
-        for i, values in exact.items():
-            pair[:, self.place[i, ()]] = values
+        for j, values in exact.items():
+            pair[:, j] = values
         return pair
 
-    def _sorted_levels(self, keys: tuple[Key, ...]) -> dict[Factor, list[str]]:
+    def _ordered_levels(self, cells: Iterable[Key]) -> dict[Categorical, list[str]]:
         """Each category's levels, with the reference first."""
-        seen: dict[Factor, set[str]] = {}
-        for i, levels in keys:
-            for factor, level in zip(self.design.terms[i].categories, levels, strict=True):
+        seen: dict[Categorical, set[str]] = {}
+        for part, levels in cells:
+            for factor, level in zip(self.design.parts[part].categories, levels, strict=True):
                 seen.setdefault(factor, set()).add(level)
-        factors = [factor for term in self.design.terms for factor in term.categories]
-        references = {factor: factor.reference for factor in factors if factor.reference}
-        ordered = {}
-        for factor, present in seen.items():
-            kind = self.design.formats[factor.label].kind
-            names = self.design.formats[factor.label].in_order(present - {MISSING_LEVEL})
-            if declared := self.design.formats[factor.label].levels:
-                rank = {level: at for at, level in enumerate(declared)}
-                names.sort(key=lambda level, rank=rank: rank.get(level, len(rank)))  # type: ignore[misc]
-            ordered[factor] = [*names, *present & {MISSING_LEVEL}]
-            if factor in references:
-                first = _reference(factor.label, references[factor], ordered[factor], kind)
-                ordered[factor].sort(key=lambda level, first=first: level != first)  # type: ignore[misc]
-        return ordered
-
-    def _is_idle_indicator(self, i: int, tally: Tally) -> bool:
-        if self.design.terms[i].factors[0].kind != "missing":
-            return False
-        return not tally.dense.maximum[self.design.dense_terms.index(i)] > 0
+        # A reference that is named in one term holds in all.
+        naming = {f: f for term in self.design.terms for f in term.categories if f.reference}
+        return {
+            factor: naming.get(factor, factor).ordered(present, self.design.formats)
+            for factor, present in seen.items()
+        }
 
     def _columns_of(self, i: int) -> list[Column]:
-        term = self.design.terms[i]
+        term, parts = self.design.terms[i], self.design.parts_of[i]
         levels = [self.levels[f][self._has_reference(term, f) :] for f in term.categories]
-        if len(self.columns) + prod(map(len, levels)) > MAX_COLUMNS:
+        if len(self.columns) + len(parts) * prod(map(len, levels)) > MAX_COLUMNS:
             raise too_wide()
         columns = []
         for backwards in product(*reversed(levels)):  # the first category varies fastest, as in R
-            level = dict(zip(term.categories, reversed(backwards), strict=True))
-            name = ":".join(f.label + (f"[{level[f]}]" if f in level else "") for f in term.factors)
-            columns.append(Column(i, tuple(level.values()), name))
+            chosen = backwards[::-1]
+            names: dict[Transform, str] = {
+                f: f"{f.label}[{level}]" for f, level in zip(term.categories, chosen, strict=True)
+            }
+            for at in parts:
+                names |= {one: one.names[k] for one, k in self.design.parts[at].numbers}
+                columns.append(
+                    Column(i, at, chosen, ":".join(map(names.__getitem__, term.factors)))
+                )
         return columns
 
-    def _has_reference(self, term: Term, factor: Factor) -> bool:
+    def _has_reference(self, term: Term, factor: Categorical) -> bool:
         """A category drops a level if the rest of its term is in the model to stand for it."""
         rest = Term(tuple(other for other in term.factors if other != factor))
         if rest.factors:
@@ -142,67 +175,3 @@ class Layout:
             )
         first = next(t for t in self.design.terms if len(t.factors) == 1 and t.categories)
         return self.design.intercept or term != first
-
-
-@dataclass(frozen=True)
-class ModelMatrix:
-    """Rows of a model's columns, with each category held as one place for each row."""
-
-    dense: np.ndarray
-    places: np.ndarray  #: the model's column for each of `dense`
-    sparse: list[tuple[np.ndarray, np.ndarray | None]]  #: each row's column or −1, and its value
-    origin: np.ndarray  #: still to be subtracted from the sparse columns
-
-    def __len__(self) -> int:
-        return len(self.dense)
-
-    def __getitem__(self, rows: slice | np.ndarray) -> ModelMatrix:
-        sparse = [(at[rows], None if v is None else v[rows]) for at, v in self.sparse]
-        return ModelMatrix(self.dense[rows], self.places, sparse, self.origin)
-
-    def __matmul__(self, right: np.ndarray) -> np.ndarray:
-        if right.ndim == 1:
-            # BLAS rounds a row by its place in the batch; this gives the same bits anywhere.
-            result = np.zeros(len(self))
-            for column, slope in zip(self.dense.T, right[self.places], strict=True):
-                result += column * slope
-        elif len(self.sparse) > len(right) / 40:
-            return self.expanded() @ right
-        else:
-            result = self.dense @ right[self.places]
-        if self.sparse:
-            padded = np.concatenate([right, np.zeros((1, *right.shape[1:]))])
-            for at, values in self.sparse:
-                result += padded[at] if values is None else (padded[at].T * values).T
-            result -= self.origin @ right
-        return result
-
-    def expanded(self) -> np.ndarray:
-        matrix = np.zeros((len(self), len(self.origin) + 1))
-        for at, values in self.sparse:
-            matrix[np.arange(len(self)), at] = 1.0 if values is None else values
-        matrix[:, self.places] = self.dense
-        return matrix[:, :-1] - self.origin
-
-
-def shifted(values: Values, origin: float) -> np.ndarray:
-    """`values - origin` in float64, rounded after the subtraction rather than before."""
-    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        return np.subtract(values, origin, dtype=float)
-    pair = Pair.of(values)
-    return (pair.high - origin) + pair.low
-
-
-def _reference(column: str, wanted: str, levels: list[str], kind: str) -> str:
-    spellings = [wanted, wanted.lower() if kind == "boolean" else wanted]
-    if kind != "boolean" and wanted.lstrip("-").replace(".", "", 1).isdecimal():
-        spellings.append(level_name(float(wanted)))
-    if found := next((spelling for spelling in spellings if spelling in levels), None):
-        return found
-    close = nearest(wanted, levels)
-    raise RectaError(
-        "Column {column!r} has no level {level!r} to be the reference. Its levels are {levels!r}.",
-        column=column,
-        level=wanted,
-        levels=sorted(levels, key=lambda level: level != close),
-    )

@@ -15,11 +15,11 @@ from recta.core.pairs import Pair, two_sum
 from recta.core.summarise import summarise
 from recta.core.summary import MAX_COLUMNS, Summary, exponent_for, without_each
 from recta.design.cell_sums import PAIR_BASE, CellSums
-from recta.design.design import Encoded
+from recta.design.encoding import Encoded
 from recta.design.terms import too_wide
 from recta.errors import RectaError
 
-Key = tuple[int, tuple[str, ...]]  #: a term's place in the design, and one level of each category
+Key = tuple[int, tuple[str, ...]]  #: a part's place in the design, and one level of each category
 
 #: All the summaries of a stack together, which at 16 bytes each is about 1 GB.
 MAX_SUMS = 60_000_000

@@ -14,8 +14,8 @@ from recta.core.summarise import summarise
 from recta.core.summary import MAX_COLUMNS, Summary
 from recta.data.source import Kind, Source
 from recta.design.arithmetic import numbers
-from recta.design.design import level_codes
-from recta.design.layout import shifted
+from recta.design.levels import level_codes
+from recta.design.matrix import shifted
 from recta.design.terms import find_column, too_wide
 from recta.errors import RectaError
 from recta.messages import Message

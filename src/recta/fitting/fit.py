@@ -59,7 +59,7 @@ def fit_model(
         raise too_few_rows(counts, len(settled.design.terms) + settled.design.intercept)
     folds, design = gathered.tally, _as_read(gathered.tally, table.reader.design, job.source)
     tally = folds.total()
-    layout = Layout(design, tally)
+    layout = Layout.of(design, tally)
     check_trainable(layout, tally, options, counts)
     held = None
     if options.method == "lad":
@@ -155,8 +155,7 @@ def _gathered(
 def _as_read(tally: Tally, design: Design, source: Source) -> Design:
     """The design with the spellings that the whole table showed, not just its first rows."""
     formats = {name: source.formats[name] for name in design.formats}
-    for term, levels in tally.keys:
-        if "NA" in levels:
-            name = design.terms[term].categories[levels.index("NA")].label
+    for part, levels in tally.keys:
+        if "NA" in levels and (name := design.parts[part].categories[levels.index("NA")].column):
             formats[name] = replace(formats[name], na_is_missing=False)
     return replace(design, formats=formats)

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from recta.design.design import level_codes
 from recta.design.layout import Layout
+from recta.design.levels import level_codes
 from recta.design.screening import LeftOut
 from recta.design.syntax import Formula
 from recta.design.tally import Tally
@@ -78,7 +78,7 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
         raise too_few_rows(table.counts, len(design.terms) + design.intercept)
     places = {name: at for at, name in enumerate(found.names)}
     order = np.array([places[name] for name in job.source.formats[by].in_order(places)])
-    layout, tally = Layout(design, found.tally), found.tally[order]
+    layout, tally = Layout.of(design, found.tally), found.tally[order]
     stack, references = layout.summary(tally), _own_references(layout, tally)
     if references.any():
         kept = np.pad(~references, ((0, 0), (1, 1)), constant_values=True)
@@ -131,7 +131,8 @@ def _own_references(layout: Layout, tally: Tally) -> np.ndarray:
             rank = {level: n for n, level in enumerate(layout.levels[factor])}
             ranks = np.array([rank[layout.columns[place].levels[at]] for place in span])
             if 0 not in ranks:
-                own = {k: rank[levels[at]] for k, (t, levels) in enumerate(tally.keys) if t == i}
+                part = layout.design.parts_of[i][0]
+                own = {k: rank[levels[at]] for k, (p, levels) in enumerate(tally.keys) if p == part}
                 present = tally.sizes[:, list(own), 0] > 0
                 first = np.where(present, list(own.values()), len(rank)).min(axis=1)
                 references[:, span] |= first[:, None] == ranks

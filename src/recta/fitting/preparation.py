@@ -11,12 +11,13 @@ from recta.design.design import Design
 from recta.design.screening import MOST_MISSING, LeftOut, screen
 from recta.design.syntax import Formula, quoted
 from recta.design.tally import MAX_SUMS
-from recta.design.terms import Factor, find_column, too_wide
+from recta.design.terms import find_column, too_wide
+from recta.design.transforms.number import Number
 from recta.errors import RectaError
 from recta.fitting.options import DEFAULT_FOLDS, DEFAULT_LATEST_SHARE, FitOptions
 from recta.options import flag
 from recta.passes.dataset import Dataset, Engine
-from recta.passes.preliminary import cluster_sizes, count_rows, fill_values, time_split
+from recta.passes.preliminary import cluster_sizes, count_rows, fill_values, learnt, time_split
 from recta.passes.rows import Reader
 from recta.passes.splits import ClusterFolds, ClusterSplit, RandomFolds, RandomSplit
 
@@ -67,7 +68,7 @@ def settle(
     taken: list[str] = []
     screened = False
 
-    def dot(target: Factor) -> list[str]:
+    def dot(target: Number) -> list[str]:
         nonlocal screened
         if not screened:
             others = {*target.columns, *reserved, options.row_weights, options.cluster}
@@ -83,7 +84,7 @@ def settle(
         return taken
 
     design = Design.parse(formula, source.formats, dot)
-    categories = {name for term in design.terms for f in term.categories for name in f.columns}
+    categories = {f.column for term in design.terms for f in term.categories if f.column}
     labels = {*categories, *reserved, *filter(None, [options.cluster])}
     measured = {*design.numeric_predictors, *design.target.columns}
     if coded := labels - measured - {options.row_weights, options.split_by}:
@@ -126,6 +127,7 @@ def prepare(
         table = table.reading(test=RandomSplit(count_rows(table), options.test_size, options.seed))
     if options.missing == "fill":
         table = table.reading(design=design.filling(fill_values(table)))
+    table = table.reading(design=learnt(table))
     folds = _fold_count(table, options)
     if folds and options.cluster:
         sizes = cluster_sizes(table, options.cluster)
@@ -140,6 +142,6 @@ def _fold_count(table: Dataset, options: FitOptions) -> int:
         return 0
     # The default gives way to a wide model: nested tuning takes the square of the folds, and
     # their sums must fit in memory.
-    terms = len(table.reader.design.terms)
+    terms = len(table.reader.design.parts)
     wanted = DEFAULT_FOLDS // 2 if options.is_tuned and terms > _WIDE_FOR_TUNING else DEFAULT_FOLDS
     return max(2, min(wanted, MAX_SUMS // (terms + 2) ** 2))

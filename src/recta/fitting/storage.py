@@ -190,7 +190,7 @@ def _fitted(content: dict[str, Any]) -> Fitted:
         str(content["formula"]),
         FitOptions(**content["options"]),
         tally,
-        _trained(content["solution"], Layout(design, tally)),
+        _trained(content["solution"], Layout.of(design, tally)),
         {
             name: (float(low), float(high))
             for name, (low, high) in content["design"]["ranges"].items()
@@ -232,7 +232,7 @@ def _design(stored: dict[str, Any]) -> Design:
 
 
 def _tally(stored: dict[str, Any], design: Design) -> Tally:
-    width = len(design.dense_terms) + 1
+    width = len(design.dense_parts) + 1
     keys = tuple((int(cell["term"]), tuple(map(str, cell["levels"]))) for cell in stored["cells"])
     pairs = _array(stored["cell_pairs"], len(stored["cell_pairs"]), 2).astype(np.int64)
     dense = Summary(

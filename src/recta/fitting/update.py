@@ -14,7 +14,6 @@ from recta.data.source import ColumnFormat
 from recta.design.design import Design
 from recta.design.layout import Layout
 from recta.design.tally import Tally
-from recta.design.terms import Factor, Term
 from recta.errors import RectaError, unknown_column
 from recta.fitting.fit import Job, row_report
 from recta.fitting.fitted import Fitted, Origin
@@ -107,7 +106,7 @@ def _combined(first: Fitted, parts: list[_Part], latest: Origin) -> Fitted:
     design, tallies = _with_one_fill(parts)
     design = replace(design, formats=reduce(_in_one_unit, (part.design.formats for part in parts)))
     tally, old = reduce(Tally.merge, tallies), first.model
-    layout, options = Layout(design, tally), _fixed(old)
+    layout, options = Layout.of(design, tally), _fixed(old)
     if options.select == "cv":
         kept = layout.keeping(old.layout.terms)
         trained = train(Training(kept, tally), replace(options, select=None))
@@ -171,7 +170,7 @@ def _with_one_fill(parts: list[_Part]) -> tuple[Design, list[Tally]]:
     fills: list[Mapping[str, float]] = [part.design.fill or {} for part in parts]
     means = {}
     for name in design.fill:
-        indicator = design.dense_terms.index(design.terms.index(Term((Factor.missing(name),))))
+        indicator = design.dense_place(design.indicator(name))
         summaries = [part.tally.dense[0] for part in parts]
         if name not in movable(design) and any(s.maximum[indicator] for s in summaries):
             raise RectaError(

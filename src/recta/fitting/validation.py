@@ -12,7 +12,8 @@ import numpy as np
 
 from recta.core.summarise import summarise
 from recta.core.summary import Summary
-from recta.design.layout import Layout, shifted
+from recta.design.layout import Layout
+from recta.design.matrix import shifted
 from recta.design.tally import Tally
 from recta.errors import RectaError
 from recta.fitting.imputation import for_design_fill, refilled, steps_to_mean

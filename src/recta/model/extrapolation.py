@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from recta.design.design import Encoded
-from recta.design.layout import shifted
+from recta.design.encoding import Encoded
+from recta.design.matrix import shifted
 from recta.model.model import Model
 from recta.solvers.ols import LeastSquares
 
@@ -21,25 +21,27 @@ class NumericLeverage:
     def __init__(self, model: Model) -> None:
         design = model.design
         self.model = model
-        self.terms = [
+        layout = model.layout
+        terms = [
             i
-            for i in model.layout.terms
-            if not design.terms[i].categories and design.terms[i].factors[0].kind != "missing"
+            for i in layout.terms
+            if not (design.terms[i].categories or design.terms[i].marks_gaps)
         ]
+        self.places = [j for i in terms for j in layout.spans[i]]
         self.fit: LeastSquares | None = None
-        if len(design.predictors(self.terms)) < 2 or len(self.terms) >= model.n:
+        if len(design.predictors(terms)) < 2 or len(self.places) >= model.n:
             return
-        if len(self.terms) == model.layout.width and design.intercept:
+        if len(self.places) == model.layout.width and design.intercept:
             self.fit = model.least_squares
         else:
-            places = [model.layout.place[i, ()] for i in self.terms]
-            self.fit = LeastSquares(model.summary.select([*places, model.layout.width]))
+            self.fit = LeastSquares(model.summary.select([*self.places, model.layout.width]))
 
     def of(self, rows: Encoded) -> np.ndarray | None:
         if self.fit is None:
             return None
-        shifts = zip(self.terms, self.fit.summary.shift, strict=False)
-        matrix = np.array([shifted(rows.dense[i], shift) for i, shift in shifts])
+        shifts = zip(self.places, self.fit.summary.shift, strict=False)
+        columns = self.model.layout.columns
+        matrix = np.array([shifted(rows.dense[columns[j].part], shift) for j, shift in shifts])
         whitened = self.fit.root[1:].T @ matrix + self.fit.root[0][:, None]
         return np.einsum("ji,ji->i", whitened, whitened)
 

@@ -7,8 +7,9 @@ from functools import cache
 
 import numpy as np
 
-from recta.design.design import Encoded
-from recta.design.layout import Layout, shifted
+from recta.design.encoding import Encoded
+from recta.design.layout import Layout
+from recta.design.matrix import shifted
 from recta.design.tally import Key, Tally
 from recta.solvers.solution import Solution
 
@@ -19,17 +20,17 @@ class Line:
     def __init__(self, layout: Layout, solution: Solution, training: Tally) -> None:
         self.layout, self.solution = layout, solution
         self._seen: dict[int, dict[tuple[str, ...], float]] = {}
-        for (term, levels), weight in zip(training.keys, training.sizes[0, :, 1], strict=True):
-            if weight > 0 and term in layout.spans:
-                self._seen.setdefault(term, {})[levels] = weight
+        for (part, levels), weight in zip(training.keys, training.sizes[0, :, 1], strict=True):
+            if weight > 0 and layout.design.parts[part].term in layout.spans:
+                self._seen.setdefault(part, {})[levels] = weight
 
     def residuals(self, rows: Encoded) -> np.ndarray:
         assert rows.target is not None
         solution = self.solution
         residuals = shifted(rows.target, solution.at_origin)
         residuals -= self.layout.matrix(rows, solution.origin) @ solution.slopes
-        for term, cells in rows.cells.items():
-            effects = self._unseen_effects([(term, levels) for levels in cells.levels])
+        for part, cells in rows.cells.items():
+            effects = self._unseen_effects([(part, levels) for levels in cells.levels])
             if effects.any():
                 values = 1.0 if cells.values is None else shifted(cells.values, 0.0)
                 residuals -= effects[cells.codes] * values
@@ -38,8 +39,8 @@ class Line:
     def residual_length(self, held_out: Tally) -> float:
         """√Σ w (y − ŷ)² over the rows of a tally, which is a stack of one."""
         layout, solution = self.layout, self.solution
-        keys = [*((term, ()) for term in layout.design.dense_terms), *held_out.keys]
-        dense, width = len(layout.design.dense_terms), len(keys)
+        keys = [*((part, ()) for part in layout.design.dense_parts), *held_out.keys]
+        dense, width = len(layout.design.dense_parts), len(keys)
         places = np.array([layout.place.get(key, -1) for key in keys], int)
         slopes, origin = (np.append(of, 0.0)[places] for of in (solution.slopes, solution.origin))
         slopes[dense:] += self._unseen_effects(held_out.keys)
@@ -55,9 +56,9 @@ class Line:
         """Every term averages with the same shares, so the reference level makes no difference."""
 
         @cache
-        def shares(term: int) -> list[dict[str, float]]:
-            """For each of a term's categories, each level's share of the training weight."""
-            cells = self._seen[term]
+        def shares(part: int) -> list[dict[str, float]]:
+            """For each of a part's categories, each level's share of the training weight."""
+            cells = self._seen[part]
             total, found = sum(cells.values()), []
             for levels in zip(*cells, strict=True):
                 share = dict.fromkeys(levels, 0.0)
@@ -67,20 +68,20 @@ class Line:
             return found
 
         @cache
-        def average(term: int, known: tuple[str | None, ...]) -> float:
+        def average(part: int, known: tuple[str | None, ...]) -> float:
             if None not in known:
-                place = self.layout.place.get((term, known))  # type: ignore[arg-type]
+                place = self.layout.place.get((part, known))  # type: ignore[arg-type]
                 return 0.0 if place is None else self.solution.slopes[place]
             at = known.index(None)
             return sum(
-                share * average(term, (*known[:at], level, *known[at + 1 :]))
-                for level, share in shares(term)[at].items()
+                share * average(part, (*known[:at], level, *known[at + 1 :]))
+                for level, share in shares(part)[at].items()
             )
 
         effects = np.zeros(len(keys))
-        for at, (term, levels) in enumerate(keys):
-            if term in self._seen and levels not in self._seen[term]:
-                pairs = zip(levels, shares(term), strict=True)
+        for at, (part, levels) in enumerate(keys):
+            if part in self._seen and levels not in self._seen[part]:
+                pairs = zip(levels, shares(part), strict=True)
                 known = tuple(level if level in trained else None for level, trained in pairs)
-                effects[at] = average(term, known) if None in known else 0.0
+                effects[at] = average(part, known) if None in known else 0.0
         return effects

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from recta.core.summary import Summary
-from recta.design.design import Design, Encoded
+from recta.design.design import Design
+from recta.design.encoding import Encoded
 from recta.design.layout import Layout
 from recta.design.tally import Tally
 from recta.fitting.options import FitOptions

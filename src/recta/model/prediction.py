@@ -12,7 +12,8 @@ import polars as pl
 from recta.core.distributions import t_critical
 from recta.data.source import ColumnFormat, Source
 from recta.design.arithmetic import numbers
-from recta.design.design import MISSING_LEVEL, Encoded, level_codes, level_name
+from recta.design.encoding import Encoded
+from recta.design.levels import MISSING_LEVEL, level_codes, level_name
 from recta.design.terms import find_column
 from recta.errors import RectaError, nearest
 from recta.inference.coefficients import has_tests, test_df

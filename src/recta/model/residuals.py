@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from recta.design.layout import shifted
+from recta.design.matrix import shifted
 from recta.model.model import Model
 from recta.passes.rows import Rows
 

@@ -11,7 +11,7 @@ from functools import partial, reduce
 import numpy as np
 import polars as pl
 
-from recta.design.design import level_codes
+from recta.design.levels import level_codes
 from recta.model.model import Model, Sandwich
 from recta.model.residuals import FULL_LEVERAGE, in_pieces, precisions
 from recta.passes.dataset import Dataset

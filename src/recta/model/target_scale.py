@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from recta.design.terms import Factor
+from recta.design.transforms.number import Number
 from recta.model.model import Model
 
 _BASES = {"log": math.e, "log1p": math.e, "log10": 10.0}
@@ -19,7 +19,7 @@ _INVERSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def undone_function(target: Factor) -> str | None:
+def undone_function(target: Number) -> str | None:
     """The function of the target that predictions undo, if it has one."""
     node = target.expression
     return (
@@ -34,12 +34,12 @@ def has_own_median(model: Model) -> bool:
     return bool(undone_function(model.design.target)) and not model.options.is_off_centre
 
 
-def logarithm_base(target: Factor) -> float:
+def logarithm_base(target: Number) -> float:
     """0 unless the target is a logarithm."""
     return _BASES.get(undone_function(target) or "", 0.0)
 
 
-def own_units(target: Factor, values: np.ndarray) -> np.ndarray:
+def own_units(target: Number, values: np.ndarray) -> np.ndarray:
     function = undone_function(target)
     with np.errstate(over="ignore"):
         return _INVERSES[function](values) if function else values

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from recta.core.pairs import Pair
-from recta.design.design import level_codes
 from recta.design.layout import Layout
+from recta.design.levels import level_codes
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
 

@@ -13,11 +13,17 @@ import numpy as np
 from recta.core.summarise import summarise
 from recta.core.summary import Summary
 from recta.design.arithmetic import numbers
-from recta.design.design import level_codes
+from recta.design.design import Design
+from recta.design.encoding import Encoder
+from recta.design.levels import level_codes
+from recta.design.syntax import Node
 from recta.errors import RectaError
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
 from recta.passes.splits import EXACT_SPLIT_ROWS, TimeSplit, scrambled
+
+#: Up to this many rows, knots are learnt from every one.
+LEARNT_ROWS = 200_000
 
 
 def count_rows(table: Dataset) -> int:
@@ -38,6 +44,24 @@ def fill_values(table: Dataset, otherwise: Mapping[str, float] | None = None) ->
             column=empty[0],
         )
     return means
+
+
+def learnt(table: Dataset) -> Design:
+    """The design, once each transform has seen the training rows or an even sample of them."""
+    design = table.reader.design
+    if not (pupils := [transform for transform in design.transforms if transform.learns_from]):
+        return design
+    nodes = list(dict.fromkeys(node for transform in pupils for node in transform.learns_from))
+    keep_one_in = 1 + count_rows(table) // LEARNT_ROWS
+    if not (found := table.reduce(partial(_values_of, nodes, keep_one_in), add)):
+        return design
+    kept, ends = (np.concatenate(side, axis=1) for side in zip(*found, strict=True))
+    if keep_one_in > 1:
+        kept = np.column_stack([kept, np.fmin.reduce(ends, axis=1), np.fmax.reduce(ends, axis=1)])
+    values = dict(zip(nodes, kept, strict=True))
+    return design.replacing(
+        {one: one.learn(*map(values.__getitem__, one.learns_from)) for one in pupils}
+    )
 
 
 def cluster_sizes(table: Dataset, column: str) -> Counter[str]:
@@ -69,6 +93,15 @@ def _present_values(names: list[str], rows: Rows) -> list[Summary]:
         weights = None if rows.weights is None else rows.weights[present]
         summaries.append(summarise([values[present]], weights, threads=1))
     return summaries
+
+
+def _values_of(
+    nodes: list[Node], keep_one_in: int, rows: Rows
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Some rows' values, NaN where they are missing, and the least and greatest of them all."""
+    values = np.array(list(map(Encoder(rows.frame).evaluate, nodes)), float)
+    ends = np.column_stack([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)])
+    return [(values[:, scrambled(rows.position, 0) % keep_one_in == 0], ends)]
 
 
 def _merged_each(first: list[Summary], second: list[Summary]) -> list[Summary]:

@@ -14,8 +14,9 @@ import polars as pl
 from recta.data.coalescing import coalesced
 from recta.data.source import Batch, Source, place
 from recta.design.arithmetic import numbers
-from recta.design.design import Design, Encoded
-from recta.design.terms import Factor
+from recta.design.design import Design
+from recta.design.encoding import Encoded
+from recta.design.transforms.base import Transform
 from recta.errors import RectaError
 from recta.messages import Message
 from recta.passes.splits import Folds, TestSplit
@@ -188,7 +189,7 @@ def gaps(column: pl.Series) -> np.ndarray | None:
     return np.isnan(column.to_numpy())
 
 
-def undefined(factor: Factor, place: Message) -> Message:
+def undefined(factor: Transform, place: Message) -> Message:
     functions = {node.value for node in factor.expression.walk() if node.kind == "call"}
     if functions & {"log", "log10", "log1p"}:
         return Message(

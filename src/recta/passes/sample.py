@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from recta.design.design import Design
-from recta.design.layout import shifted
+from recta.design.matrix import shifted
 from recta.passes.rows import Rows
 from recta.passes.splits import scrambled
 

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from recta.design.arithmetic import numbers
-from recta.design.design import level_codes
+from recta.design.levels import level_codes
 
 #: Up to this many rows the test rows are scikit-learn's; above it, a shuffled pattern repeats.
 EXACT_SPLIT_ROWS = 5_000_000

@@ -31,7 +31,7 @@ class Gathered:
 
 def gather(table: Dataset, seed: int, threads: int | None) -> Gathered | None:
     folds = table.reader.folds
-    reservoir = Reservoir(sample_limit(len(table.reader.design.terms) + 1), seed)
+    reservoir = Reservoir(sample_limit(len(table.reader.design.parts) + 1), seed)
     if table.engine:
         reservoir = reservoir.expecting(table.engine.usable_rows(table.source, table.reader))
     elif (rows := table.source.estimated_rows() or 0) > 10 * reservoir.limit:
@@ -81,10 +81,9 @@ def _merged(first: Tally | None, second: Tally | None) -> Tally | None:
 def _ranges(rows: Rows, tally: Tally) -> Ranges:
     design, dense = rows.design, tally.dense
     ranges = {}
-    for j, term in enumerate(design.terms[i] for i in design.dense_terms):
-        factor = term.factors[0]
-        if term.is_simple and factor.kind == "number" and factor.column and design.fill is None:
-            ranges[factor.column] = float(dense.minimum[j]), float(dense.maximum[j])
+    for j, at in enumerate(design.dense_parts):
+        if (column := design.terms[design.parts[at].term].column) and design.fill is None:
+            ranges[column] = float(dense.minimum[j]), float(dense.maximum[j])
     for name in design.numeric_predictors:
         if name not in ranges and not np.isnan(values := numbers(rows.frame[name])).all():
             ranges[name] = float(np.nanmin(values)), float(np.nanmax(values))

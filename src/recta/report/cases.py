@@ -38,16 +38,15 @@ def by_importance(fitted: Fitted) -> list[str]:
 
 def categories(model: Model) -> dict[str, list[str]]:
     """The levels of each input column that is a category, with the reference first."""
-    used = {factor for i in model.layout.terms for factor in model.design.terms[i].categories}
-    return {f.label: levels for f, levels in model.layout.levels.items() if f in used}
+    return {f.column: levels for f, levels in model.layout.categories.items() if f.column}
 
 
 def commonest(model: Model, column: str) -> list[str]:
     """A category's levels, from the one with the most training rows down."""
     rows: Counter[str] = Counter()
     for (i, levels), size in zip(model.tally.keys, model.tally.sizes[0, :, 0], strict=True):
-        for factor, level in zip(model.design.terms[i].categories, levels, strict=True):
-            if factor.label == column:
+        for factor, level in zip(model.design.parts[i].categories, levels, strict=True):
+            if factor.column == column:
                 rows[level] += size
     return [level for level, _ in rows.most_common()]
 
@@ -70,9 +69,8 @@ def typical_case(fitted: Fitted) -> dict[str, float | str]:
     model = fitted.model
     terms, levels = model.design.terms, categories(model)
     means = {
-        terms[column.term].factors[0].column: mean
+        terms[column.term].column: mean
         for column, mean in zip(model.layout.columns, model.summary.mean().tolist(), strict=False)
-        if terms[column.term].is_simple and terms[column.term].factors[0].kind == "number"
     }
 
     def typical(name: str) -> float | str:

@@ -120,7 +120,7 @@ def _curvature(
     terms = fitted.model.design.terms
     base = next(t for t in terms if t.label == term)
     power = 1 + max(
-        t.factors[0].power
+        getattr(t.factors[0], "power", 1)
         for t in terms
         if t == base or (len(t.factors) == 1 and t.builds_on(base))
     )
@@ -294,7 +294,7 @@ def _leakage(fitted: Fitted, column: str, r2: float, together_with: list[str]) -
         )
     advice = Message("If it is worked out from the target, or known only afterwards, leave it out.")
     terms = fitted.model.design.terms
-    uses = (t.source for t in terms if column in t.columns and t.factors[0].kind != "missing")
+    uses = (t.source for t in terms if column in t.columns and not t.marks_gaps)
     return Sentences([evidence, advice]), _rewritten(fitted, added="".join(f" - {u}" for u in uses))
 
 

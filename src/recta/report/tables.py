@@ -74,7 +74,7 @@ def term_table(fitted: Fitted) -> TextTable:
     rows = []
     records = zip(layout.terms, term_records(fitted), strict=True)
     for i, record in sorted(records, key=lambda pair: rank.get(pair[1]["term"], len(rank))):
-        is_number = not layout.design.terms[i].categories
+        is_number = not layout.design.terms[i].categories and len(layout.spans[i]) == 1
         follows = record["term"] in rank and record["term"] not in leaders
         rows.append(
             [

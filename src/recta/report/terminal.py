@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from recta.design.design import level_name
+from recta.design.levels import level_name
 from recta.fitting.compare import Compared, best
 from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted

@@ -160,8 +160,8 @@ def data_sentences(fitted: Fitted) -> list[str]:
     design, options = model.design, model.options
     sentences = [*map(str, fitted.origin.notes), *rows_sentences(fitted.rows)]
     sentences += left_out_sentences(fitted.left_out)
-    used = [design.terms[i].factors[0] for i in model.layout.terms]
-    if filled := [factor.columns[0] for factor in used if factor.kind == "missing"]:
+    used = [design.terms[i] for i in model.layout.terms]
+    if filled := [term.columns[0] for term in used if term.marks_gaps]:
         sentences.append(
             say(
                 "Gaps in {columns!r} are filled with the mean, and marked by a term of their own.",

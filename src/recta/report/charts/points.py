@@ -10,7 +10,7 @@ import numpy as np
 from recta.checks.evidence import Evidence
 from recta.data.source import place
 from recta.design.arithmetic import numbers
-from recta.design.design import level_codes
+from recta.design.levels import level_codes
 from recta.fitting.fitted import Fitted
 from recta.messages import say
 from recta.passes.sample import extreme_rows

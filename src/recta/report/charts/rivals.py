@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from recta.checks.evidence import Evidence
-from recta.design.layout import shifted
+from recta.design.matrix import shifted
 from recta.errors import RectaError
 from recta.fitting.fitted import Fitted
 from recta.messages import say
@@ -24,7 +24,7 @@ def lines(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     if layout.width != 1 or layout.columns[0].levels or not model.summary.spread()[0]:
         raise UnsuitedError("The three lines need one numeric term that varies, as in y ~ x.")
     points, term = Points(fitted), layout.columns[0].term
-    x = shifted(points.evidence.rows.encoded.dense[term], 0.0)
+    x = shifted(points.evidence.rows.encoded.dense[layout.columns[0].part], 0.0)
     ratio = model.options.variance_ratio or 1.0
     solutions = {
         say("Least squares"): model.least_squares.solution(),

@@ -101,7 +101,7 @@ def _term(model: Model, i: int, names: list[str], listed: dict[str, list[str]]) 
     term, layout = model.design.terms[i], model.layout
 
     def tree(node: Node) -> list[Any]:
-        value = names.index(node.value) if node.kind == "name" else node.value
+        value = names.index(node.value) if node.kind in ("name", "missing") else node.value
         return [node.kind, value, *map(tree, node.children)]
 
     ranks = [{level: str(at) for at, level in enumerate(listed[f.label])} for f in term.categories]
@@ -109,8 +109,8 @@ def _term(model: Model, i: int, names: list[str], listed: dict[str, list[str]]) 
         "numbers": [
             {
                 "tree": tree(factor.expression),
-                "power": factor.power,
-                "marks_gap": factor.kind == "missing",
+                "power": getattr(factor, "power", 1),
+                "marks_gap": factor.marks_gaps,
                 "note": str(prediction.undefined_note(factor.label)),
             }
             for factor in term.numbers
@@ -144,7 +144,7 @@ def _leverage(predictor: prediction.Predictor) -> dict[str, Any] | None:
     if (fit := leverage.fit) is None:
         return None
     return {
-        "places": [predictor.model.layout.place[i, ()] for i in leverage.terms],
+        "places": leverage.places,
         "limit": leverage.limit,
         **_packed(fit.root, fit.summary.shift[:-1], range(0)),
     }

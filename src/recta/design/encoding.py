@@ -1,0 +1,109 @@
+"""The values of a design's terms on a batch of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import mul
+
+import numpy as np
+import polars as pl
+
+from recta.core.pairs import Pair
+from recta.design.arithmetic import evaluate, numbers
+from recta.design.levels import compressed
+from recta.design.syntax import Node
+from recta.design.terms import Part
+from recta.design.transforms.base import Categorical, Numeric, Transform, Values
+from recta.design.transforms.number import Number
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A part with categories: each row's combination of levels, and the number that it carries."""
+
+    codes: np.ndarray
+    levels: list[tuple[str, ...]]
+    values: Values | None  #: None for a term of categories alone
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Categories are never expanded to columns."""
+
+    rows: int
+    dense: dict[int, Values]  #: by the part's place in the design
+    cells: dict[int, Cells]
+    target: Values | None
+    #: The rows on which a function, such as the log of zero, has no value. They hold 0 above.
+    undefined: dict[Transform, np.ndarray]
+
+
+class Encoder:
+    """Works each transform out once. `multiplied` are the expressions that enter a product."""
+
+    def __init__(
+        self,
+        frame: pl.DataFrame,
+        fill: Mapping[str, float] | None = None,
+        multiplied: Collection[Node] = (),
+    ) -> None:
+        self.frame, self.fill, self.multiplied = frame, fill or {}, multiplied
+        self.undefined: dict[Transform, np.ndarray] = {}
+        self._values: dict[Numeric, list[Values]] = {}
+        self._levels: dict[Categorical, tuple[np.ndarray, list[str]]] = {}
+
+    def evaluate(self, node: Node) -> np.ndarray:
+        return evaluate(node, self.leaf)
+
+    def leaf(self, node: Node) -> np.ndarray:
+        values = numbers(self.frame[node.value])
+        if node.kind == "missing":
+            return np.isnan(values).astype(float)
+        if node.value in self.fill and (gaps := np.isnan(values)).any():
+            return np.where(gaps, self.fill[node.value], values.astype(float))
+        return values
+
+    def values(self, transform: Numeric) -> list[Values]:
+        if transform not in self._values:
+            self._values[transform] = transform.values(self)
+        return self._values[transform]
+
+    def levels(self, transform: Categorical) -> tuple[np.ndarray, list[str]]:
+        if transform not in self._levels:
+            self._levels[transform] = transform.levels(self)
+        return self._levels[transform]
+
+    def checked(self, transform: Transform, values: Values) -> Values:
+        """The values with 0 where they are not finite, which `undefined` then records."""
+        bad = ~np.isfinite(values.high if isinstance(values, Pair) else values)
+        if not bad.any():
+            return values
+        self.undefined[transform] = np.flatnonzero(bad)
+        if isinstance(values, Pair):
+            return values.map(lambda half: np.where(bad, 0.0, half))
+        return np.where(bad, 0.0, values)
+
+    def product(self, part: Part) -> Values | None:
+        factors = [self.values(transform)[at] for transform, at in part.numbers]
+        if len(factors) < 2:
+            return factors[0] if factors else None
+        with np.errstate(all="ignore"):
+            values = reduce(mul, map(Pair.of, factors))
+        whole = Node("chain", ":", tuple(transform.expression for transform, _ in part.numbers))
+        label = ":".join(transform.label for transform, _ in part.numbers)
+        return self.checked(Number(whole, label=label), values)
+
+    def combinations(
+        self, categories: Sequence[Categorical]
+    ) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+        codes, names = self.levels(categories[0])
+        levels: list[tuple[str, ...]] = [(name,) for name in names]
+        for category in categories[1:]:
+            inner, names = self.levels(category)
+            present, codes = compressed(codes * len(names) + inner)
+            levels = [
+                (*levels[at // len(names)], names[at % len(names)]) for at in present.tolist()
+            ]
+        return codes, levels

@@ -1,0 +1,211 @@
+"""From a formula's tree to its terms, by R's rules."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from recta.core.summary import MAX_COLUMNS
+from recta.data.source import ColumnFormat
+from recta.design.arithmetic import FUNCTIONS
+from recta.design.syntax import Formula, Node, quoted
+from recta.design.terms import Term, find_column, too_wide
+from recta.design.transforms.base import Transform
+from recta.design.transforms.category import Category
+from recta.design.transforms.number import Number
+from recta.design.transforms.registry import TRANSFORMS
+from recta.errors import RectaError, nearest
+from recta.messages import Message
+
+MAX_POWER = 30
+#: Crossing is refused before it starts if it would compare more pairs of terms than this.
+MAX_CROSSINGS = 100_000
+
+
+class Expansion:
+    """A formula's target, terms and intercept. `dot` gives the columns that `.` stands for.
+
+    A transform reads its arguments through `name`, `number`, `whole`, `source` and `error`.
+    """
+
+    def __init__(
+        self,
+        formula: Formula,
+        formats: Mapping[str, ColumnFormat],
+        dot: Callable[[Number], Sequence[str]],
+    ) -> None:
+        self.formats, self._dot = formats, dot
+        self.error, self.source = formula.error, formula.source
+        self._crossings = 0
+        self.intercept = True
+        self.target = self._target(formula.left)
+        self.terms = self._sum(formula.right, top=True)
+        itself = Term((self.target,))
+        if itself in self.terms and any(term.columns != itself.columns for term in self.terms):
+            raise RectaError(
+                "{target!r} is the target, so it cannot be a predictor too. Leave it out.",
+                target=self.target.label,
+            )
+        if not self.terms and not self.intercept:
+            problem = Message("The formula has neither a predictor nor an intercept.")
+            raise formula.error(formula.right, problem)
+
+    def _target(self, node: Node) -> Number:
+        if node.kind in ("chain", "dot"):
+            problem = Message(
+                "The left side takes one target. Put arithmetic inside I(), as in I(y / x), "
+                "and a name with signs in backticks."
+            )
+            raise self.error(node, problem)
+        return self.number(node)
+
+    def _sum(self, node: Node, top: bool = False) -> list[Term]:
+        is_sum = node.kind == "chain" and node.value[0] in "+-"
+        signs, parts = ("+" + node.value, node.children) if is_sum else ("+", (node,))
+        terms: dict[Term, None] = {}
+        for sign, part in zip(signs, parts, strict=True):
+            adding = sign == "+"
+            while part.kind == "negate":
+                adding, part = not adding, part.children[0]
+            if top and part.kind == "number" and part.value in ("0", "1"):
+                self.intercept = adding == (part.value == "1")
+            elif adding:
+                terms.update(dict.fromkeys(self._product(part)))
+            else:
+                for term in self._product(part):
+                    terms.pop(term, None)
+            if len(terms) > MAX_COLUMNS:
+                raise too_wide()
+        return list(terms)
+
+    def _product(self, node: Node) -> list[Term]:
+        if node.kind == "chain":
+            if "/" in node.value:
+                problem = Message("To divide, put the arithmetic inside I(), as in I(a / b).")
+                raise self.error(node, problem)
+            terms = self._sum(node.children[0])
+            for child in node.children[1:]:
+                right = self._sum(child)
+                crossed = self._crossed(terms, right)
+                terms = _distinct(terms + right + crossed) if node.value[0] == "*" else crossed
+            return terms
+        if node.kind == "group":
+            return self._sum(node.children[0])
+        if node.kind == "dot":
+            return [Term((self._column(name),)) for name in self._dot(self.target)]
+        if node.kind == "power":
+            return self._power(node)
+        if node.kind == "call" and node.value in TRANSFORMS:
+            return [Term((transform,)) for transform in TRANSFORMS[node.value](self, node)]
+        if node.kind in ("name", "number", "text"):
+            return [Term((self._column(self.name(node)),))]
+        return [Term((self.number(node),))]
+
+    def _crossed(self, left: list[Term], right: list[Term]) -> list[Term]:
+        self._crossings += len(left) * len(right)
+        if self._crossings > MAX_CROSSINGS:
+            raise too_wide()
+        return _distinct(
+            Term(tuple(dict.fromkeys(a.factors + b.factors))) for a in left for b in right
+        )
+
+    def _power(self, node: Node) -> list[Term]:
+        base, exponent = node.children
+        terms = self._sum(base)
+        is_sum = any(part.kind == "dot" for part in base.walk()) or len(terms) != 1
+        if not is_sum and len(terms[0].factors) == 1 and not terms[0].categories:
+            return [Term((self.number(node),))]
+        crossed = terms
+        for _ in range(self.whole(exponent) - 1):
+            crossed = _distinct(crossed + self._crossed(crossed, terms))
+        return crossed
+
+    def whole(self, node: Node) -> int:
+        power = _small_power(node)
+        if power is None:
+            problem = Message("This must be a whole number from 1 to {limit}.", limit=MAX_POWER)
+            raise self.error(node, problem)
+        return power
+
+    def name(self, node: Node) -> str:
+        try:
+            return find_column(node.value, self.formats)
+        except RectaError as unknown:
+            problem = unknown.message
+            if node.kind == "number":
+                problem = Message(
+                    "A number cannot be a term. Put arithmetic inside I(), as in I(2 * x)."
+                )
+            raise self.error(node, problem) from None
+
+    def _column(self, name: str) -> Transform:
+        kind = Number if self.formats[name].kind in ("number", "date") else Category
+        return kind(Node("name", name), label=name, source=quoted(name))
+
+    def number(self, node: Node, source: str | None = None) -> Number:
+        if node.kind in ("number", "text"):
+            node = replace(node, kind="name")
+        expression, power = self._arithmetic(node), 1
+        if expression.kind == "power" and (whole := _small_power(expression.children[1])):
+            expression, power = expression.children[0], whole
+        if not any(part.kind == "name" for part in expression.walk()):
+            raise self.error(node, Message("This term uses no column."))
+        if node.kind == "name":
+            return Number(expression, label=expression.value, source=quoted(expression.value))
+        source = source or self.source(node)
+        return Number(expression, power, label=source.replace("`", ""), source=source)
+
+    def _arithmetic(self, node: Node) -> Node:
+        """The node with its names resolved, and without the brackets that its shape now holds."""
+        if node.kind == "name":
+            name = self.name(node)
+            if self.formats[name].kind == "text":
+                problem = Message(
+                    "Column {column!r} holds text, and a number is needed here.", column=name
+                )
+                raise self.error(node, problem)
+            return Node("name", name)
+        if node.kind == "call":
+            self._check_call(node)
+        elif node.kind in ("dot", "text", "keyword") or ":" in node.value:
+            raise self.error(node, Message("This cannot be part of arithmetic."))
+        children = tuple(self._arithmetic(child) for child in node.children)
+        if node.kind == "group" or (node.kind, node.value) == ("call", "I"):
+            return children[0]
+        return Node(node.kind, node.value, children)
+
+    def _check_call(self, node: Node) -> None:
+        known = [*FUNCTIONS, "I", *TRANSFORMS]
+        meant = {"ln": "log", "factor": "C", "as.factor": "C"}.get(node.value)
+        if node.value in TRANSFORMS:
+            problem = Message("This cannot be part of arithmetic.")
+        elif node.value in known:
+            if len(node.children) == 1:
+                return
+            problem = Message("{function!r} takes one argument.", function=node.value)
+        elif meant := meant or nearest(node.value, known):
+            problem = Message(
+                "There is no function {function!r}. Did you mean {nearest!r}?",
+                function=node.value,
+                nearest=meant,
+            )
+        else:
+            problem = Message(
+                "There is no function {function!r}. The functions are {known}. "
+                "A name with brackets goes in backticks.",
+                function=node.value,
+                known=", ".join(known),
+            )
+        raise self.error(node, problem)
+
+
+def _small_power(node: Node) -> int | None:
+    whole = node.kind == "number" and float(node.value) in range(1, MAX_POWER + 1)
+    return int(float(node.value)) if whole else None
+
+
+def _distinct(terms: Iterable[Term]) -> list[Term]:
+    distinct = list(dict.fromkeys(terms))
+    if len(distinct) > MAX_COLUMNS:
+        raise too_wide()
+    return distinct

@@ -1,0 +1,51 @@
+"""A column's levels: their names, and each row's place among them."""
+
+from __future__ import annotations
+
+import numpy as np
+import polars as pl
+
+MISSING_LEVEL = "(missing)"
+
+
+def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
+    """Each row's level as a place in a sorted list of names. Missing is the last level."""
+    if column.dtype.is_signed_integer() and not column.has_nulls():
+        if (values := column.to_numpy()).min(initial=0) >= 0:
+            present, places = compressed(values)
+            return places, list(map(str, present.tolist()))
+    elif column.dtype.is_float():
+        column = column.fill_nan(None) + 0.0  # −0 and 0 are one level
+    distinct = column.unique().drop_nulls().sort()
+    if column.dtype == pl.String:
+        names = distinct.to_list()
+        codes = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
+    else:
+        # A float32 is named as it was typed: 0.2, and not 0.200000003.
+        shown = (
+            distinct.cast(pl.String).cast(pl.Float64) if column.dtype == pl.Float32 else distinct
+        )
+        names = [level_name(value) for value in shown.to_list()]
+        codes = column.replace_strict(distinct, range(len(names)), return_dtype=pl.Int64)
+    if column.has_nulls():
+        if MISSING_LEVEL not in names:
+            names.append(MISSING_LEVEL)
+        codes = codes.fill_null(names.index(MISSING_LEVEL))
+    return codes.to_numpy(), names
+
+
+def compressed(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values of some whole numbers that are not negative, and each one's place."""
+    if codes.max(initial=0) > 4 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    seen = np.bincount(codes) > 0
+    return seen.nonzero()[0], (seen.cumsum() - 1)[codes]
+
+
+def level_name(value: object) -> str:
+    """A level's name, the same whether its column came as integers or floats, dates or times."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
+        return str(int(value))
+    return str(value).removesuffix(" 00:00:00")

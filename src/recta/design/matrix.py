@@ -1,0 +1,69 @@
+"""The ModelMatrix: a model's columns on some rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recta.core.pairs import Pair
+from recta.design.transforms.base import Values
+
+
+@dataclass(frozen=True)
+class ModelMatrix:
+    """Rows of a model's columns, with each category held as one place for each row."""
+
+    dense: np.ndarray
+    places: np.ndarray  #: the model's column for each of `dense`
+    sparse: list[tuple[np.ndarray, np.ndarray | None]]  #: each row's column or −1, and its value
+    origin: np.ndarray  #: still to be subtracted from the sparse columns
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> ModelMatrix:
+        sparse = [(at[rows], None if v is None else v[rows]) for at, v in self.sparse]
+        return ModelMatrix(self.dense[rows], self.places, sparse, self.origin)
+
+    def __matmul__(self, right: np.ndarray) -> np.ndarray:
+        if right.ndim == 1:
+            # BLAS rounds a row by its place in the batch; this gives the same bits anywhere.
+            result = np.zeros(len(self))
+            for column, slope in zip(self.dense.T, right[self.places], strict=True):
+                result += column * slope
+        elif len(self.sparse) > len(right) / 40:
+            return self.expanded() @ right
+        else:
+            result = self.dense @ right[self.places]
+        if self.sparse:
+            padded = np.concatenate([right, np.zeros((1, *right.shape[1:]))])
+            for at, values in self.sparse:
+                result += padded[at] if values is None else (padded[at].T * values).T
+            result -= self.origin @ right
+        return result
+
+    def squares(self, factors: np.ndarray) -> np.ndarray:
+        """For each row, Σ (value × its column's factor)², with the sparse columns about zero."""
+        result, padded = (
+            np.square(self.dense * factors[self.places]).sum(axis=1),
+            np.append(factors, 0.0),
+        )
+        for at, values in self.sparse:
+            result += np.square(padded[at] if values is None else padded[at] * values)
+        return result
+
+    def expanded(self) -> np.ndarray:
+        matrix = np.zeros((len(self), len(self.origin) + 1))
+        for at, values in self.sparse:
+            matrix[np.arange(len(self)), at] = 1.0 if values is None else values
+        matrix[:, self.places] = self.dense
+        return matrix[:, :-1] - self.origin
+
+
+def shifted(values: Values, origin: float) -> np.ndarray:
+    """`values - origin` in float64, rounded after the subtraction rather than before."""
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+        return np.subtract(values, origin, dtype=float)
+    pair = Pair.of(values)
+    return (pair.high - origin) + pair.low
