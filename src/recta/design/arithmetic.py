@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -28,7 +29,7 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "abs": np.abs,
 }
 #: Every function that an interpreter of scoring plans must have.
-PLAN_FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
+PLAN_FUNCTIONS: dict[str, Callable[..., Any]] = {
     **FUNCTIONS,
     "expm1": np.expm1,
     "min": np.minimum,
