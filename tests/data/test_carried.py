@@ -64,6 +64,20 @@ def test_a_polars_frame_keeps_its_values_and_types():
         assert back.equals(new)
 
 
+def test_batches_whose_types_differ(tmp_path):
+    batches = [pd.DataFrame({"x": 1, "c": [value]}) for value in (np.nan, "a")]
+    assert FIT.predict(batches)["c"].to_list() == [None, "a"]
+    batches = [pl.DataFrame({"x": 1, "e": pl.Series([e], dtype=pl.Enum([e]))}) for e in "ab"]
+    write_table(FIT.predict_batches(batches), tmp_path / "out.parquet")
+    for predicted in (FIT.predict(batches), pl.read_parquet(tmp_path / "out.parquet")):
+        assert predicted["e"].to_list() == ["a", "b"]
+
+
+def test_a_row_with_nothing_in_it_is_a_row():
+    predicted = FIT.predict([{"x": 1}, {}, {"id": "Total"}])
+    assert predicted["prediction"].is_null().to_list() == [False, True, True]
+
+
 def test_a_dask_frame_keeps_its_rows_index_and_types():
     new = NEW.drop(columns=["at", "day", "cost", "card"]).assign(note=1, note_input=2)
     new = dd.from_pandas(new.set_axis([5, 5, 7]).astype({"x": str}), 2)

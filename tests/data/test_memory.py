@@ -139,7 +139,7 @@ def test_what_is_not_a_table(table, data, message):
 @pytest.mark.parametrize("order", "CF")
 def test_arrays_of_any_type_and_layout(table, dtype, order):
     X, y = np.arange(12).reshape(6, 2).astype(dtype, order)[::2], np.array([5.0, 6, 7])
-    source = from_arrays(X, y, w=[1, 2, 3], cluster=["a", "b", "a"], counts=None)
+    source = from_arrays(X, y, extras={"w": [1, 2, 3], "cluster": ["a", "b", "a"], "counts": None})
     assert (source.features, source.target) == (["x1", "x2"], "y")
     assert table(source) == {
         "x1": [0, 4, 8],

@@ -61,6 +61,9 @@ def test_labels_pair_the_rows():
         assert call().coef["x"] == pytest.approx(SLOPE)
     weighted = recta.fit(NAMED[["x"]], NAMED.y, weights=NAMED.z.sort_values())
     assert weighted.coef == recta.fit(NAMED, "y ~ x", weights="z").coef
+    old, new = NAMED[:3], NAMED[3:]
+    updated = recta.fit(old, "y ~ x", weights="z").update(new[["x"]], new.y, weights=new.z[::-1])
+    assert updated.coef == pytest.approx(weighted.coef)
 
 
 @pytest.mark.parametrize(

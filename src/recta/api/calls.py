@@ -84,7 +84,7 @@ def fit(
         from recta.data.sources.arrays import from_arrays
 
         refuse_if_forked()
-        data = from_arrays(data, y, options=read_options(given), **arrays)
+        data = from_arrays(data, y, options=read_options(given), extras=arrays)
         given |= {key: key for key in arrays}
         y, x = data.target, x or _predictors(data.features, data.formats, given)
     elif arrays:

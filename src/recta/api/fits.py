@@ -18,7 +18,7 @@ from recta.api.unpredicted import Unpredicted
 from recta.data.source import Source
 from recta.data.sources.columns import is_pandas
 from recta.data.sources.memory import is_dask
-from recta.data.writing import refuse_overwrite
+from recta.data.writing import refuse_overwrite, stacked
 from recta.design.layout import INTERCEPT
 from recta.design.screening import LeftOut
 from recta.errors import RectaError
@@ -186,7 +186,7 @@ class Fit(Shown):
         frames = self.predict_batches(
             data, level=level, confidence=confidence, lang=lang, **options
         )
-        return pl.concat(frames, how="vertical_relaxed")
+        return stacked(list(frames))
 
     def predict_batches(
         self,
@@ -224,11 +224,18 @@ class Fit(Shown):
                 yield frame
 
     def update(self, data: Any, y: Any = None, **options: Any) -> Fit:
-        """A new Fit on the old rows and these. What needs the old rows is unavailable."""
+        """A new Fit on the old rows and these. What needs the old rows is unavailable.
+
+        With `y`, `data` is X, and a model that has `weights`, `counts` or `cluster` takes those.
+        """
+        extras = {}
+        for option in ("weights", "counts", "cluster") if y is not None else ():
+            if (column := getattr(self.fitted.model.options, option)) and option in options:
+                extras[column] = options.pop(option)
         check_names(options, RUNNING)
         design, on_dask = self.fitted.model.design, is_dask(data)
         if y is not None:
-            data = self._named(data, options, y)
+            data = self._named(data, options, y, extras)
         with job_for(data, options, design.formats, self.fitted.origin.reading.na, on_dask) as job:
             return Fit(update_model(self.fitted, job))
 
@@ -273,7 +280,13 @@ class Fit(Shown):
                 row_table(fitted.model, rows) for rows, _ in fitted.table.batches() if len(rows)
             )
 
-    def _named(self, data: Any, options: Mapping[str, Any], y: Any = None) -> Any:
+    def _named(
+        self,
+        data: Any,
+        options: Mapping[str, Any],
+        y: Any = None,
+        extras: Mapping[str, Any] | None = None,
+    ) -> Any:
         """A plain array as a table of the model's columns. Anything else is left as it is."""
         design = self.fitted.model.design
         if y is None and is_pandas(data, "Series") and design.predictors():
@@ -287,7 +300,13 @@ class Fit(Shown):
         target = design.target.columns[0]
         reading = read_options(options, self.fitted.origin.reading.na)
         return from_arrays(
-            data, y, names=design.predictors(), target=target, known=design.formats, options=reading
+            data,
+            y,
+            names=design.predictors(),
+            target=target,
+            known=design.formats,
+            options=reading,
+            extras=extras,
         )
 
 

@@ -43,7 +43,7 @@ def refuse_if_forked() -> None:
 
 def read_options(options: Mapping[str, Any], known_missing: Sequence[str] = ()) -> ReadOptions:
     given = ReadOptions.among(options)
-    return replace(given, na=(*given.na, *known_missing))
+    return replace(given, na=(*given.na, *known_missing)) if known_missing else given
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from recta.api.results import GroupFits
 from recta.api.unpredicted import Unpredicted
 from recta.cli.progress import progress_bar
 from recta.data.opening import open_source
-from recta.data.writing import flat, refuse_overwrite, write_table
+from recta.data.writing import flat, refuse_overwrite, stacked, write_table
 from recta.design.terms import find_column
 from recta.errors import RectaError
 from recta.messages import language, say
@@ -166,8 +166,7 @@ def _print_predictions(frames: Iterator[pl.DataFrame], aligned: bool) -> None:
             write_table(chain(head, frames), "-")
             return
     screen = Screen(_has_colour())
-    table = pl.concat(head, how="vertical_relaxed")
-    show_predictions(screen, pl.DataFrame([flat(column) for column in table]))
+    show_predictions(screen, pl.DataFrame([flat(column) for column in stacked(head)]))
     print(screen)
 
 

@@ -6,13 +6,13 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -21,6 +21,8 @@ from recta.data.periods import is_period, period_names
 from recta.data.temporaries import temporary
 from recta.data.time_zones import zone_of
 from recta.errors import RectaError
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".arrow", ".feather")
 
@@ -100,6 +102,19 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
         else:
             sink = pl.LazyFrame.sink_parquet if suffix == ".parquet" else pl.LazyFrame.sink_ipc
             _write_columnar(frames, draft, sink)
+
+
+def stacked(frames: Sequence[Frame]) -> Frame:
+    """End to end, in dtypes that hold them all. Enums whose levels differ become Categorical."""
+    if len(frames) == 1:
+        return frames[0]
+    columns = zip(*(frame.collect_schema().items() for frame in frames), strict=True)
+    loose = {
+        versions[0][0]: pl.Categorical()
+        for versions in columns
+        if any(isinstance(dtype, pl.Enum) for _, dtype in versions) and len(set(versions)) > 1
+    }
+    return pl.concat([f.cast(loose) if loose else f for f in frames], how="vertical_relaxed")
 
 
 def flat(column: pl.Series) -> pl.Series:
@@ -184,7 +199,7 @@ def _write_columnar(frames: Iterable[pl.DataFrame], path: Path, sink: Callable[.
                 pl.DataFrame(storable).write_ipc(piece, compression="lz4")
                 scans.append(pl.scan_ipc(piece, glob=False, hive_partitioning=False))
             with path.open("wb") as stream:
-                sink(pl.concat(scans or [pl.LazyFrame()], how="vertical_relaxed"), stream)
+                sink(stacked(scans or [pl.LazyFrame()]), stream)
         except pl.exceptions.PolarsError as error:
             raise OSError(first_line(error)) from error
 

@@ -38,14 +38,14 @@ def from_arrays(
     target: str | None = None,
     known: Mapping[str, ColumnFormat] | None = None,
     options: ReadOptions | None = None,
-    **extra_columns: Any,
+    extras: Mapping[str, Any] | None = None,
 ) -> ArraySource:
-    """Predictors, a target and further columns such as weights. Those that are None are absent.
+    """Predictors, a target and `extras` such as weights. Those that are None are absent.
 
     `names` and `target` are those that a model already has for a plain array's columns and for y,
     and `known` is what it learnt of them.
     """
-    extras = {name: values for name, values in extra_columns.items() if values is not None}
+    extras = {name: values for name, values in (extras or {}).items() if values is not None}
     return ArraySource(X, y, extras, names, target, Request(options or ReadOptions(), known or {}))
 
 

@@ -82,6 +82,10 @@ class ColumnsSource(TypedSource):
         if dtype == pl.Float64:
             exact = _exact_numbers(values[start : start + len(stored)])
             return stored if exact is None else exact.alias(name)
+        if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+            # NaN is how pandas says that a value is missing, and polars says it with a null.
+            has_gaps = np.isnan(values[start : start + len(stored)].min())
+            return stored.fill_nan(None) if has_gaps else stored
         if is_pandas(values, "Categorical") and values.categories.dtype.kind in "biufmM":
             levels = ColumnsSource({name: values.categories}, Request())
             codes = values.codes[start : start + len(stored)]
@@ -198,6 +202,8 @@ def _object_dtype(values: Any) -> tuple[pl.DataType, bool]:
     """One dtype for all of a column of Python objects, and whether it is numbers with some text."""
     values = values.tolist() if hasattr(values, "tolist") else values
     types = set(map(type, values))
+    if types == {float} and any(value == value for value in values):
+        return pl.Float64(), False
     if types <= {str, type(None)}:
         return (pl.String() if str in types else pl.Null()), False
     others = [value for value in values if type(value) is not str and not _is_missing(value)]
@@ -228,16 +234,10 @@ def _object_dtype(values: Any) -> tuple[pl.DataType, bool]:
 
 
 def _from_objects(name: str, values: Any, dtype: pl.DataType) -> pl.Series:
-    converters: dict[Any, Any] = {
-        pl.Boolean: bool,
-        pl.Int64: int,
-        pl.Float64: float,
-        pl.String: _among_text,
-        pl.Datetime: _utc,
-        pl.Duration: lambda value: np.timedelta64(value, "us").item(),
-    }
-    convert = converters.get(dtype.base_type(), lambda value: value)
     values = values.tolist() if hasattr(values, "tolist") else values
+    if isinstance(dtype, pl.Float64) and set(map(type, values)) == {float}:
+        return pl.Series(name, np.array(values), nan_to_null=True)
+    convert = _CONVERTERS.get(dtype.base_type(), lambda value: value)
     cells = [v if type(v) is str else None if _is_missing(v) else convert(v) for v in values]
     if not (zone := zone_of(dtype)):
         return pl.Series(name, cells, dtype=dtype)
@@ -248,6 +248,8 @@ def _from_objects(name: str, values: Any, dtype: pl.DataType) -> pl.Series:
 
 def _exact_numbers(values: Any) -> pl.Series | None:
     """Decimals, or whole numbers beyond 64 bits, with every digit. None for other numbers."""
+    if type(values[0]) is float and values[0] == values[0]:
+        return None
     cells = [None if _is_missing(value) else value for value in values]
     if not set(map(type, cells)) <= {Decimal, int, type(None)}:
         return None
@@ -280,6 +282,16 @@ def _utc(value: Any) -> object:
     if isinstance(value, datetime) and (offset := value.utcoffset()) is not None:
         value = value.replace(tzinfo=None) - offset
     return np.datetime64(value, "us").item()
+
+
+_CONVERTERS: dict[Any, Any] = {
+    pl.Boolean: bool,
+    pl.Int64: int,
+    pl.Float64: float,
+    pl.String: _among_text,
+    pl.Datetime: _utc,
+    pl.Duration: lambda value: np.timedelta64(value, "us").item(),
+}
 
 
 def _masked(values: pl.Series, missing: np.ndarray) -> pl.Series:

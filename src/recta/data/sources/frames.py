@@ -7,6 +7,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
+from operator import is_
 
 import polars as pl
 
@@ -119,10 +120,11 @@ class TypedSource(Source):
             typed = [self._typed(own[name], converter, batch) for name in columns]
             carried = None
             if original:
-                carried = pl.DataFrame(
-                    [self._carried(c, row - self.first_row) for c in own.values()]
+                start = row - self.first_row
+                carried = _with_columns(
+                    stored, own, [self._carried(c, start) for c in own.values()]
                 )
-            yield Batch(frame_of(typed, stored.height), batch.lines, None, carried)
+            yield Batch(_with_columns(stored, own, typed), batch.lines, None, carried)
             row += stored.height
         self._nulled = converter.notes()
 
@@ -220,6 +222,14 @@ class LazySource(TypedSource):
             raise _failed_query(error) from error
 
 
+def _with_columns(
+    frame: pl.DataFrame, own: Mapping[str, pl.Series], columns: Sequence[pl.Series]
+) -> pl.DataFrame:
+    """A frame of `columns`, which is `frame` itself if they are its `own`."""
+    is_same = len(columns) == len(own) and all(map(is_, columns, own.values()))
+    return frame if is_same else frame_of(columns, frame.height)
+
+
 def chosen(query: pl.LazyFrame, columns: Sequence[str]) -> pl.LazyFrame:
     # By position, because polars takes a name such as `*` or `^a$` for a pattern.
     positions = {name: i for i, name in enumerate(query.collect_schema())}
@@ -249,11 +259,16 @@ def category_format(levels: Iterable[str]) -> ColumnFormat:
 def _format(dtype: pl.DataType) -> ColumnFormat:
     if isinstance(dtype, pl.Enum):
         return category_format(dtype.categories.to_list())
-    return ColumnFormat(_kind(dtype) or "text", time_zone=zone_of(dtype))
+    return _plain_format(_kind(dtype) or "text", zone_of(dtype))
+
+
+@lru_cache
+def _plain_format(kind: Kind, time_zone: str | None) -> ColumnFormat:
+    return ColumnFormat(kind, time_zone=time_zone)
 
 
 def _kind(dtype: pl.DataType) -> Kind | None:
-    return "date" if is_period(dtype) else _kind_of_class(dtype.base_type())
+    return _kind_of_class(dtype.base_type()) or ("date" if is_period(dtype) else None)
 
 
 @lru_cache
@@ -269,7 +284,7 @@ def _kind_of_class(dtype: type[pl.DataType]) -> Kind | None:
 
 def _simplified(column: pl.Series) -> pl.Series:
     dtype = column.dtype
-    if isinstance(dtype, pl.Float64 | pl.Int64 | pl.String):
+    if isinstance(dtype, (pl.Float64, pl.Int64, pl.String)):
         return column
     if zone_of(dtype):
         return labelled(column, None)

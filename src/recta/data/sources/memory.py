@@ -22,6 +22,7 @@ from recta.errors import RectaError
 from recta.messages import say
 
 _ROWS_A_SPOOL = 50_000
+_SCALARS, _COLLECTIONS = (float, int, str, bytes), (Sized, Iterable)
 
 
 def open_object(data: Any, request: Request) -> Source:
@@ -31,7 +32,7 @@ def open_object(data: Any, request: Request) -> Source:
         return DaskSource(data, request)
     if (source := open_frame(data, request)) is not None:
         return source
-    if isinstance(data, list | tuple) and data and all(map(_is_row, data)):
+    if isinstance(data, list | tuple) and _are_rows(data):
         return _open_rows(data, request)
     if isinstance(data, np.ndarray | bytes) or not isinstance(data, Iterable):
         raise _not_a_table(data)
@@ -66,7 +67,7 @@ def open_frame(data: Any, request: Request) -> TypedSource | None:
 
 def is_dask(data: object, *classes: str) -> bool:
     """Whether `data` is a Dask collection, of one of these classes if any are named."""
-    return hasattr(data, "__dask_graph__") and (
+    return hasattr(type(data), "__dask_graph__") and (
         not classes or any(kind.__name__ in classes for kind in type(data).__mro__)
     )
 
@@ -97,11 +98,18 @@ class _ArrowSource(TypedSource):
 
 
 def _is_scalar(value: object) -> bool:
-    return isinstance(value, str | bytes) or not isinstance(value, Sized | Iterable)
+    return isinstance(value, _SCALARS) or not isinstance(value, _COLLECTIONS)
 
 
 def _is_row(data: object) -> bool:
     return isinstance(data, Mapping) and bool(data) and all(map(_is_scalar, data.values()))
+
+
+def _are_rows(items: Sequence[object]) -> bool:
+    """An empty dict among rows is a row whose values are all missing."""
+    return all(_is_row(item) or (isinstance(item, dict) and not item) for item in items) and any(
+        items
+    )
 
 
 def _broadcast(columns: dict[str, Any]) -> dict[str, Any]:
@@ -118,7 +126,7 @@ def _open_rows(rows: Sequence[Mapping[Any, Any]], request: Request) -> TypedSour
 
 
 def _open_batch(batch: Any, request: Request) -> TypedSource:
-    if isinstance(batch, list) and batch and all(map(_is_row, batch)):
+    if isinstance(batch, list) and _are_rows(batch):
         return _open_rows(batch, request)
     if (source := open_frame(batch, request)) is None:
         raise _not_a_table(batch)
