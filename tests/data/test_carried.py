@@ -62,6 +62,7 @@ def test_a_polars_frame_keeps_its_values_and_types():
         back = FIT.predict(data).select(new.columns)
         assert back.schema == new.schema
         assert back.equals(new)
+    assert FIT.predict(new[:0]).select(new.columns).schema == new.schema
 
 
 def test_batches_whose_types_differ(tmp_path):

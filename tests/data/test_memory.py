@@ -10,7 +10,7 @@ import pytest
 
 from recta.data.opening import open_source
 from recta.data.source import ColumnFormat
-from recta.data.sources.arrays import from_arrays
+from recta.data.sources import arrays
 from recta.errors import RectaError
 
 RIGHT = {"x": [1, 2, 3], "g": ["a", "07", "a"]}
@@ -29,6 +29,10 @@ FORMS = {
     "arrow reader": lambda: pytest.importorskip("pyarrow").table(RIGHT).to_reader(2),
     "dask": lambda: pytest.importorskip("dask.dataframe").from_pandas(pd.DataFrame(RIGHT), 2),
 }
+
+
+def from_arrays(*given, **settings):
+    return open_source(arrays.from_arrays(*given, **settings))
 
 
 @pytest.mark.parametrize("make", FORMS.values(), ids=FORMS)

@@ -35,11 +35,24 @@ def test_counters_and_booleans_of_x_are_used_as_in_an_array(intercept):
     np.testing.assert_allclose(fit.predict(X)["prediction"], matrix @ right)
 
 
+def test_a_boolean_of_x_is_predicted_however_it_is_spelled(tmp_path):
+    X = TABLE[["x"]].assign(big=TABLE.z > 3)
+    recta.fit(X, TABLE.y).save(tmp_path / "m.json")
+    fit = recta.load(tmp_path / "m.json")
+    X.to_csv(tmp_path / "new.csv", index=False)
+    right = fit.intercept + X.to_numpy(float) @ list(fit.coef.values())
+    for new in (X, X.astype(int), X.to_numpy(float), tmp_path / "new.csv"):
+        np.testing.assert_allclose(fit.predict(new)["prediction"], right)
+    assert fit.update(X[:4], TABLE.z[:4]).rows.used == 10
+
+
 def test_a_column_of_x_that_holds_the_weights_is_no_predictor():
     assert list(recta.fit(TABLE[["x", "z"]], TABLE.y, weights="z").coef) == ["x"]
 
 
-def test_a_marker_of_missing_values_holds_for_arrays():
+def test_reading_options_hold_for_x_and_y():
+    days = {"day": [f"0{day}/02/2024" for day in BASE["x"]]}
+    assert recta.fit(days, BASE["y"], date_format="dmy").coef["day"] == pytest.approx(SLOPE)
     fit = recta.fit([*BASE["x"], -999], [*BASE["y"], 0], na=-999)
     assert fit.coef["x1"] == pytest.approx(SLOPE)
 

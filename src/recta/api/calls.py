@@ -7,9 +7,10 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, overload
 
 from recta.api.fits import Fit
-from recta.api.jobs import FITTING, READING, check_names, job_for, read_options, refuse_if_forked
+from recta.api.jobs import FITTING, READING, check_names, job_for
 from recta.api.results import Comparison, Description, GroupFits
 from recta.data.source import Source
+from recta.data.sources.arrays import ArraySource, from_arrays
 from recta.data.sources.memory import is_dask
 from recta.design.syntax import Formula
 from recta.design.terms import find_column
@@ -81,18 +82,16 @@ def fit(
     on_dask = is_dask(data)
     arrays = {key: given[key] for key in _ROW_OPTIONS if not isinstance(given.get(key), str | None)}
     if not isinstance(y, str | None):
-        from recta.data.sources.arrays import from_arrays
-
-        refuse_if_forked()
-        data = from_arrays(data, y, options=read_options(given), extras=arrays)
+        data = from_arrays(data, y, extras=arrays)
         given |= {key: key for key in arrays}
-        y, x = data.target, x or _predictors(data.features, data.formats, given)
     elif arrays:
         raise RectaError(
             "With a table, {option!r} is the name of one of its columns.", option=min(arrays)
         )
     settings = FitOptions.among(given)
     with job_for(data, given, on_dask=on_dask) as job:
+        if isinstance(source := job.source, ArraySource):
+            y, x = source.target, x or _predictors(source.features, source.formats, given)
         parsed = _formula(job.source, formula, y, x, intercept)
         if given["by"] is not None:
             return GroupFits(fit_groups(job, parsed, given["by"], settings))

@@ -12,11 +12,18 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import polars as pl
 
-from recta.api.jobs import RUNNING, check_names, job_for, read_options, refuse_if_forked
+from recta.api.jobs import (
+    RUNNING,
+    check_names,
+    formats_for_predicting,
+    job_for,
+)
 from recta.api.printable import FilePath, Shown, export
 from recta.api.unpredicted import Unpredicted
 from recta.data.source import Source
+from recta.data.sources.arrays import from_arrays
 from recta.data.sources.columns import is_pandas
+from recta.data.sources.frames import TypedSource
 from recta.data.sources.memory import is_dask
 from recta.data.writing import refuse_overwrite, stacked
 from recta.design.layout import INTERCEPT
@@ -27,7 +34,7 @@ from recta.fitting.fitted import Fitted
 from recta.fitting.update import merge_models, update_model
 from recta.inference.importance import Importance
 from recta.messages import noting_phrases, speaking
-from recta.model.prediction import Predictor, known_formats
+from recta.model.prediction import Predictor
 from recta.model.residuals import row_table
 from recta.model.results import (
     Coefficient,
@@ -209,8 +216,8 @@ class Fit(Shown):
         model = self.fitted.model
         predictor = Predictor(model, None if level is None else share("--level", level), confidence)
         work = partial(_predicted, predictor, with_input, lang, unpredicted is not None)
-        known, markers = known_formats(model), self.fitted.origin.reading.na
-        with job_for(self._named(data, options), options, known, markers, is_dask(data)) as job:
+        known, markers = formats_for_predicting(model), self.fitted.origin.reading.na
+        with job_for(self._named(data), options, known, markers, is_dask(data)) as job:
             if output is not None:
                 refuse_overwrite(os.fspath(output), job.source.paths)
             parts: Iterable[Iterable[_Counted]] = (
@@ -235,7 +242,7 @@ class Fit(Shown):
         check_names(options, RUNNING)
         design, on_dask = self.fitted.model.design, is_dask(data)
         if y is not None:
-            data = self._named(data, options, y, extras)
+            data = self._named(data, y, extras)
         with job_for(data, options, design.formats, self.fitted.origin.reading.na, on_dask) as job:
             return Fit(update_model(self.fitted, job))
 
@@ -280,13 +287,7 @@ class Fit(Shown):
                 row_table(fitted.model, rows) for rows, _ in fitted.table.batches() if len(rows)
             )
 
-    def _named(
-        self,
-        data: Any,
-        options: Mapping[str, Any],
-        y: Any = None,
-        extras: Mapping[str, Any] | None = None,
-    ) -> Any:
+    def _named(self, data: Any, y: Any = None, extras: Mapping[str, Any] | None = None) -> Any:
         """A plain array as a table of the model's columns. Anything else is left as it is."""
         design = self.fitted.model.design
         if y is None and is_pandas(data, "Series") and design.predictors():
@@ -294,20 +295,8 @@ class Fit(Shown):
             return data.to_dict() if is_row else data
         if y is None and not _is_plain_array(data):
             return data
-        from recta.data.sources.arrays import from_arrays
-
-        refuse_if_forked()
         target = design.target.columns[0]
-        reading = read_options(options, self.fitted.origin.reading.na)
-        return from_arrays(
-            data,
-            y,
-            names=design.predictors(),
-            target=target,
-            known=design.formats,
-            options=reading,
-            extras=extras,
-        )
+        return from_arrays(data, y, names=design.predictors(), target=target, extras=extras)
 
 
 def _is_plain_array(data: Any) -> bool:
@@ -332,6 +321,9 @@ def _predicted(
             frame = next(frames, None)
         if frame is None:
             return
+        if with_input and frame.is_empty() and isinstance(source, TypedSource):
+            own = dict(zip(frame.columns, source.schema.values(), strict=False))
+            frame = pl.DataFrame(schema={**frame.schema, **own})
         yield frame, Unpredicted.among(frame, phrases) if counting else None
 
 

@@ -16,6 +16,8 @@ from recta.errors import RectaError, nearest
 from recta.fitting.fit import Job
 from recta.fitting.options import FitOptions
 from recta.forks import polars_would_hang
+from recta.model.model import Model
+from recta.model.prediction import known_formats
 from recta.passes.run_options import RunOptions
 
 #: The keywords of a call that only reads a table, of one that makes passes, and of a fit.
@@ -32,18 +34,17 @@ def check_names(options: Mapping[str, Any], allowed: Sequence[str]) -> None:
         )
 
 
-def refuse_if_forked() -> None:
-    if polars_would_hang():
-        raise RectaError(
-            "This process was forked from one that had already used recta or polars, and polars "
-            "would hang in it. Start processes with spawn, as in "
-            'multiprocessing.get_context("spawn"), or use threads.'
-        )
-
-
 def read_options(options: Mapping[str, Any], known_missing: Sequence[str] = ()) -> ReadOptions:
     given = ReadOptions.among(options)
     return replace(given, na=(*given.na, *known_missing)) if known_missing else given
+
+
+def formats_for_predicting(model: Model) -> dict[str, ColumnFormat]:
+    """A boolean that entered as 0 and 1 may come as true or false in a file."""
+    return {
+        name: ColumnFormat("boolean") if form.kind == "number" and form.levels else form
+        for name, form in known_formats(model).items()
+    }
 
 
 @contextmanager
@@ -55,7 +56,12 @@ def job_for(
     on_dask: bool = False,
 ) -> Iterator[Job]:
     """`known` and `known_missing` are what a model learnt of its columns and of missing markers."""
-    refuse_if_forked()
+    if polars_would_hang():
+        raise RectaError(
+            "This process was forked from one that had already used recta or polars, and polars "
+            "would hang in it. Start processes with spawn, as in "
+            'multiprocessing.get_context("spawn"), or use threads.'
+        )
     reading = read_options(options, known_missing)
     running = RunOptions.among(options)
     threads, scheduler = running.threads, running.scheduler

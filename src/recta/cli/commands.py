@@ -14,7 +14,7 @@ import polars as pl
 
 from recta.api import calls
 from recta.api.fits import Fit
-from recta.api.jobs import FITTING, READING, RUNNING, read_options
+from recta.api.jobs import FITTING, READING, RUNNING, formats_for_predicting, read_options
 from recta.api.printable import Shown
 from recta.api.results import GroupFits
 from recta.api.unpredicted import Unpredicted
@@ -24,7 +24,6 @@ from recta.data.writing import flat, refuse_overwrite, stacked, write_table
 from recta.design.terms import find_column
 from recta.errors import RectaError
 from recta.messages import language, say
-from recta.model.prediction import known_formats
 from recta.options import incompatible
 from recta.report.screen import Screen
 from recta.report.terminal import show_predictions
@@ -131,7 +130,7 @@ def _predict(options: Options) -> None:
     fitted = fit.fitted
     reading = read_options(options, fitted.origin.reading.na)
     data = options["data"] or _case(options["at"], fit)
-    source = open_source(data, reading, known_formats(fitted.model))
+    source = open_source(data, reading, formats_for_predicting(fitted.model))
     unpredicted = Unpredicted()
     frames = fit.predict_batches(
         source,

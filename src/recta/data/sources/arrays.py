@@ -5,13 +5,13 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from recta.data.read_options import ReadOptions
 from recta.data.source import ColumnFormat, Mapper, Request, Source, batch_rows, check_width
 from recta.data.sources.alignment import aligned
 from recta.data.sources.columns import (
@@ -23,11 +23,12 @@ from recta.data.sources.columns import (
     unequal_lengths,
 )
 from recta.data.sources.frames import TypedSource
-from recta.data.sources.memory import is_dask, open_frame
+from recta.data.sources.memory import Unopened, is_dask, open_frame
 from recta.errors import RectaError
 
 #: An array that is stored by rows is turned so many cells at a time, which stay in the cache.
 _TURNED_CELLS = 16_384
+_BIT = ColumnFormat("number", levels=("0", "1"))
 
 
 def from_arrays(
@@ -36,17 +37,14 @@ def from_arrays(
     *,
     names: Sequence[str] | None = None,
     target: str | None = None,
-    known: Mapping[str, ColumnFormat] | None = None,
-    options: ReadOptions | None = None,
     extras: Mapping[str, Any] | None = None,
-) -> ArraySource:
+) -> Unopened:
     """Predictors, a target and `extras` such as weights. Those that are None are absent.
 
-    `names` and `target` are those that a model already has for a plain array's columns and for y,
-    and `known` is what it learnt of them.
+    `names` and `target` are those that a model already has for a plain array's columns and for y.
     """
     extras = {name: values for name, values in (extras or {}).items() if values is not None}
-    return ArraySource(X, y, extras, names, target, Request(options or ReadOptions(), known or {}))
+    return Unopened(partial(ArraySource, X, y, extras, names, target))
 
 
 class ArraySource(TypedSource):
@@ -104,9 +102,7 @@ class ArraySource(TypedSource):
         schema |= {name: _dtype_of(values) for name, values in self._arrays.items()}
         in_order = {name: schema[name] for name in self.features} | schema
         # A boolean of X is 0 or 1, as in an array, and not a category with a reference level.
-        bits = {
-            name: ColumnFormat("number") for name in self.features if schema[name] == pl.Boolean
-        }
+        bits = {name: _BIT for name in self.features if schema[name] == pl.Boolean}
         known = {**bits, **self._framed.request.known}
         super().__init__(in_order, replace(request, known=known))
         self._span = (0, self._height)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,16 @@ _ROWS_A_SPOOL = 50_000
 _SCALARS, _COLLECTIONS = (float, int, str, bytes), (Sized, Iterable)
 
 
+@dataclass(frozen=True)
+class Unopened:
+    """Data that knows how to become a Source, once it is told how to be read."""
+
+    open: Callable[[Request], Source]
+
+
 def open_object(data: Any, request: Request) -> Source:
+    if isinstance(data, Unopened):
+        return data.open(request)
     if is_dask(data, "DataFrame"):
         from recta.data.sources.dask_frames import DaskSource
 
