@@ -123,7 +123,7 @@ def test_a_value_that_is_not_finite_is_located(form, value):
         ((X[:0], y[:0]), "no rows"),
         ((pd.DataFrame({"x": x, "city": list("abcabc")}), y), "`city` holds"),
         ((pd.DataFrame({"x": pd.array([1, None, 3, 4, 5, 6])}), y), "`x` contains NaN in row 1"),
-        ((np.zeros((6, 5000)), y), "5,001 columns"),
+        ((np.zeros((6, 100_001)), y), "100,001 predictors"),
     ],
 )
 def test_bad_input_is_explained(arguments, message):

@@ -156,3 +156,10 @@ def test_partial_fit_equals_one_fit(name):
     assert_allclose(model.intercept_, whole.intercept_, rtol=1e-14)
     with pytest.raises(RectaError, match="was 2 and is now 1"):
         model.partial_fit(X, y)
+
+
+@weighted
+@pytest.mark.parametrize("l1_ratio", [0.3, [0.2, 1.0]])
+@pytest.mark.parametrize("alphas", [12, [0.1, 2, 0.5]])
+def test_elastic_net_cv(alphas, l1_ratio, weights):
+    assert_agree("ElasticNetCV", {"alphas": alphas, "l1_ratio": l1_ratio, **TIGHT}, y, weights)

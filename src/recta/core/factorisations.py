@@ -2,11 +2,85 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
 import numpy as np
 
-from recta.core.threads import one_blas_thread
+from recta.core.threads import one_blas_thread, one_blas_thread_from
 
 LARGE_SIDE = 400
+#: With a unit diagonal and no eigenvalue below this, a solution can be corrected to full accuracy.
+LEAST_EIGENVALUE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Cholesky:
+    """The factor of a well conditioned matrix, scaled to a unit diagonal."""
+
+    lower: np.ndarray
+    scale: np.ndarray  #: (side, 1)
+    least: float  #: about the least eigenvalue
+
+    @staticmethod
+    def if_resolved(matrix: np.ndarray, ridge: np.ndarray | float, noise: float) -> Cholesky | None:
+        """Of a matrix with `ridge` added to its diagonal. `noise` is its columns' rounding."""
+        diagonal = matrix.diagonal() + ridge
+        if not len(matrix):
+            return Cholesky(matrix, diagonal[:, None], 1.0)
+        if not 0 < diagonal.min() <= diagonal.max() < np.inf:
+            return None
+        scale = diagonal[:, None] ** -0.5
+        scaled = matrix * scale
+        scaled *= scale.T
+        scaled.flat[:: len(scaled) + 1] = 1.0
+        with one_blas_thread_from(len(scaled)):
+            lower, failed = _lapack().dpotrf(scaled.T, lower=True, overwrite_a=True)
+            if failed:
+                return None
+            if (least := (ridge / diagonal).min()) < 1e-4:
+                least = max(_lapack().dpocon(lower, 1.0, "L")[0], least)
+        enough = max(LEAST_EIGENVALUE, 16 * len(matrix) * noise**2)
+        return Cholesky(lower, scale, least) if least > enough else None
+
+    def solve(self, right: np.ndarray) -> np.ndarray:
+        if not len(right):
+            return right
+        # SciPy's BLAS has threads of its own, which would fight NumPy's for the cores.
+        with one_blas_thread_from(len(right) * (right.shape[1] > 1)):
+            return _lapack().dpotrs(self.lower, right * self.scale, True)[0] * self.scale
+
+    def inverse(self) -> np.ndarray:
+        root = self._inverse_factor() * self.scale.T
+        return root.T @ root
+
+    def inverse_diagonal(self) -> np.ndarray:
+        root = self._inverse_factor()
+        return np.einsum("ij,ij->j", root, root) * np.square(self.scale[:, 0])
+
+    def _inverse_factor(self) -> np.ndarray:
+        with one_blas_thread_from(len(self.lower)):
+            return _lapack().dtrtri(self.lower, lower=True)[0] if len(self.lower) else self.lower
+
+
+def solve_positive(
+    matrix: np.ndarray, ridge: np.ndarray | float, right: np.ndarray
+) -> np.ndarray | None:
+    """Solve a symmetric system with `ridge` on its diagonal, overwriting it. None if singular.
+
+    The matrix must be C-contiguous.
+    """
+    matrix.reshape(-1)[:: len(matrix) + 1] += ridge
+    _, solution, failed = _lapack().dposv(matrix.T, right, True, True)
+    return None if failed else solution
+
+
+@cache
+def _lapack() -> Any:
+    from scipy.linalg import lapack
+
+    return lapack
 
 
 def is_positive_definite(stack: np.ndarray) -> bool:

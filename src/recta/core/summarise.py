@@ -88,7 +88,7 @@ class _Table:
         highs, lows, owners = [], [], []
         rounding: list[float] = []
         for block in blocks:
-            stored = _rounding(block)
+            stored = stored_rounding(block)
             if isinstance(block, np.ndarray) and exceeds_float64(block):
                 block = Pair.of(block)
             if isinstance(block, Pair):
@@ -259,7 +259,7 @@ def _is_hopeless(sample: np.ndarray, targets: int) -> bool:
     )
 
 
-def _rounding(block: np.ndarray | Pair) -> float:
+def stored_rounding(block: np.ndarray | Pair) -> float:
     if isinstance(block, Pair) or block.dtype.kind != "f":
         return 0.0
     return 2.0 ** -{2: 11, 4: 24}.get(block.itemsize, 53)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
@@ -33,6 +33,19 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], blas: bool
     with one_blas_thread() if blas else nullcontext(), ThreadPoolExecutor(len(items) - 1) as pool:
         others = [pool.submit(work, item) for item in items[1:]]
         return [work(items[0]), *(other.result() for other in others)]
+
+
+def on_cores(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    """`work` on each item, some at a time, with one BLAS thread for each."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+        return list((pool.map if threads > 1 else map)(work, items))
+
+
+def one_blas_thread_from(side: int) -> AbstractContextManager[None]:
+    """`one_blas_thread`, unless the matrices are so small that BLAS would use only one anyway."""
+    return one_blas_thread() if side > 90 else nullcontext()
 
 
 @contextmanager

@@ -11,8 +11,8 @@ except ModuleNotFoundError as missing:
     ) from missing
 
 from recta.sklearn.deming import DemingRegression
+from recta.sklearn.elastic_net_cv import ElasticNetCV, LassoCV
 from recta.sklearn.lars import Lars
-from recta.sklearn.lasso_cv import LassoCV
 from recta.sklearn.least_squares import LinearRegression
 from recta.sklearn.penalised import ElasticNet, Lasso, Ridge
 from recta.sklearn.quantile import QuantileRegressor
@@ -21,6 +21,7 @@ from recta.sklearn.ridge_cv import RidgeCV
 __all__ = [
     "DemingRegression",
     "ElasticNet",
+    "ElasticNetCV",
     "Lars",
     "Lasso",
     "LassoCV",

@@ -10,9 +10,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from recta.core.summary import MAX_COLUMNS, Summary
+from recta.core.summary import Summary
 from recta.core.threads import core_count
 from recta.errors import RectaError
+from recta.sklearn.earlier_rows import EarlierRows
 from recta.sklearn.inputs import Columns, TrainingData
 from recta.sklearn.parameters import RULES, Rule, check_parameters
 from recta.solvers.solution import Solution
@@ -94,12 +95,6 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
             self._y_unit = table.unit
         if not self._several_targets and not table.flat:
             table = TrainingData.of(table.X, column_or_1d(table.y, warn=True), weights, threads)
-        if table.X.width + table.targets > MAX_COLUMNS:
-            raise RectaError(
-                "X and y have {columns:,} columns together, and the limit is {limit:,}.",
-                columns=table.X.width + table.targets,
-                limit=MAX_COLUMNS,
-            )
         if reset and table.weights is not None and not table.weights.any():
             raise RectaError("Every sample_weight is zero, so there is no row to fit.")
         return table
@@ -116,15 +111,19 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
 class SummaryEstimator(LinearEstimator):
     """An estimator that needs only the Summary of its rows, and so can take them in batches."""
 
-    _summary: Summary
+    _earlier: EarlierRows
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model to these rows alone."""
-        return self._fit(self._table(X, y, sample_weight), None)
+        table = self._table(X, y, sample_weight)
+        if not self._solve_from_rows(table):
+            return self._fit(table, None)
+        self._earlier = EarlierRows.of(table)
+        return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows. The model is then the one that `fit` gives on all the rows so far."""
-        earlier = getattr(self, "_summary", None)
+        earlier = self._earlier.summary() if hasattr(self, "_earlier") else None
         return self._fit(self._table(X, y, sample_weight, reset=earlier is None), earlier)
 
     def _fit(self, table: TrainingData, earlier: Summary | None) -> Self:
@@ -138,8 +137,12 @@ class SummaryEstimator(LinearEstimator):
                 )
             summary = earlier.merge(summary)
         self._solve(summary, table)
-        self._summary = summary
+        self._earlier = EarlierRows(summary)
         return self
+
+    def _solve_from_rows(self, table: TrainingData) -> bool:
+        """Set the fitted attributes without a Summary, if that is the quicker way."""
+        return False
 
     def _solve(self, summary: Summary, table: TrainingData) -> None:
         """Set the fitted attributes. The table is the latest batch, for its names and shape."""

@@ -27,6 +27,10 @@ class Inference:
         return LeastSquares(self.summary, intercept=self.intercept, targets=self.targets)
 
     @property
+    def rank(self) -> int:
+        return self.fit.rank
+
+    @property
     def origin(self) -> np.ndarray:
         return self.fit.summary.shift[: self.fit.width]
 
@@ -54,3 +58,25 @@ class Inference:
         factor = np.ldexp((Sliced(root.T) @ moments.gram).high, moments.exponent)
         values = np.append(np.linalg.svdvals(factor), np.zeros(moments.width))
         return values[: min(int(self.summary.count), moments.width)]
+
+
+class NoInference:
+    """Stands in after a fit of far more columns than rows, which leave every coefficient open."""
+
+    def __init__(self, width: int, targets: int, singular_values: np.ndarray | None) -> None:
+        self.origin, self.residual_sd = np.zeros(width), np.full(targets, np.nan)
+        self.errors = np.broadcast_to(np.nan, (targets, 1 + width))
+        self._singular_values = singular_values
+
+    @property
+    def rank(self) -> int:
+        raise AttributeError("rank_")
+
+    @property
+    def singular_values(self) -> np.ndarray:
+        if self._singular_values is None:
+            raise AttributeError("singular_")
+        return self._singular_values
+
+    def reach(self, shifted: np.ndarray) -> np.ndarray:
+        return np.full(len(shifted), np.nan)

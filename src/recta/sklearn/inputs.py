@@ -14,14 +14,18 @@ from sklearn.utils.validation import check_array
 from recta.core.pairs import Pair
 from recta.core.sparse_summary import summarise_sparse
 from recta.core.summarise import NotFinite, exceeds_float64, summarise
-from recta.core.summary import Summary
+from recta.core.summary import MAX_COLUMNS, Summary
 from recta.errors import RectaError
 from recta.sklearn.times import counted
+from recta.solvers.penalised.penalty import Penalty
+from recta.solvers.wide.fitting import Problem
 
 DENSE_CELLS = 2_000_000
 CACHED_CELLS = 50_000
 #: With a greater share of values stored, making runs of rows dense is the quicker way.
 VERY_SPARSE = 0.02
+#: A table is short with at most this many cells, or this many rows for each column.
+SHORT_CELLS, SHORT_ROWS = 500_000, 40
 NUMBERS = np.dtype(float)
 
 
@@ -66,7 +70,7 @@ class Columns:
         )
 
     def joined(self) -> np.ndarray | Pair:
-        """Dense blocks as one matrix."""
+        """The blocks as one matrix."""
         if len(self.blocks) == 1:
             return self.blocks[0]
         if any(map(exceeds_float64, self.blocks)):
@@ -144,8 +148,25 @@ class TrainingData:
     def targets(self) -> int:
         return self.y.shape[1]
 
+    @property
+    def has_summary(self) -> bool:
+        return self.X.width + self.targets <= MAX_COLUMNS
+
+    @property
+    def is_wide(self) -> bool:
+        return self.X.width >= self.X.rows or not self.has_summary
+
+    @property
+    def is_short(self) -> bool:
+        """Whether solving a Summary in pairs would take longer than going over the rows again."""
+        rows, width = self.X.rows, self.X.width
+        if self.is_wide or self.X.is_sparse:
+            return self.is_wide or width > 200 or rows * width <= SHORT_CELLS
+        return rows * width <= SHORT_CELLS or rows <= SHORT_ROWS * width
+
     def summary(self, groups: tuple[np.ndarray, int] | None = None) -> Summary:
         """The Summary of X and y; with groups, which need a dense X, a stack."""
+        self.check_width()
         try:
             if self.X.is_sparse:
                 return self._sparse_summary()
@@ -157,13 +178,36 @@ class TrainingData:
                 threads=self.threads,
             )
         except NotFinite:
-            self.check_finite()
-            raise RectaError("The weights are too large to add up. Scale them down.") from None
+            raise self._not_finite() from None
+
+    def problem(self, penalty: Penalty) -> Problem:
+        """The table for the solvers that work from the rows."""
+        try:
+            return Problem(penalty, self.X.joined(), self.y, self.weights)
+        except NotFinite:
+            raise self._not_finite() from None
+
+    def _not_finite(self) -> RectaError:
+        self.check_finite()
+        return RectaError("The weights are too large to add up. Scale them down.")
+
+    def copy(self) -> TrainingData:
+        blocks = [b.copy() if self.X.is_sparse else b.copy("K") for b in self.X.blocks]
+        weights = None if self.weights is None else self.weights.copy()
+        return replace(self, X=replace(self.X, blocks=blocks), y=self.y.copy(), weights=weights)
 
     def summary_of(self, rows: np.ndarray) -> Summary:
         """The Summary of some rows, which are copied a run at a time."""
         runs = 1 if self.X.is_sparse else 1 + len(rows) * self.X.width // DENSE_CELLS
         return reduce(Summary.merge, (self[run].summary() for run in np.array_split(rows, runs)))
+
+    def check_width(self) -> None:
+        if not self.has_summary:
+            raise RectaError(
+                "X and y have {columns:,} columns together, and the limit is {limit:,}.",
+                columns=self.X.width + self.targets,
+                limit=MAX_COLUMNS,
+            )
 
     def check_finite(self) -> None:
         self.X.check_finite()

@@ -7,12 +7,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from recta.core.factorisations import Cholesky
 from recta.core.summary import Summary
 from recta.sklearn.base import SummaryEstimator, per_target
 from recta.sklearn.inputs import TrainingData
 from recta.sklearn.parameters import RULES, SIZE, Rule
-from recta.solvers.penalised.lars import end_of, knots
-from recta.solvers.penalised.moments import Moments
+from recta.solvers.penalised.lars import Knots, end_of, knots
+from recta.solvers.penalised.moments import Marginals, Moments
+from recta.solvers.penalised.penalty import Penalty
+from recta.solvers.wide.lars import least_angle
 
 
 class Lars(SummaryEstimator):
@@ -49,18 +52,38 @@ class Lars(SummaryEstimator):
 
     def _solve(self, summary: Summary, table: TrainingData) -> None:
         moments = Moments.of(summary, self.fit_intercept, False, table.targets)
-        paths, lines = [], []
+        paths = []
         for single in map(moments.target, range(table.targets)):
             path = knots(single, lasso=False, steps=self.n_nonzero_coefs)
             if path.alphas[-1] == 0:
                 path.slopes[-1] = end_of(path, single)
             paths.append(path)
-            lines.append(single.solution(path.slopes[-1], len(path.events) + self.fit_intercept))
+        self._finish(paths, moments, table)
+
+    def _solve_from_rows(self, table: TrainingData) -> bool:
+        if not table.is_short:
+            return False
+        rows = table.problem(Penalty("lars", intercept=self.fit_intercept, standardise=False)).table
+        if rows.is_extreme or not (
+            rows.is_wide
+            or Cholesky.if_resolved(rows.moments.gram.high, 0.0, rows.marginals.noise.max())
+        ):
+            return False
+        singles = map(rows.of_target, range(table.targets))
+        paths = [least_angle(single, steps=self.n_nonzero_coefs) for single in singles]
+        self._finish(paths, rows.marginals, table)
+        return True
+
+    def _finish(self, paths: list[Knots], units: Marginals, table: TrainingData) -> None:
+        lines = [
+            units.target(at).solution(path.slopes[-1].copy(), len(path.events) + self.fit_intercept)
+            for at, path in enumerate(paths)
+        ]
         self._adopt(lines, table.flat and self.fit_path)
         self.n_iter_ = per_target([len(path.events) for path in paths])
         self.alphas_ = per_target([path.alphas[0 if self.fit_path else -1 :] for path in paths])
         if self.fit_path:
             self.active_ = per_target([[column for column, _ in path.events] for path in paths])
-            self.coef_path_ = per_target([path.slopes.T.copy() for path in paths])
+            self.coef_path_ = per_target([path.slopes.T for path in paths])
         else:
             self.coef_ = np.atleast_2d(self.coef_)  # as scikit-learn leaves it

@@ -9,12 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from recta.core.summary import Summary
 from recta.sklearn.base import SummaryEstimator
-from recta.sklearn.inference import Inference
+from recta.sklearn.earlier_rows import EarlierRows
+from recta.sklearn.inference import Inference, NoInference
 from recta.sklearn.inputs import TrainingData
 from recta.sklearn.parameters import check_parameters
 from recta.sklearn.redundancy import warn_of_redundancy
 from recta.solvers.ols import LeastSquares
 from recta.solvers.penalised.penalty import Penalty
+from recta.solvers.solution import Solution
 
 
 class LinearRegression(SummaryEstimator):
@@ -35,6 +37,8 @@ class LinearRegression(SummaryEstimator):
     residual_df_ : int
     """
 
+    _lazy: Inference | NoInference | None
+
     def __init__(
         self,
         *,
@@ -54,19 +58,56 @@ class LinearRegression(SummaryEstimator):
         intercept = bool(self.fit_intercept)
         fit = LeastSquares(summary, intercept=intercept, targets=table.targets)
         if self.positive:
-            penalty = Penalty("ridge", intercept=intercept, standardise=False, positive=True)
-            lines = penalty.solve_each(penalty.moments(summary, table.targets), 0.0)
+            lines = self._penalty.solve_each(self._penalty.moments(summary, table.targets), 0.0)
         else:
             lines = fit.least_norm_solutions()
             if summary.count >= fit.size:
                 warn_of_redundancy(fit, table.X, shared=True)
+        self._finish(lines, table, int(summary.count), fit.rank)
+
+    def _solve_from_rows(self, table: TrainingData) -> bool:
+        if not (table.is_wide or (table.is_short and (self.positive or table.X.width > 100))):
+            return False
+        problem = table.problem(self._penalty)
+        rows, counts_rank = problem.table, not (self.positive or table.X.is_sparse)
+        lines: list[Solution] | None
+        if self.positive or table.is_wide:
+            lines = problem.solve_each(0.0, degrees=counts_rank)
+        else:
+            # The Summary names redundant columns, such as those that do not vary.
+            lines = problem.ridges.refined(0.0, counts_rank) if rows.scale.all() else None
+        if lines is None:
+            return False
+        self._finish(lines, table, rows.rows, round(lines[0].df) if counts_rank else None)
+        if not EarlierRows.are_kept(table):
+            singular = problem.ridges.singular_values() if counts_rank else None
+            self._lazy = NoInference(table.X.width, table.targets, singular)
+        return True
+
+    @property
+    def _penalty(self) -> Penalty:
+        intercept = bool(self.fit_intercept)
+        return Penalty("ridge", intercept=intercept, standardise=False, positive=self.positive)
+
+    def _finish(
+        self, lines: list[Solution], table: TrainingData, rows: int, rank: int | None
+    ) -> None:
+        """`rank` counts the intercept, and is None if the solver did not need to find it."""
         self._adopt(lines, table.flat)
         if not table.flat:
             self.coef_ = np.atleast_2d(self.coef_)
-        self.rank_ = fit.rank - intercept
-        self.residual_df_ = int(summary.count) - fit.rank
-        self._flat = table.flat
-        self._lazy = Inference(summary, intercept, table.targets, not self.positive)
+        self._flat, self._rows, self._rank = table.flat, rows, rank
+        self._options = bool(self.fit_intercept), table.targets, not self.positive
+        self._lazy = None
+
+    @property
+    def rank_(self) -> int:
+        check_is_fitted(self)
+        return (self._inference.rank if self._rank is None else self._rank) - self._options[0]
+
+    @property
+    def residual_df_(self) -> int:
+        return -self.rank_ - self._options[0] + self._rows
 
     @property
     def singular_(self) -> np.ndarray:
@@ -110,8 +151,10 @@ class LinearRegression(SummaryEstimator):
         return self._interval(errors, self._predicted(columns), level)
 
     @property
-    def _inference(self) -> Inference:
+    def _inference(self) -> Inference | NoInference:
         check_is_fitted(self)
+        if self._lazy is None:
+            self._lazy = Inference(self._earlier.summary(), *self._options)
         return self._lazy
 
     def _interval(self, errors: Any, centre: Any, level: float) -> np.ndarray:

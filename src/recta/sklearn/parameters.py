@@ -47,6 +47,10 @@ SIZE = _number(lambda x: 0 <= x < np.inf, Message("a finite number, 0 or more"))
 POSITIVE = _number(lambda x: 0 < x < np.inf, Message("a finite number above 0"))
 PROPER_SHARE = _number(lambda x: 0 < x < 1, Message("a number above 0 and below 1"))
 PENALTIES = Rule(_are_penalties, Message("one or more finite numbers, each 0 or more"))
+SHARES = Rule(
+    lambda value: _are_penalties(value) and np.max(value) <= 1,
+    Message("one or more numbers from 0 to 1"),
+)
 
 RULES: Mapping[str, Rule] = {
     "alpha": SIZE,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from recta.sklearn.inputs import TrainingData
 from recta.sklearn.parameters import PENALTIES, RULES, Rule, one_of
 from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.solution import Solution
+from recta.solvers.wide.fitting import Problem
 
 
 class Ridge(SummaryEstimator):
@@ -53,25 +55,51 @@ class Ridge(SummaryEstimator):
         self.random_state = random_state
 
     def _solve(self, summary: Summary, table: TrainingData) -> None:
-        penalty = Penalty(
+        self._finish(ridge_lines(self._penalty, summary, table.targets, self.alpha), table)
+
+    def _solve_from_rows(self, table: TrainingData) -> bool:
+        # Without a penalty, only a Summary finds every digit of a coefficient that is exactly 0.
+        if not (table.is_short and (np.any(self.alpha) or table.is_wide or table.X.width > 200)):
+            return False
+        self._finish(ridge_lines_of(table.problem(self._penalty), self.alpha), table)
+        return True
+
+    @property
+    def _penalty(self) -> Penalty:
+        return Penalty(
             "ridge", intercept=self.fit_intercept, standardise=False, positive=self.positive
         )
-        self._adopt(ridge_lines(penalty, summary, table.targets, self.alpha), table.flat)
-        self.solver_, self.n_iter_ = "cholesky", np.ones(table.targets, int)
+
+    def _finish(self, lines: list[Solution], table: TrainingData) -> None:
+        self._adopt(lines, table.flat)
+        self.solver_ = "cholesky"
+        self.n_iter_ = np.ones(table.targets, int)
 
 
 def ridge_lines(penalty: Penalty, summary: Summary, targets: int, alpha: Any) -> list[Solution]:
     """Each target's line, for one alpha or one for each target."""
-    moments, alphas = penalty.moments(summary, targets), np.ravel(alpha).astype(float)
+    return _by_alpha(partial(penalty.solve_each, penalty.moments(summary, targets)), targets, alpha)
+
+
+def ridge_lines_of(problem: Problem, alpha: Any) -> list[Solution]:
+    """The same, from the rows."""
+    return _by_alpha(partial(problem.solve_each, degrees=False), problem.table.y.shape[1], alpha)
+
+
+def _by_alpha(solve: Callable[[float], list[Solution]], targets: int, alpha: Any) -> list[Solution]:
+    alphas = np.ravel(alpha).astype(float).tolist()
     if len(alphas) == 1:
-        return penalty.solve_each(moments, alphas[0])
+        return solve(alphas[0])
     if len(alphas) != targets:
         raise RectaError(
             "The numbers of penalties and of targets differ: {penalties:,} and {targets:,}.",
             penalties=len(alphas),
             targets=targets,
         )
-    return [penalty.solve_each(moments.target(t), alphas[t])[0] for t in range(targets)]
+    lines: dict[int, Solution] = {}
+    for one in set(alphas):
+        lines |= {at: line for at, line in enumerate(solve(one)) if alphas[at] == one}
+    return [lines[at] for at in range(targets)]
 
 
 class ElasticNet(SummaryEstimator):
@@ -118,8 +146,21 @@ class ElasticNet(SummaryEstimator):
         return sparse.csr_matrix(self.coef_)
 
     def _solve(self, summary: Summary, table: TrainingData) -> None:
-        penalty = Penalty("elastic-net", self.l1_ratio, self.fit_intercept, False, self.positive)
-        lines = penalty.solve_each(penalty.moments(summary, table.targets), float(self.alpha))
+        moments = self._penalty.moments(summary, table.targets)
+        self._finish(self._penalty.solve_each(moments, float(self.alpha)), table)
+
+    def _solve_from_rows(self, table: TrainingData) -> bool:
+        if not (table.is_short and (self.alpha or table.is_wide)):
+            return False
+        problem = table.problem(self._penalty)
+        self._finish(problem.solve_each(float(self.alpha), degrees=False), table)
+        return True
+
+    @property
+    def _penalty(self) -> Penalty:
+        return Penalty("elastic-net", self.l1_ratio, self.fit_intercept, False, self.positive)
+
+    def _finish(self, lines: list[Solution], table: TrainingData) -> None:
         self._adopt(lines, table.flat)
         self.n_iter_ = per_target([1] * table.targets)
         self.dual_gap_ = np.zeros(table.targets).squeeze()[()]

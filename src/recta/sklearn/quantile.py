@@ -50,6 +50,7 @@ class QuantileRegressor(LinearEstimator):
         """Fit the model to these rows."""
         table = self._table(X, y, sample_weight)
         table.check_finite()
+        table.check_width()
         line, self.n_iter_ = self._sparse(table) if table.X.is_sparse else self._dense(table)
         self._adopt([line], flat=True)
         return self

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,12 +15,13 @@ from recta.core.threads import one_blas_thread
 from recta.errors import RectaError
 from recta.sklearn.base import LinearEstimator, each_target
 from recta.sklearn.inputs import TrainingData
-from recta.sklearn.penalised import Ridge, ridge_lines
-from recta.sklearn.splits import Split, Splits
-from recta.solvers.penalised.moments import Moments
+from recta.sklearn.penalised import Ridge, ridge_lines, ridge_lines_of
+from recta.sklearn.splits import Split, Splits, rows_of_splits
+from recta.solvers.penalised.moments import Marginals, Moments
 from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.penalised.ridge import Spectrum
 from recta.solvers.solution import residual_lengths
+from recta.solvers.wide.fitting import Problem
 
 #: The scores that need no rows.
 FROM_SUMMARY = (None, "r2", "neg_mean_squared_error", "neg_root_mean_squared_error")
@@ -56,16 +57,25 @@ class RidgeCV(LinearEstimator):
         """Choose alpha, and fit all the rows with it. `groups` goes to the splitter."""
         table = self._table(X, y, sample_weight)
         alphas = np.ravel(self.alphas).astype(float)
+        penalty = Penalty("ridge", intercept=self.fit_intercept, standardise=False)
+        source: Problem | Summary
         if self.cv is None:
             if groups is not None or not alphas.all():
                 raise RectaError("Set `cv` to use `groups` or an alpha of 0.")
-            summary = table.summary()
-            scores = self._leave_one_out(table, summary, alphas)
+            source = table.problem(penalty) if table.is_short else table.summary()
+            scores = self._leave_one_out(table, self._left_out(table, source, alphas), alphas)
+        elif self.store_cv_results or self.alpha_per_target:
+            raise RectaError("`store_cv_results` and `alpha_per_target` need `cv=None`.")
+        elif table.is_short and table.X.width > 100:
+            source, each = table.problem(penalty), []
+            for train, test in rows_of_splits(table, self.cv, X, groups):
+                fold = table[train].problem(penalty)
+                slopes = fold.ridges.slopes(alphas)
+                each.append(self._by_scorer(table, X, test, fold.table.marginals, slopes, alphas))
+            scores = np.mean(each, axis=0)
         else:
-            if self.store_cv_results or self.alpha_per_target:
-                raise RectaError("`store_cv_results` and `alpha_per_target` need `cv=None`.")
             splits = Splits(table, self.cv, X, groups)
-            summary = splits.total
+            source = splits.total
             with one_blas_thread():
                 scores = np.mean([self._held_out(table, X, split, alphas) for split in splits], 0)
         best = np.argmax(np.nan_to_num(scores, nan=-np.inf), axis=-1)
@@ -73,8 +83,10 @@ class RidgeCV(LinearEstimator):
         self.best_score_ = np.fmax.reduce(scores, axis=-1)
         if self.alpha_per_target and not table.flat:
             self.best_score_ = np.atleast_1d(self.best_score_)
-        penalty = Penalty("ridge", intercept=self.fit_intercept, standardise=False)
-        self._adopt(ridge_lines(penalty, summary, table.targets, self.alpha_), table.flat)
+        if isinstance(source, Problem):
+            self._adopt(ridge_lines_of(source, self.alpha_), table.flat)
+        else:
+            self._adopt(ridge_lines(penalty, source, table.targets, self.alpha_), table.flat)
         return self
 
     def _path(
@@ -89,13 +101,27 @@ class RidgeCV(LinearEstimator):
     ) -> np.ndarray:
         """Each alpha's score on one split."""
         moments, _, slopes = self._path(split.train, table.targets, alphas)
+        if self.scoring not in FROM_SUMMARY:
+            return self._by_scorer(table, X, split.test_rows, moments, slopes, alphas)
+        singles = map(moments.target, range(table.targets))
+        tests = each_target(split.test, table.targets)
+        return np.mean(list(map(self._summary_score, singles, slopes, tests)), axis=0)
+
+    def _by_scorer(
+        self,
+        table: TrainingData,
+        X: Any,
+        test_rows: np.ndarray,
+        moments: Marginals,
+        slopes: np.ndarray,
+        alphas: np.ndarray,
+    ) -> np.ndarray:
+        """A scorer may look at anything, so it gets a whole estimator and the rows as they came."""
+        if self.scoring in (None, "r2") and len(test_rows) < 2:
+            raise _no_r2()
         singles = [moments.target(target) for target in range(table.targets)]
-        if self.scoring in FROM_SUMMARY:
-            tests = each_target(split.test, table.targets)
-            return np.mean(list(map(self._summary_score, singles, slopes, tests)), axis=0)
-        # A scorer may look at anything, so it gets a whole estimator and the rows as they came.
-        model, test = Ridge(fit_intercept=self.fit_intercept), table[split.test_rows]
-        rows = _safe_indexing(indexable(X)[0], split.test_rows)
+        model, test = Ridge(fit_intercept=self.fit_intercept), table[test_rows]
+        rows = _safe_indexing(indexable(X)[0], test_rows)
         model._columns(rows, reset=True)
         scores = []
         for at, model.alpha in enumerate(alphas):
@@ -113,33 +139,45 @@ class RidgeCV(LinearEstimator):
         if self.scoring == "neg_root_mean_squared_error":
             return -errors / np.sqrt(test.weight)
         if test.count < 2:
-            raise RectaError(
-                "R² needs two rows in every test set. Use fewer splits, `cv=None`, "
-                "or `scoring='neg_mean_squared_error'`."
-            )
+            raise _no_r2()
         spread = test.spread()[-1]
         return 1 - np.square(errors / spread) if spread else (errors == 0).astype(float)
 
-    def _leave_one_out(
-        self, table: TrainingData, summary: Summary, alphas: np.ndarray
-    ) -> np.ndarray:
-        """Each alpha's score; with `alpha_per_target`, a row of them for each target.
-
-        A row left out has its residual divided by 1 less its leverage (Allen 1974).
-        """
-        if summary.count < 2:
+    def _left_out(
+        self, table: TrainingData, source: Problem | Summary, alphas: np.ndarray
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Runs of rows, and their residuals (rows, targets, alphas) from the fits without them."""
+        counted = slice(None) if table.weights is None else table.weights > 0
+        if len(table.y[counted]) < 2:
             raise RectaError("Leaving a row out needs two rows, and there is 1 sample.")
-        moments, spectrum, slopes = self._path(summary, table.targets, alphas)
+        if isinstance(source, Summary):
+            moments, spectrum, slopes = self._path(source, table.targets, alphas)
+            weights = np.ones(table.X.rows) if table.weights is None else table.weights
+            for rows, shifted in table.X.shifted(moments.origin):
+                centred = shifted - moments.offset, table.y[rows] - moments.target_mean
+                yield rows, spectrum.left_out(*centred, weights[rows, None], alphas, slopes)
+            return
+        errors = np.empty((table.X.rows, table.targets, len(alphas)))
+        errors[counted] = source.ridges.left_out(alphas)
+        if source.table.rows < table.X.rows:
+            # A row of no weight is in no fit.
+            idle, units = np.flatnonzero(table.weights == 0), source.table.marginals
+            slopes, others = source.ridges.slopes(alphas), table[idle]
+            for rows, shifted in others.X.shifted(units.origin):
+                fitted = np.tensordot(shifted - units.offset, slopes, (1, 2))
+                errors[idle[rows]] = (others.y[rows] - units.target_mean)[..., None] - fitted
+        yield slice(None), errors
+
+    def _leave_one_out(
+        self, table: TrainingData, runs: Iterable[tuple[slice, np.ndarray]], alphas: np.ndarray
+    ) -> np.ndarray:
+        """Each alpha's score; with `alpha_per_target`, a row of them for each target."""
         weights = np.ones(table.X.rows) if table.weights is None else table.weights
         shape = table.targets, len(alphas)
         keeps = self.store_cv_results or self.scoring is not None
         results, squares = np.empty((table.X.rows if keeps else 0, *shape)), np.zeros(shape)
-        for rows, shifted in table.X.shifted(moments.origin):
-            centred, y, weight = shifted - moments.offset, table.y[rows], weights[rows, None]
-            leverage = spectrum.leverages(centred, alphas) + self.fit_intercept / moments.weight
-            fitted = (centred @ slopes.reshape(-1, moments.width).T).reshape(-1, *shape)
-            errors = (y - moments.target_mean)[..., None] - fitted
-            errors /= np.maximum(1 - weight * leverage, 2.0**-53)[:, None]
+        for rows, errors in runs:
+            y, weight = table.y[rows], weights[rows, None]
             squared = weight[..., None] * np.square(errors)
             squares += squared.sum(axis=0)
             if keeps:
@@ -166,6 +204,13 @@ class RidgeCV(LinearEstimator):
         y = table.y[:, 0 if table.flat else targets]
         options = {} if table.weights is None else {"sample_weight": table.weights}
         return check_scoring(self, self.scoring)(model, X, y, **options)
+
+
+def _no_r2() -> RectaError:
+    return RectaError(
+        "R² needs two rows in every test set. Use fewer splits, `cv=None`, "
+        "or `scoring='neg_mean_squared_error'`."
+    )
 
 
 class _Given(RegressorMixin, BaseEstimator):

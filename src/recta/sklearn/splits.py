@@ -24,18 +24,33 @@ class Split:
     test_rows: np.ndarray
 
 
+def rows_of_splits(
+    table: TrainingData, cv: Any, X: Any, groups: Any
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The positions of the training rows and of the test rows in each split."""
+    positions, y = np.arange(table.X.rows), table.y[:, 0] if table.flat else table.y
+    splits = [
+        (positions[train], positions[test]) for train, test in check_cv(cv).split(X, y, groups)
+    ]
+    if not splits:
+        raise RectaError("`cv` gave no splits. A generator of them can be used only once.")
+    for at, sides in enumerate(splits):
+        if not all(
+            len(rows) if table.weights is None else table.weights[rows].any() for rows in sides
+        ):
+            raise RectaError(
+                "Split {split:,}, counting from 0, has no row of positive weight on one side.",
+                split=at,
+            )
+    return splits
+
+
 class Splits:
     """The splits that `cv` makes of a table, and the summary of all its rows."""
 
     def __init__(self, table: TrainingData, cv: Any, X: Any, groups: Any) -> None:
         self._table, self._folds = table, None
-        positions = np.arange(table.X.rows)
-        y = table.y[:, 0] if table.flat else table.y
-        self._rows = [
-            (positions[train], positions[test]) for train, test in check_cv(cv).split(X, y, groups)
-        ]
-        if not self._rows:
-            raise RectaError("`cv` gave no splits. A generator of them can be used only once.")
+        self._rows = rows_of_splits(table, cv, X, groups)
         small = len(self._rows) * (table.X.width + table.targets) ** 2 <= STACK_CELLS
         if small and not table.X.is_sparse and (codes := self._partition()) is not None:
             self._folds = table.summary((codes, len(self._rows)))
@@ -49,11 +64,6 @@ class Splits:
         else:
             pairs = ((others, folds[fold]) for fold, others in enumerate(folds.without_each()))
         for at, (train, test) in enumerate(pairs):
-            if not (train.count and test.count):
-                raise RectaError(
-                    "Split {split:,}, counting from 0, has no row of positive weight on one side.",
-                    split=at,
-                )
             yield Split(train, test, self._rows[at][1])
 
     def _partition(self) -> np.ndarray | None:

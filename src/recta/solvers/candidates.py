@@ -114,9 +114,15 @@ class Candidates:
         return np.maximum(squares.sum(axis=(1, 2)), self.perfect)
 
     def bounded(self) -> tuple[Candidates, np.ndarray]:
-        """The same models, and the residual sum of squares of each with all its open columns."""
+        """The same models, and a floor (models, open columns) for the residual sum of squares.
+
+        Place k has the floor for a model that adds k + 1 degrees of freedom.
+        """
         triangle = np.asarray(np.linalg.qr(self.vectors[:, 0].mT, mode="r"))
-        floor = np.maximum(np.square(triangle[:, -1, -1]), self.perfect)
+        floor = np.square(triangle[:, -1, -1:]).repeat(self.width, axis=1)
+        if self.redundant == 0 and self.width > 1:
+            floor[:, :-1] += _least_losses(triangle)[:, -2::-1]
+        floor = np.maximum(floor, self.perfect)
         # Without folds, the triangle holds the same columns in fewer coordinates.
         shorter = self if len(self.shares) > 1 else replace(self, vectors=triangle.mT[:, None])
         return shorter, floor
@@ -139,3 +145,24 @@ class Candidates:
             duals[..., at : at + 1], counted = self._dual(column)
             df = df + counted
         return replace(self, vectors=rest - rest @ duals @ block, df=df)
+
+
+def _least_losses(triangle: np.ndarray) -> np.ndarray:
+    """(models, columns): the least rise in the residual sum of squares without 1, 2... columns.
+
+    Leaving out a set S costs bₛᵀ(Hₛₛ)⁻¹bₛ, where b are the coefficients and H is the inverse of the
+    columns' products. That is at least what any one column of S costs, and at least the sum of
+    their costs over the largest eigenvalue of H's correlations.
+    """
+    root = np.linalg.inv(triangle[:, :-1, :-1])
+    errors = np.sqrt(np.einsum("mij,mij->mi", root, root))
+    root /= errors[..., None]
+    losses = np.sort(np.square(root @ triangle[:, :-1, -1:])[..., 0], axis=1)
+    power = root @ root.mT - np.eye(root.shape[1])
+    for _ in range(2):
+        power = power @ power
+    largest = 1 + np.einsum("mij,mij->m", power, power)[:, None] ** (1 / 8)
+    # The inverse loses digits as its size grows, so the floor is lowered by as much.
+    lost = 1e-14 * errors.max(axis=1, keepdims=True)
+    least = np.sqrt(np.maximum(losses, losses.cumsum(axis=1) / largest)) - lost
+    return np.square(np.maximum(least, 0.0)) * (1 - 1e-9)

@@ -117,6 +117,11 @@ class LeastSquares:
             df=self.rank,
         )
 
+    def coordinates(self, line: np.ndarray) -> np.ndarray:
+        """A line over rows `[1, x - shift]`, as coefficients of the columns that `root` gives."""
+        scaled = np.ldexp(line, self._exponent[: self.size])
+        return self._gram.high[: self.size, : self.size] @ scaled @ self._elimination.root
+
     def least_norm_solutions(self) -> list[Solution]:
         """For each target, the solution whose slopes have the least norm."""
         if self.rank == self.size:

@@ -2,8 +2,9 @@
 
 BIC is n log RSS + df log n, and AIC is n log RSS + 2 df, where df is the rank of the model. A
 stepwise search finds a good subset. Branch and bound (Furnival and Wilson 1974) then proves it the
-best or finds a better one: no subset fits better than all the columns still open to it, and
-held-out error is never below the residual sum of squares.
+best or finds a better one: no subset fits better than all the columns still open to it, each of
+those either costs its degree of freedom or worsens the fit, and held-out error is never below the
+residual sum of squares.
 """
 
 from __future__ import annotations
@@ -115,8 +116,9 @@ class _Search:
             models, floor = taken.joined(models.skipping(width)).bounded()
             masks = np.concatenate([taken_masks, masks])
             # Each of these models has been scored, so a better one has at least one more df.
-            hopeful = np.log(floor) + self._price * (models.df + 1) < self._best
-            hopeful = np.flatnonzero(hopeful & (models.df + 1 <= self._most_df))
+            df = models.df[:, None] + np.arange(1, models.width + 1)
+            hopeful = (np.log(floor) + self._price * df < self._best) & (df <= self._most_df)
+            hopeful = np.flatnonzero(hopeful.any(axis=1))
             step = max(BATCH_CELLS * len(masks) // models.cells, 1)
             parts = (hopeful[at : at + step] for at in range(0, len(hopeful), step))
             stack += [(depth + 1, models[part], masks[part]) for part in parts]

@@ -11,9 +11,11 @@ from typing import Protocol
 
 import numpy as np
 
+from recta.core.factorisations import solve_positive
 from recta.core.pairs import Pair, Sliced
 from recta.solvers.penalised.lars import knots
-from recta.solvers.penalised.moments import Moments
+from recta.solvers.penalised.moments import Marginals, Moments
+from recta.solvers.penalised.tableau import Tableau
 
 
 def solve_elastic_net(moments: Moments, l1: float, l2: float, positive: bool) -> np.ndarray:
@@ -27,22 +29,47 @@ def solve_elastic_net(moments: Moments, l1: float, l2: float, positive: bool) ->
     elif l2 > 0:
         rough = elastic_net_path(moments, np.array([l1]), np.array([l2]), positive)
         start = ridged.coefficients(rough[0])
-    return ridged.slopes(_descend(_Exact(ridged), _thresholds(ridged, l1), start, positive))
+    return ridged.slopes(_descend(_Exact(ridged), thresholds_of(ridged, l1), start, positive))
 
 
 def elastic_net_path(
     moments: Moments, l1: np.ndarray, l2: np.ndarray, positive: bool
 ) -> np.ndarray:
     """(penalties, columns): the slopes in float64, each starting from those before."""
-    coefficients = np.zeros((len(l1) + 1, moments.width))
-    for at, (sparsity, shrinkage) in enumerate(zip(l1, l2, strict=True)):
-        system = _Rounded(moments, shrinkage * moments.weight)
-        thresholds = _thresholds(moments, sparsity)
-        coefficients[at + 1] = _descend(system, thresholds, coefficients[at], positive)
-    return moments.slopes(coefficients[1:])
+    start, rank = np.zeros(moments.width), moments.width
+    return moments.slopes(descents(Rounded(moments), moments, l1, l2, start, positive, rank))
 
 
-def _thresholds(moments: Moments, l1: float) -> np.ndarray:
+def descents(
+    system: System,
+    moments: Marginals,
+    l1: np.ndarray,
+    l2: np.ndarray,
+    start: np.ndarray,
+    positive: bool,
+    rank: int,
+) -> np.ndarray:
+    """(penalties, columns): the coefficients. Without a ridge, at most `rank` can be active."""
+    found, correlations = np.zeros((2, len(l1), moments.width))
+    cross = moments.cross.high[:, 0]
+    for at, thresholds in enumerate(thresholds_of(moments, l1[:, None])):
+        system.set_ridge(l2[at] * moments.weight)
+        signs, most = np.sign(start), None if l2[at] else rank
+        if at > 1 and l1[at - 2] > l1[at - 1] > l1[at]:
+            # The path is nearly straight, so its last stretch foretells most changes of sign.
+            ahead = min((l1[at - 1] - l1[at]) / (l1[at - 2] - l1[at - 1]), 1.0)
+            going = signs * (start + ahead * (start - found[at - 2])) < 0
+            expected = (1 + ahead) * correlations[at - 1] - ahead * correlations[at - 2]
+            _admit(signs, expected, thresholds * (1 + 1e-9), positive, most)
+            signs[going] = 0.0
+        elif not start.any():
+            _admit(signs, cross, thresholds * (1 + 1e-14), positive, most)
+        start = found[at] = _leap(system, cross, thresholds, signs, positive, most)
+        correlations[at] = system.correlations()[0]
+    return found
+
+
+def thresholds_of(moments: Marginals, l1: float | np.ndarray) -> np.ndarray:
     # No correlation exceeds 1, so a larger threshold acts as 2 does.
     with np.errstate(over="ignore"):
         return np.minimum(l1 / moments.alpha_unit * moments.cost, 2.0)
@@ -56,8 +83,69 @@ class _System(Protocol):
         """Each other column's product with the residual of the last solution, and its rounding."""
 
 
+class System(_System, Protocol):
+    def set_ridge(self, ridge: float) -> None:
+        """Solve from now on with this α of ridge."""
+
+
+def _leap(
+    system: _System,
+    cross: np.ndarray,
+    thresholds: np.ndarray,
+    signs: np.ndarray,
+    positive: bool,
+    most: int | None,
+) -> np.ndarray:
+    """Drop every column of the wrong sign at once, for as long as that lowers the objective."""
+    coefficients, best, limits = np.zeros(len(signs)), -np.inf, thresholds * (1 + 1e-14)
+    while True:
+        columns = signs.nonzero()[0]
+        if most is not None and len(columns) > most and best > -np.inf:
+            break
+        guessed = signs[columns]
+        pull = guessed * thresholds[columns]
+        goal = system.solve(columns, pull)
+        if len(wrong := (goal * guessed <= 0).nonzero()[0]):
+            signs[columns[wrong]] = 0.0
+            continue
+        if (gain := goal @ (cross[columns] - pull)) <= best:
+            break
+        coefficients, best = np.zeros(len(signs)), gain
+        coefficients[columns] = goal
+        correlations, rounding = system.correlations()
+        if not _admit(signs, correlations, limits + rounding, positive, most):
+            return coefficients
+    return _descend(system, thresholds, coefficients, positive, most)
+
+
+def _admit(
+    signs: np.ndarray,
+    correlations: np.ndarray,
+    limits: np.ndarray,
+    positive: bool,
+    most: int | None,
+) -> bool:
+    """Give signs to columns whose correlations pass their limits, and say whether any did.
+
+    With a `most`, the strongest come first and fill half of the room, and of equals only the first.
+    """
+    size = correlations if positive else np.abs(correlations)
+    entering = ((size > limits) & (signs == 0)).nonzero()[0]
+    if most is not None and len(entering) > 1:
+        weakness = (limits[entering] / size[entering]).astype(np.float32)
+        room = max((most - int(np.count_nonzero(signs)) + 1) // 2, 1)
+        if len(entering) > room or len(set(weakness.tolist())) < len(entering):
+            entering = entering[np.unique(weakness, return_index=True)[1][:room]]
+    signs[entering] = np.sign(correlations[entering])
+    return len(entering) > 0
+
+
 def _descend(
-    system: _System, thresholds: np.ndarray, start: np.ndarray, positive: bool
+    system: _System,
+    thresholds: np.ndarray,
+    start: np.ndarray,
+    positive: bool,
+    most: int | None = None,
 ) -> np.ndarray:
     coefficients, signs = start.copy(), np.sign(start)
     seen = set()
@@ -77,14 +165,11 @@ def _descend(
             continue
         coefficients[columns] = goal
         correlations, rounding = system.correlations()
-        size = correlations if positive else np.abs(correlations)
-        entering = (size > thresholds * (1 + 1e-14) + rounding) & (signs == 0)
         # Each round lowers the objective, so signs can come back only through rounding.
-        pattern = signs.astype(np.int8).tobytes()
-        if not entering.any() or pattern in seen:
+        pattern, limits = signs.astype(np.int8).tobytes(), thresholds * (1 + 1e-14) + rounding
+        if pattern in seen or not _admit(signs, correlations, limits, positive, most):
             return coefficients
         seen.add(pattern)
-        signs[entering] = np.sign(correlations[entering])
 
 
 class _Exact:
@@ -102,26 +187,56 @@ class _Exact:
         return correlations, 1e-28 * np.abs(self._solution.high).sum()
 
 
-class _Rounded:
-    def __init__(self, moments: Moments, ridge: float) -> None:
-        self._gram, self._cross = moments.gram.high, moments.cross.high[:, 0]
+class Rounded:
+    """The system in float64."""
+
+    def __init__(self, moments: Moments) -> None:
+        self._gram, self._cross, self._cost = (
+            moments.gram.high,
+            moments.cross.high[:, 0],
+            moments.cost,
+        )
+
+    def set_ridge(self, ridge: float) -> None:
         # The floor keeps Cholesky going on dependent columns, and the ceiling keeps it finite.
-        self._ridge = np.square(np.clip(np.sqrt(ridge) * moments.cost, 1e-7, 1e150))
+        self._ridge = np.square(np.minimum(np.maximum(ridge**0.5 * self._cost, 1e-7), 1e150))
 
     def solve(self, columns: np.ndarray, pull: np.ndarray) -> np.ndarray:
-        from scipy.linalg.lapack import dposv
-
         self._solution = np.zeros(len(self._cross))
-        if len(columns):
-            system = self._gram.take(columns, 0).take(columns, 1)
-            system.flat[:: len(columns) + 1] += self._ridge[columns]
-            right = self._cross[columns] - pull
-            _, solution, failed = dposv(system.T, right, lower=True, overwrite_a=True)
-            if failed:
-                self._ridge = np.maximum(self._ridge, 100 * self._ridge.min())
-                return self.solve(columns, pull)
-            self._solution[columns] = solution
-        return self._solution[columns]
+        self._correlations: tuple[np.ndarray, float] | None = None
+        if not len(columns):
+            return pull
+        system = self._gram.take(columns, 0).take(columns, 1)
+        solution = solve_positive(system, self._ridge[columns], self._cross[columns] - pull)
+        if solution is None:
+            self._ridge = np.maximum(self._ridge, 100 * self._ridge.min())
+            return self.solve(columns, pull)
+        self._solution[columns] = solution
+        return solution
 
     def correlations(self) -> tuple[np.ndarray, float]:
-        return self._cross - self._gram @ self._solution, 1e-15 * np.abs(self._solution).sum()
+        if self._correlations is None:
+            rounding = 2e-14 * np.abs(self._solution).sum()
+            self._correlations = self._cross - self._gram @ self._solution, rounding
+        return self._correlations
+
+
+class Swept(Rounded):
+    """For a path without a ridge, on which a large system changes by a few columns at a time."""
+
+    _tableau: Tableau | None = None
+    _worthwhile = True
+
+    def solve(self, columns: np.ndarray, pull: np.ndarray) -> np.ndarray:
+        if len(columns) < 100 or not self._worthwhile:
+            return super().solve(columns, pull)
+        active, right = np.zeros(len(self._cross), bool), np.zeros(len(self._cross))
+        active[columns], right[columns] = True, self._cross[columns] - pull
+        if self._tableau is None or (active != self._tableau.in_base).sum() > 50 + len(columns) / 5:
+            self._tableau = Tableau.of(self._gram, columns)
+            self._worthwhile = self._tableau is not None
+        if self._tableau is None or (found := self._tableau.solve(active, right)) is None:
+            return super().solve(columns, pull)
+        self._solution, products = found
+        self._correlations = self._cross - products, 1e-12 * np.abs(self._solution).sum()
+        return self._solution[columns]

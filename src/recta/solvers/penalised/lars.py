@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from recta.solvers.penalised.moments import Moments
+from recta.solvers.penalised.moments import Marginals, Moments
 
 Event = tuple[int, Literal["enter", "drop"]]
 
@@ -48,7 +48,17 @@ def knots(
     steps: int | None = None,
 ) -> Knots:
     """Follow the path to the first knot at or below `down_to`, or for some number of events."""
-    active = _ActiveSet(moments)
+    return follow(ActiveSet(moments), moments, lasso, positive, down_to, steps)
+
+
+def follow(
+    active: ActiveSet,
+    moments: Marginals,
+    lasso: bool,
+    positive: bool,
+    down_to: float,
+    steps: int | None,
+) -> Knots:
     levels: list[float] = []
     corners: list[np.ndarray] = []
     events: list[Event] = []
@@ -78,7 +88,7 @@ def end_of(path: Knots, moments: Moments) -> np.ndarray:
     return moments.slopes(coefficients)
 
 
-class _ActiveSet:
+class ActiveSet:
     """An orthonormal basis of the active columns, kept up to date in O(columns²) for each event.
 
     A row of `_basis` holds one basis vector's products with every column, then its coefficients.
@@ -86,12 +96,15 @@ class _ActiveSet:
     """
 
     def __init__(self, moments: Moments) -> None:
-        self._gram, self._cross = moments.gram.high, moments.cross.high[:, 0]
-        self._cost, self._noise, self._width = moments.cost, moments.noise, moments.width
-        self._basis = np.empty((self._width, 2 * self._width))
-        self._size = 0
-        self.signs = np.zeros(self._width)
-        self._restart()
+        self._start(moments)
+        self._gram, self._basis = moments.gram.high, np.empty((self._width, 2 * self._width))
+
+    def _start(self, moments: Marginals) -> None:
+        self._cross, self._cost, self._noise = moments.cross.high[:, 0], moments.cost, moments.noise
+        self._width, self._size = moments.width, 0
+        self.signs, self._free = np.zeros(self._width), np.ones(self._width, bool)
+        self._end, self._rate = np.zeros((2, 2 * self._width))
+        self._end[: self._width] -= self._cross
 
     def coefficients(self, level: float) -> np.ndarray:
         return self._end[self._width :] - level * self._rate[self._width :]
@@ -122,7 +135,7 @@ class _ActiveSet:
 
     def enter(self, column: int) -> None:
         """Add the column that `next_event` has just named."""
-        row, p = self._basis[self._size], self._width
+        row, p = self._next, self._width
         self.signs[column], self._free[column] = -np.sign(self._end[column]), False
         self._end += (row[p:] @ self._cross) * row
         self._rate += (row[p:] @ (self.signs * self._cost)) * row
@@ -151,8 +164,12 @@ class _ActiveSet:
         row = -basis[:, column] @ basis
         row[:p] += self._gram[column]
         row[p + column] = 1.0
-        rounding = 10 * ROUNDING * (row[p:] @ row[p:]) + (self._noise @ np.abs(row[p:])) ** 2
-        if row[column] <= rounding:
+        if row[column] <= self._rounding(row[p:], self._noise):
             return False
-        self._basis[self._size] = row / np.sqrt(row[column])
+        self._basis[self._size] = self._next = row / np.sqrt(row[column])
         return True
+
+    @staticmethod
+    def _rounding(combination: np.ndarray, noise: np.ndarray) -> float:
+        """The squared length up to which a combination of columns is nothing."""
+        return 10 * ROUNDING * (combination @ combination) + (noise @ np.abs(combination)) ** 2

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -14,25 +15,78 @@ from recta.solvers.solution import Solution
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
-    """Products of predictors u and targets v, each a centred column divided by a power of two.
+class Marginals:
+    """Predictors u and targets v, each a centred column divided by a power of two.
 
     Solvers find *coefficients* c for v ≈ u·c, which are free of units; `slopes` restores those.
     A predictor that does not vary is a column of zeros here.
     """
 
-    gram: Pair  #: (width, width)
     cross: Pair  #: (width, targets)
     exponent: np.ndarray  #: of the power of two that divides each predictor
     target_exponent: np.ndarray
     cost: np.ndarray  #: a penalty falls on `cost * c`, in units of the scaled target
-    ridge: np.ndarray  #: the part of the diagonal of `gram` that is penalty
     noise: np.ndarray  #: the length below which what remains of a predictor is rounding
     origin: np.ndarray
     offset: np.ndarray  #: the predictors' means, less `origin`
     target_mean: np.ndarray
     weight: float
     intercept: bool
+
+    @property
+    def width(self) -> int:
+        return len(self.cost)
+
+    @property
+    def alpha_unit(self) -> float:
+        """The lasso's α at which the objective is ‖v − u·c‖²/2 + ‖cost·c‖₁."""
+        return float(np.ldexp(1 / self.weight, self.target_exponent[0]))
+
+    def target(self, place: int) -> Self:
+        """The moments of one target alone."""
+        only = slice(place, place + 1)
+        return replace(
+            self,
+            cross=self.cross[:, only],
+            target_exponent=self.target_exponent[only],
+            target_mean=self.target_mean[only],
+        )
+
+    def select(self, columns: np.ndarray) -> Marginals:
+        """The marginals of some predictors."""
+        return Marginals(
+            self.cross[columns],
+            self.exponent[columns],
+            self.target_exponent,
+            self.cost[columns],
+            self.noise[columns],
+            self.origin[columns],
+            self.offset[columns],
+            self.target_mean,
+            self.weight,
+            self.intercept,
+        )
+
+    def slopes(self, coefficients: np.ndarray) -> np.ndarray:
+        """The first target's coefficients, along the last axis, in the original units."""
+        return np.ldexp(coefficients, self.target_exponent[0] - self.exponent)
+
+    def coefficients(self, slopes: np.ndarray) -> np.ndarray:
+        return np.ldexp(slopes, self.exponent - self.target_exponent[0])
+
+    def at_origin(self, slopes: np.ndarray) -> np.ndarray:
+        return self.target_mean[0] - slopes @ self.offset
+
+    def solution(self, slopes: np.ndarray, df: float) -> Solution:
+        return Solution.through(self.origin, float(self.at_origin(slopes)), slopes, df)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments(Marginals):
+    """The same, with the predictors' products with each other."""
+
+    gram: Pair  #: (width, width)
+    ridge: np.ndarray  #: the part of the diagonal of `gram` that is penalty
 
     @staticmethod
     def of(summary: Summary, intercept: bool, standardise: bool, targets: int = 1) -> Moments:
@@ -70,27 +124,8 @@ class Moments:
         )
 
     @property
-    def width(self) -> int:
-        return len(self.cost)
-
-    @property
     def varying(self) -> np.ndarray:
         return np.flatnonzero(self.gram.high.diagonal() > self.ridge)
-
-    @property
-    def alpha_unit(self) -> float:
-        """The lasso's α at which the objective is ‖v − u·c‖²/2 + ‖cost·c‖₁."""
-        return float(np.ldexp(1 / self.weight, self.target_exponent[0]))
-
-    def target(self, place: int) -> Moments:
-        """The moments of one target alone."""
-        only = slice(place, place + 1)
-        return replace(
-            self,
-            cross=self.cross[:, only],
-            target_exponent=self.target_exponent[only],
-            target_mean=self.target_mean[only],
-        )
 
     def ridged(self, alpha: float) -> Moments:
         """The moments of RSS + α‖b‖², scaled anew so that the penalty cannot overflow."""
@@ -126,16 +161,3 @@ class Moments:
         root = (elimination or self.eliminate(columns, self.cross[columns, :1])).root
         shrunk = self.ridge[columns] @ np.square(root).sum(axis=1)
         return self.intercept + max(root.shape[1] - float(shrunk), 0.0)
-
-    def slopes(self, coefficients: np.ndarray) -> np.ndarray:
-        """The first target's coefficients, along the last axis, in the original units."""
-        return np.ldexp(coefficients, self.target_exponent[0] - self.exponent)
-
-    def coefficients(self, slopes: np.ndarray) -> np.ndarray:
-        return np.ldexp(slopes, self.exponent - self.target_exponent[0])
-
-    def at_origin(self, slopes: np.ndarray) -> np.ndarray:
-        return self.target_mean[0] - slopes @ self.offset
-
-    def solution(self, slopes: np.ndarray, df: float) -> Solution:
-        return Solution.through(self.origin, float(self.at_origin(slopes)), slopes, df)

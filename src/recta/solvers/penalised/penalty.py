@@ -9,6 +9,7 @@ RSS is weighted, W is the total weight, and the intercept is never penalised.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,7 +18,7 @@ import numpy as np
 from recta.core.summary import Summary
 from recta.solvers.penalised.elastic_net import elastic_net_path, solve_elastic_net
 from recta.solvers.penalised.lars import Knots, end_of, knots
-from recta.solvers.penalised.moments import Moments
+from recta.solvers.penalised.moments import Marginals, Moments
 from recta.solvers.penalised.ridge import Spectrum, solve_ridge
 from recta.solvers.solution import Solution, residual_lengths
 
@@ -51,15 +52,21 @@ class Penalty:
     def grid(self, summary: Summary, count: int = 100) -> np.ndarray:
         """Descending alphas, from one that leaves next to nothing to one that hardly shrinks."""
         moments = self.moments(summary)
+        return self.spaced(moments, int(summary.count), lambda: Spectrum(moments).span(), count)
+
+    def spaced(
+        self, moments: Marginals, rows: int, span: Callable[[], tuple[float, float]], count: int
+    ) -> np.ndarray:
+        """`grid`, given a way to find ridge's `span`."""
         l1, l2 = self.parts(1.0, moments.weight)
         spans = []
         if l1:
             first = np.log((largest_alpha(moments, self.positive) or 1.0) / l1)
             # With few rows the far end only interpolates; with many, little shrinkage is wanted.
-            depth = 1e-3 if summary.count <= summary.width else min(1e-4, 1 / summary.count)
+            depth = 1e-3 if rows <= moments.width + 1 else min(1e-4, 1 / rows)
             spans.append((first, first + np.log(depth)))
         if l2:
-            spans.append(tuple(Spectrum(moments).span() - np.log(l2 * moments.weight)))
+            spans.append(tuple(span() - np.log(l2 * moments.weight)))
         # Either part of an elastic net can shrink everything, and both must fade to shrink nothing.
         first, last = np.clip(np.min(spans, axis=0), -700, 700)
         return np.exp(np.linspace(first, last, count))
@@ -72,7 +79,7 @@ class Penalty:
         """The solutions at many alphas, in float64; quickest when the alphas descend."""
         alphas, moments = np.asarray(alphas, float), self.moments(summary)
         l1, l2 = np.outer(self.parts(1.0, moments.weight), alphas)
-        if self._is_ridge:
+        if self.is_ridge:
             slopes = Spectrum(moments).slopes(l2 * moments.weight)[0]
         elif l2.any():
             slopes = elastic_net_path(moments, l1, l2, self.positive)
@@ -88,8 +95,8 @@ class Penalty:
     def solve_each(self, moments: Moments, alpha: float) -> list[Solution]:
         """`solve` for each target of some moments."""
         l1, l2 = self.parts(alpha, moments.weight)
-        if self._is_ridge or (alpha == 0 and self.kind != "lars" and not self.positive):
-            return solve_ridge(moments, l2 * moments.weight, shared=self._is_ridge)
+        if self.is_ridge or (alpha == 0 and self.kind != "lars" and not self.positive):
+            return solve_ridge(moments, l2 * moments.weight, shared=self.is_ridge)
         solutions = []
         for single in map(moments.target, range(moments.cross.shape[1])):
             if self.kind == "lars":
@@ -103,11 +110,11 @@ class Penalty:
     def solution(self, moments: Moments, alpha: float, slopes: np.ndarray) -> Solution:
         """The line with these slopes, and the degrees of freedom that it spends at this alpha."""
         ridged = moments.ridged(self.parts(alpha, moments.weight)[1] * moments.weight)
-        columns = moments.varying if self._is_ridge else np.flatnonzero(slopes)
+        columns = moments.varying if self.is_ridge else np.flatnonzero(slopes)
         return moments.solution(slopes, ridged.degrees(columns))
 
     @property
-    def _is_ridge(self) -> bool:
+    def is_ridge(self) -> bool:
         return self.parts(1.0, 1.0)[0] == 0 and not self.positive
 
 
@@ -132,7 +139,7 @@ class Path:
         return residual_lengths(summary, self.moments.origin, at_origin, self.slopes, rough=True)
 
 
-def largest_alpha(moments: Moments, positive: bool) -> float:
+def largest_alpha(moments: Marginals, positive: bool) -> float:
     """The least α at which the lasso leaves every slope at zero."""
     cross = moments.cross.high[:, 0]
     size = cross if positive else np.abs(cross)

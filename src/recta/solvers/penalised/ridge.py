@@ -7,6 +7,7 @@ One penalty is solved in pairs; many share an eigendecomposition.
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,16 @@ def solve_ridge(moments: Moments, alpha: float, shared: bool = False) -> list[So
     return [one.solution(one.slopes(c), df) for one, c in zip(singles, coefficients, strict=True)]
 
 
+def span(least: float, largest: float, unit: float) -> tuple[float, float]:
+    """The logarithms of an α that leaves next to nothing, and of one that hardly shrinks.
+
+    The arguments are the extreme eigenvalues of the predictors' products times `unit`².
+    """
+    ends = 1e3 * largest, max(1e-6 * least, 10 * RESOLVED * largest)
+    first, last = np.log(ends) - 2 * np.log(unit)
+    return first, last
+
+
 class Spectrum:
     """The eigenvalues and eigenvectors of the predictors' products, in the penalty's units."""
 
@@ -54,10 +65,11 @@ class Spectrum:
         self._vectors[self._columns, : len(cost)] = vectors * scale[:, None]
 
     def span(self) -> tuple[float, float]:
-        """The logarithms of an α that leaves next to nothing, and of one that hardly shrinks."""
-        least = max(1e-6 * self.values[0], 10 * RESOLVED * self.values[-1])
-        first, last = np.log([1e3 * self.values[-1], least]) - 2 * np.log(self.unit)
-        return first, last
+        return span(self.values[0], self.values[-1], self.unit)
+
+    def resolves(self, alphas: np.ndarray) -> bool:
+        """Whether float64 is enough for all of these."""
+        return bool(self._gains(alphas)[1].all())
 
     def slopes(self, alphas: np.ndarray) -> np.ndarray:
         """(targets, alphas, columns), to at least seven digits and usually to twelve."""
@@ -69,16 +81,39 @@ class Spectrum:
             slopes[:, at] = [line.slopes for line in solve_ridge(self._moments, alphas[at], True)]
         return slopes
 
-    def leverages(self, centred: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+    def left_out(
+        self,
+        centred: Any,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        alphas: np.ndarray,
+        slopes: np.ndarray,
+    ) -> np.ndarray:
+        """(rows, targets, alphas): the residuals of some centred rows, had each been left out.
+
+        That divides a row's residual by 1 less its leverage (Allen 1974). `weights` is a column,
+        and `centred` needs only to multiply a matrix.
+        """
+        moments = self._moments
+        leverage = self._leverages(centred, alphas) + moments.intercept / moments.weight
+        fitted = (centred @ slopes.reshape(-1, moments.width).T).reshape(-1, *slopes.shape[:2])
+        return (targets[..., None] - fitted) / np.maximum(1 - weights * leverage, 2.0**-53)[:, None]
+
+    def _leverages(self, centred: Any, alphas: np.ndarray) -> np.ndarray:
         """(rows, alphas): xᵀ(XᵀWX + αI)⁻¹x for rows x, less their means under an intercept."""
         gains, resolved = self._gains(alphas)
-        leverages = np.square(np.ldexp(centred, -self._moments.exponent) @ self._vectors) @ gains.T
+        leverages = np.square(centred @ self._axes) @ gains.T
         for at in np.flatnonzero(~resolved):
             ridged = self._moments.ridged(alphas[at])
             root = ridged.eliminate(self._columns, ridged.cross[self._columns]).root
-            whitened = np.ldexp(centred, -ridged.exponent)[:, self._columns] @ root
-            leverages[:, at] = np.square(whitened).sum(axis=1)
+            axes = np.zeros((ridged.width, root.shape[1]))
+            axes[self._columns] = np.ldexp(root, -ridged.exponent[self._columns, None])
+            leverages[:, at] = np.square(centred @ axes).sum(axis=1)
         return leverages
+
+    @cached_property
+    def _axes(self) -> np.ndarray:
+        return np.ldexp(self._vectors, -self._moments.exponent[:, None])
 
     @cached_property
     def _cross(self) -> np.ndarray:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -24,27 +26,37 @@ class Tuning:
 
 def tune(penalty: Penalty, folds: Summary, alphas: np.ndarray | None = None) -> Tuning:
     """Fit the path without each fold in turn, scaling included, and score it on that fold."""
-    extensions = 0
-    if alphas is None:
-        total = folds.total()
-        # Only the elastic net pays for each alpha, with a factorisation.
-        coarse = penalty.kind == "elastic-net" and folds.width > 100
-        alphas = penalty.grid(total, 30 if coarse else 100)
-        extensions = _MOST_EXTENSIONS if total.count > total.width else 0
+    errors, weights = partial(_errors, penalty, folds), folds.products.high[:, 0, 0]
+    if alphas is not None:
+        return choose(errors, alphas, weights, extend=False)
+    total = folds.total()
+    grid = penalty.grid(total, grid_size(penalty, total.width))
+    return choose(errors, grid, weights, extend=bool(total.count > total.width))
+
+
+def grid_size(penalty: Penalty, columns: int) -> int:
+    # Only the elastic net pays for each alpha, with a factorisation.
+    return 30 if penalty.kind == "elastic-net" and columns > 100 else 100
+
+
+def choose(
+    errors_at: Callable[[np.ndarray], np.ndarray],
+    alphas: np.ndarray,
+    weights: np.ndarray,
+    extend: bool,
+) -> Tuning:
+    """The best alpha, given the lengths (alphas, folds) of the errors and each fold's weight."""
     alphas = np.asarray(alphas, float)
-    errors = _errors(penalty, folds, alphas)
-    for _ in range(extensions):
+    errors = errors_at(alphas)
+    for _ in range(_MOST_EXTENSIONS * extend):
         # One huge effect sets the top of the grid, and small real ones may lie below its end.
         overall = lengths(errors)
         if overall[-1] >= _STILL_FALLING * overall[:-1].min():
             break
         further = alphas[-1] * np.logspace(-0.1, -3, 30)
-        alphas, errors = (
-            np.append(alphas, further),
-            np.vstack([errors, _errors(penalty, folds, further)]),
-        )
+        alphas, errors = np.append(alphas, further), np.vstack([errors, errors_at(further)])
     with np.errstate(invalid="ignore", over="ignore"):
-        mse = np.square(errors / np.sqrt(folds.products.high[:, 0, 0]))
+        mse = np.square(errors / np.sqrt(weights))
     return Tuning(alphas, mse, float(alphas[np.argmin(lengths(errors))]))
 
 

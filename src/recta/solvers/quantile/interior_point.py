@@ -29,7 +29,10 @@ def approach(
     size = int(np.sqrt(width) * rows ** (2 / 3))
     if 3 * size > rows:
         return _frisch_newton(z, y, weights, quantile)
-    if guess is None:
+    if guess is not None:
+        # A fit to most of the same rows is within a few standard errors of the answer.
+        size = min(size, 4 * int(np.sqrt(width * rows)))
+    else:
         # Rows of high leverage, such as those of a rare level, must not be missed.
         pull = weights * reach
         chance = np.minimum(pull * (size / pull.sum()), 1.0)
@@ -38,16 +41,20 @@ def approach(
     residuals = y - z @ guess
     distance = np.abs(residuals) / (reach + 1e-300)
     near = distance <= np.partition(distance, size)[size]
-    above = residuals > 0
+    above, sides = residuals > 0, np.empty((2, rows))
     for _ in range(4):
-        sides = np.array([above & ~near, ~above & ~near]) * weights
+        inside = np.flatnonzero(near)
+        np.multiply(above, weights, out=sides[0])
+        np.subtract(weights, sides[0], out=sides[1])
+        sides[:, inside] = 0.0
         guess = _frisch_newton(
-            np.concatenate([z[near] * weights[near, None], sides @ z]),
-            np.concatenate([y[near] * weights[near], sides @ y]),
-            np.ones(near.sum() + 2),
+            np.concatenate([z[inside] * weights[inside, None], [side @ z for side in sides]]),
+            np.concatenate([y[inside] * weights[inside], sides @ y]),
+            np.ones(len(inside) + 2),
             quantile,
         )
-        crossed = ~near & np.where(above, y < z @ guess, y > z @ guess)
+        fitted = z @ guess
+        crossed = ~near & ((above & (y < fitted)) | (~above & (y > fitted)))
         if not crossed.any():
             break
         near |= crossed
@@ -61,6 +68,7 @@ def _frisch_newton(
 
     `room` is w − a, and the residual is `over − under`; a·under and room·over fall to zero.
     """
+    z = np.asfortranarray(z)
     a, room = (1 - quantile) * weights, quantile * weights
     goal = a @ z
     beta = _inverse(z, weights) @ ((weights * y) @ z)

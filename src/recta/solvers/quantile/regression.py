@@ -10,13 +10,16 @@ each row.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from statistics import NormalDist
 
 import numpy as np
 
 from recta.core.pairs import Pair
-from recta.core.summarise import summarise
+from recta.core.summarise import exceeds_float64, summarise
 from recta.core.threads import one_blas_thread
 from recta.errors import RectaError
 from recta.solvers.ols import LeastSquares, lengths
@@ -83,30 +86,30 @@ def fit_quantile(
     fit = LeastSquares(summarise([X, y], weights), intercept=intercept)
     weights = np.ones(len(y)) if weights is None else np.asarray(weights, float)
     origin = fit.summary.shift[:-1]
-    design = _shifted(X, origin, intercept)
     exact = Pair.of(y)
     centre, unit = centre_and_unit(exact.high, intercept)
     target = ((exact.high - centre) + exact.low) / unit
 
-    costs, root, estimable = weights / weights.mean(), fit.root, fit.estimable
+    costs, estimable = weights / weights.mean(), fit.estimable
     if alpha:
         # ρ(r) + ρ(−r) = |r|, so two more rows for each column carry its penalty.
         penalty = alpha * len(y) * np.eye(fit.size)[int(intercept) :]
-        design = np.concatenate([design, penalty, -penalty])
+        design = np.concatenate([_times(X, origin, intercept, np.eye(fit.size)), penalty, -penalty])
         target = np.concatenate([target, np.zeros(2 * fit.width)])
         costs = np.concatenate([costs, np.ones(2 * fit.width)])
         widened = LeastSquares(summarise([design, target], costs), intercept=False)
-        root, estimable = widened.root, widened.estimable
-    z = design @ root
+        z, estimable = design @ widened.root, widened.estimable
+        del design
+    else:
+        z = _times(X, origin, intercept, fit.root)
 
     rows, residuals, pivots = np.zeros(0, int), target, 0
     if z.size:
         guess = None
-        if start is not None:
+        if start is not None and not alpha:
             height = start.at_origin - centre + (origin - start.origin) @ start.slopes
             line = np.append(height, start.slopes)[1 - intercept :] / unit
-            guess = np.linalg.lstsq(z.T @ z, (design @ line) @ z)[0]
-        del design
+            guess = fit.coordinates(line)
         with one_blas_thread():
             rows, residuals, pivots = optimal_rows(z, target, costs, quantile, guess)
 
@@ -126,18 +129,42 @@ def fit_quantile(
 
 def centre_and_unit(y: np.ndarray, intercept: bool) -> tuple[float, float]:
     """A shift and a scale for the target that no outlier moves."""
+    sample = y[:: 1 + len(y) // 50_000 | 1]
+    if len(np.unique(sample[:1000])) > 500:
+        y = sample
     centre = float(np.median(y)) if intercept else 0.0
     distances = np.abs(y[y != centre] - centre)
     return centre, float(np.median(distances)) if len(distances) else 1.0
 
 
-def _shifted(X: np.ndarray | Pair, origin: np.ndarray, intercept: bool) -> np.ndarray:
-    design = np.ones((len(X), len(origin) + intercept))
-    step = 1 + 100_000 // (len(origin) + 1)
-    for at in range(0, len(X), step):
-        block = Pair.of(X[at : at + step])
-        design[at : at + step, int(intercept) :] = (block.high - origin) + block.low
-    return design
+def _times(
+    X: np.ndarray | Pair, origin: np.ndarray, intercept: bool, right: np.ndarray
+) -> np.ndarray:
+    """`[1, X - origin] @ right`, by columns in memory, as products with long vectors like best."""
+    product = np.empty((right.shape[1], len(X)))
+    with one_blas_thread():
+        for rows in _runs(*X.shape):
+            block = X[rows]
+            if isinstance(block, Pair) or exceeds_float64(block):
+                block = Pair.of(block)
+                block = (block.high - origin) + block.low
+            else:
+                block = block - origin
+            np.matmul(right[int(intercept) :].T, block.T, out=product[:, rows])
+            if intercept:
+                product[:, rows] += right[0][:, None]
+    return product.T
+
+
+def _runs(rows: int, width: int) -> Iterator[slice]:
+    """Runs of rows that stay in cache."""
+    step = max(40_000 // (width + 1), 256)
+    return (slice(at, at + step) for at in range(0, rows, step))
+
+
+def _weighted_products(z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    with one_blas_thread():
+        return reduce(add, ((z[rows].T * weights[rows]) @ z[rows] for rows in _runs(*z.shape)))
 
 
 def _line_through(
@@ -177,7 +204,7 @@ def _sandwich(
     """
     variances = quantile * (1 - quantile) * (weights if counts else np.square(weights))
     if clusters is None:
-        meat = (z.T * variances) @ z
+        meat = _weighted_products(z, variances)
     else:
         # A row on the line is on neither side of it, so it adds only its own variance.
         off = residuals != 0
@@ -198,7 +225,7 @@ def _sandwich(
         return np.zeros((z.shape[1], 1))
     distance = np.minimum(np.abs(residuals) / bandwidth, 40.0)
     density = np.exp(-np.square(distance) / 2) / (bandwidth * np.sqrt(2 * np.pi))
-    bread = (z.T * (weights * density)) @ z
+    bread = _weighted_products(z, weights * density)
     values, vectors = np.linalg.eigh(meat)
     return np.linalg.solve(bread, vectors * np.sqrt(np.maximum(values, 0.0)))
 
@@ -212,9 +239,15 @@ def _cluster_meat(z: np.ndarray, scores: np.ndarray, clusters: np.ndarray) -> np
 
 def _spread(values: np.ndarray, repeats: np.ndarray) -> float:
     """The lesser of the SD and the interquartile range over 1.34, unless ties make that zero."""
-    order = np.argsort(values)
-    ends, n = repeats[order].cumsum(), repeats.sum()
-    ranks = np.column_stack([ends - repeats[order], ends - np.minimum(repeats[order], 1)]).ravel()
-    low, high = np.interp((n - 1) * np.array([0.25, 0.75]), ranks, values[order].repeat(2))
+    n = repeats.sum()
+    if (repeats == 1).all():
+        low, high = np.quantile(values, [0.25, 0.75])
+    else:
+        order = np.argsort(values)
+        ends = repeats[order].cumsum()
+        ranks = np.column_stack(
+            [ends - repeats[order], ends - np.minimum(repeats[order], 1)]
+        ).ravel()
+        low, high = np.interp((n - 1) * np.array([0.25, 0.75]), ranks, values[order].repeat(2))
     deviation = summarise([values], repeats).spread()[0] / np.sqrt(max(n - 1, 1))
     return float(min(deviation, (high - low) / 1.34 or np.inf))

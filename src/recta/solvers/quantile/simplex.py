@@ -8,6 +8,8 @@ of a size near 1.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from recta.errors import RectaError
@@ -27,15 +29,15 @@ def optimal_rows(
     involves only the side of the line on which each row lies, and a row on the line may count on
     either. So the answer holds for y itself if no row changes sides when the shaking is undone.
     """
-    reach = lengths(z)
+    reach = np.sqrt(np.einsum("ij,ij->i", z, z))
     shake, floor = np.random.default_rng(0).uniform(-1, 1, len(y)), reach / reach.mean()
     # Where y has many ties, shake it hard enough for the interior-point method to tell them apart.
     sample = y[:: 1 + len(y) // 1000]
     tied = len(np.unique(sample)) < 0.9 * len(sample)
     shaken = y + (1e-4 if tied else 1e-9) * (np.abs(y) + floor) * shake
     guess = approach(z, reach, shaken, weights, quantile, guess)
-    order = np.argsort(np.abs(shaken - z @ guess) / (reach + 1e-300))
-    vertex = _Vertex(z, weights, quantile, _independent(z, reach, order), weights @ reach)
+    distance = np.abs(shaken - z @ guess) / (reach + 1e-300)
+    vertex = _Vertex(z, weights, quantile, _independent(z, reach, distance), weights @ reach)
     size = np.abs(y) + reach * np.linalg.norm(guess) + floor
     for amount in (None, 1e-9, 1e-11, 1e-13, 1e-15):
         vertex.descend(shaken if amount is None else y + amount * size * shake)
@@ -46,14 +48,12 @@ def optimal_rows(
     return vertex.rows, residuals, vertex.pivots
 
 
-def _independent(z: np.ndarray, reach: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """The first rows in some order that span all of z's columns."""
+def _independent(z: np.ndarray, reach: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """The nearest rows that span all of z's columns."""
     width = z.shape[1]
     basis, rows = np.zeros((width, width)), list[int]()
-    step = max(2 * width, 256)
     for least in (1e-4, 1e-12):
-        for start in range(0, len(order), step):
-            block = order[start : start + step]
+        for block in _nearest_first(distance, max(2 * width, 256)):
             rest = z[block] / (reach[block, None] + 1e-300)
             rest -= rest @ basis.T @ basis
             for at in np.flatnonzero(np.linalg.norm(rest, axis=1) > least):
@@ -64,6 +64,16 @@ def _independent(z: np.ndarray, reach: np.ndarray, order: np.ndarray) -> np.ndar
                     if len(rows) == width:
                         return np.array(rows)
     raise _lost()
+
+
+def _nearest_first(distance: np.ndarray, step: int) -> Iterator[np.ndarray]:
+    """Runs of places in order. The first run is nearly always enough, and needs no full sort."""
+    if len(distance) > 8 * step:
+        first = np.flatnonzero(distance <= np.partition(distance, step)[step])
+        yield first[np.argsort(distance[first])[:step]]
+    order = np.argsort(distance)
+    for start in range(0, len(order), step):
+        yield order[start : start + step]
 
 
 class _Vertex:

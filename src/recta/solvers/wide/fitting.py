@@ -1,0 +1,146 @@
+"""A `Penalty` on arrays: its solution, its path, its grid and its tuning, as from a Summary.
+
+    problem = Problem(Penalty("lasso"), X, y, weights)
+    line = problem.solve(problem.tune(folds).alpha)
+
+Least squares of least norm is ridge at α = 0.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from recta.core.threads import core_count, on_cores
+from recta.solvers.ols import lengths
+from recta.solvers.penalised.penalty import Penalty
+from recta.solvers.penalised.tuning import Tuning, choose, grid_size
+from recta.solvers.solution import Solution
+from recta.solvers.wide.lars import least_angle
+from recta.solvers.wide.ridge import Ridges
+from recta.solvers.wide.screening import screened_path, screened_solution
+from recta.solvers.wide.table import Table, columns_of
+
+#: The positions of the training rows and of the test rows.
+Sides = tuple[np.ndarray, np.ndarray]
+#: The fewest rows for which the folds are fitted in threads.
+THREAD_ROWS = 150
+
+
+class Problem:
+    """X is an array, a Pair or a SciPy sparse matrix. Only `solve_each` takes several targets."""
+
+    def __init__(self, penalty: Penalty, X: Any, y: Any, weights: np.ndarray | None = None) -> None:
+        self.penalty, self._weights = penalty, weights
+        options = {"intercept": penalty.intercept, "standardise": penalty.standardise}
+        self.table = Table.of(X, y, weights, **options)
+        self.ridges = Ridges(self.table)
+
+    def solve(self, alpha: float) -> Solution:
+        """The optimum at one alpha, with its degrees of freedom."""
+        return self.solve_each(alpha)[0]
+
+    def solve_each(self, alpha: float, degrees: bool = True) -> list[Solution]:
+        """`solve` for each target. Without `degrees` it is quicker, and `df` may be NaN."""
+        penalty, table = self.penalty, self.table
+        l1, l2 = penalty.parts(alpha, table.marginals.weight)
+        if not (l1 or penalty.positive or penalty.kind == "lars"):
+            return self.ridges.solve(
+                alpha if penalty.kind == "ridge" else l2 * table.marginals.weight, degrees
+            )
+        singles = map(table.of_target, range(table.y.shape[1]))
+        return [self._sparse_solution(single, alpha, degrees) for single in singles]
+
+    def grid(self, count: int = 100) -> np.ndarray:
+        table = self.table
+        if table.is_extreme:
+            return self.penalty.grid(table.summary(), count)
+        return self.penalty.spaced(table.marginals, table.rows, self.ridges.span, count)
+
+    def slopes(self, alphas: np.ndarray) -> np.ndarray:
+        """(alphas, columns): the path in float64."""
+        penalty, table, alphas = self.penalty, self.table, np.asarray(alphas, float)
+        l1, l2 = np.outer(penalty.parts(1.0, table.marginals.weight), alphas)
+        if table.is_extreme:
+            return penalty.path(table.summary(), alphas).slopes
+        if penalty.is_ridge:
+            return self.ridges.slopes(l2 * table.marginals.weight)[0]
+        if penalty.kind == "lars":
+            return least_angle(table, positive=penalty.positive, down_to=l1.min()).at(l1)
+        order = np.argsort(-alphas, kind="stable")
+        slopes = screened_path(table, l1[order], l2[order], penalty.positive)
+        return slopes if (np.diff(order) > 0).all() else slopes[np.argsort(order)]
+
+    def held_out(
+        self, splits: Sequence[Sides], alphas: np.ndarray, threads: int | None = None
+    ) -> np.ndarray:
+        """(alphas, splits): √Σ w (y − ŷ)² on the test rows, from the fit and scaling of the others."""
+        # On a small table the time goes to Python, which threads cannot share.
+        threads = (threads or core_count()) if self.table.rows >= THREAD_ROWS else 1
+        return np.transpose(on_cores(lambda split: self._errors(*split, alphas), splits, threads))
+
+    def _errors(self, train: np.ndarray, test: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+        table, (train, test) = self.table, (self._places(train), self._places(test))
+        X, y = table.X if table.is_extreme else table.values, self._centred_target
+        weights = None if table.weights is None else table.weights[train]
+        fold = Problem(self.penalty, X[train], y[train], weights)
+        slopes, units = fold.slopes(alphas), fold.table.marginals
+        used = np.flatnonzero(slopes.any(axis=0))
+        slopes, rows = slopes[:, used], columns_of(X[test], used)
+        height = units.target_mean[0] - slopes @ units.offset[used]
+        if table.is_sparse:
+            fitted = (rows @ slopes.T).T - (slopes @ units.origin[used])[:, None]
+        else:
+            fitted = slopes @ (rows - units.origin[used]).T
+        return lengths((y[test] - height[:, None] - fitted) * np.sqrt(table.shares[test, 0]))
+
+    def tune(self, folds: np.ndarray, alphas: np.ndarray | None = None) -> Tuning:
+        """As `tune`. `folds` has each row's fold, counting from 0."""
+        table, weights = self.table, np.bincount(folds, self._weights)
+
+        def errors(alphas: np.ndarray) -> np.ndarray:
+            found = np.zeros((len(alphas), len(weights)))
+            if len(used := np.flatnonzero(weights)) > 1:
+                splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in used]
+                found[:, used] = self.held_out(splits, alphas)
+            return found
+
+        if alphas is not None:
+            return choose(errors, alphas, weights, extend=False)
+        grid = self.grid(grid_size(self.penalty, table.width + 1))
+        return choose(errors, grid, weights, extend=table.rows > table.width + 1)
+
+    @cached_property
+    def _centred_target(self) -> np.ndarray:
+        return np.ldexp(self.table.target[:, 0], self.table.marginals.target_exponent[0])
+
+    def _places(self, rows: np.ndarray) -> np.ndarray:
+        """Where some of the given rows are in the table, which has none of weight 0."""
+        if self._weights is None:
+            return rows
+        counted = self._weights > 0
+        return counted.cumsum()[rows[counted[rows]]] - 1
+
+    def _sparse_solution(self, table: Table, alpha: float, degrees: bool) -> Solution:
+        penalty, units = self.penalty, table.marginals
+        l1, l2 = penalty.parts(alpha, units.weight)
+        if table.is_extreme or (penalty.kind == "lars" and not table.is_wide):
+            return penalty.solve(table.summary(), alpha)
+        if penalty.kind == "lars":
+            slopes = least_angle(table, positive=penalty.positive, down_to=l1).at(np.array([l1]))[0]
+            return units.solution(slopes, units.intercept + int(np.count_nonzero(slopes)))
+        found = screened_solution(table, l1, l2, penalty.positive, degrees)
+        if isinstance(found, Solution):
+            return found
+        if not table.is_wide and table.width < 2 * len(found):
+            return penalty.solve(table.summary(), alpha)
+        line, slopes, origin = (
+            penalty.solve(table.summary(found), alpha),
+            *np.zeros((2, table.width)),
+        )
+        slopes[found], origin[found] = line.slopes, line.origin
+        return replace(line, slopes=slopes, origin=origin)

@@ -1,0 +1,50 @@
+"""Ridge on a large sparse table by LSQR (Paige and Saunders 1982), run until rounding stops it.
+
+It starts from zero and stays in the span of the rows, so α = 0 gives the least norm.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from recta.solvers.wide.refinement import Refined
+from recta.solvers.wide.table import Table
+
+MOST_STEPS = 20_000
+#: What may be left of the objective's slope along a column, whatever its units.
+FLAT = 1e-13
+
+
+def by_iteration(table: Table, alpha: float, only_way: bool) -> Refined | None:
+    """None if it does not converge in about the time of a factorisation, where one is possible."""
+    from scipy.sparse.linalg import LinearOperator, lsqr
+
+    side, units = min(table.rows, table.width), table.marginals
+    # A step and a factorisation, in the time that it takes to read one stored value.
+    step = 2 * table.values.nnz + 10 * (table.rows + table.width) + 50_000
+    steps = MOST_STEPS if only_way else (side**3 // 100 + 20 * side**2) // step
+    if steps < 50:
+        return None
+    values, root, gain = table.values, np.sqrt(table.shares[:, 0]), table.scale / units.cost
+    transposed = values.T
+
+    def forwards(vector: np.ndarray) -> np.ndarray:
+        slopes = gain * vector
+        return root * (values @ slopes - table.mean @ slopes)
+
+    def backwards(vector: np.ndarray) -> np.ndarray:
+        weighted = root * vector
+        return gain * (transposed @ weighted - table.mean * weighted.sum())
+
+    operator = LinearOperator(values.shape, forwards, backwards, dtype=float)
+    coefficients = np.empty((table.width, table.target.shape[1]))
+    for place, target in enumerate(table.target.T):
+        found, *_ = lsqr(operator, root * target, alpha**0.5, 0, 0, conlim=0, iter_lim=steps)
+        coefficients[:, place] = found / units.cost
+    ridge = alpha * np.square(units.cost[:, None])
+    misses = table.target - table.fitted(coefficients)
+    slope = table.products(misses * table.shares) - ridge * coefficients
+    if (np.abs(slope) > FLAT * (1 + ridge) * (1 + np.linalg.norm(coefficients, axis=0))).any():
+        return None
+    height = np.ldexp(units.target_mean, -units.target_exponent)
+    return Refined(coefficients, height - (table.mean * table.scale) @ coefficients, lambda: np.nan)

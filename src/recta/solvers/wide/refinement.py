@@ -1,0 +1,130 @@
+"""Ridge by Cholesky in the columns' space or the rows', corrected by the residuals of the rows.
+
+Both minimise ‖v − u·c‖²/2 + α‖cost·c‖²/2 + pull·c. The last term is the lasso's, once its signs
+are known. Each gives None where float64 cannot resolve the system.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from recta.core.factorisations import Cholesky
+from recta.solvers.solution import Solution
+from recta.solvers.wide.residuals import Residuals
+from recta.solvers.wide.row_space import RowSpace
+from recta.solvers.wide.table import Table
+
+#: Up to this many cells, the sharper residuals take too little time to do without.
+SHARP_CELLS = 25_000
+#: A first solution that is off by more than this is ill conditioned, and needs them at any size.
+CLOSE = 1e-12
+#: The error that a correction leaves is about the square of its own share of the solution.
+SETTLED = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Refined:
+    coefficients: np.ndarray  #: (columns, targets)
+    height: np.ndarray  #: of each scaled line, where the table's `values` are 0
+    shrunk_df: Callable[[], float]  #: the trace of the hat matrix, without the intercept
+
+    def solutions(self, table: Table, degrees: bool) -> list[Solution]:
+        units = table.marginals
+        slopes = np.ldexp(self.coefficients, units.target_exponent - units.exponent[:, None])
+        df = units.intercept + self.shrunk_df() if degrees else np.nan
+        return [
+            Solution.through(units.origin, height, line, df)
+            for height, line in zip(
+                np.ldexp(self.height, units.target_exponent), slopes.T, strict=True
+            )
+        ]
+
+
+def by_columns(
+    table: Table, alpha: float, columns: np.ndarray, pull: np.ndarray | float = 0.0
+) -> Refined | None:
+    """With coefficients for some columns alone. `pull` has a row for every column."""
+    moments, ridge = table.moments, alpha * np.square(table.marginals.cost[:, None])
+    gram = moments.gram.high
+    if len(columns) < table.width:
+        gram = gram.take(columns, 0).take(columns, 1)
+    factor = Cholesky.if_resolved(gram, ridge[columns, 0], float(moments.noise.max()))
+    if factor is None:
+        return None
+
+    def solve(right: np.ndarray) -> np.ndarray:
+        coefficients = np.zeros(right.shape)
+        coefficients[columns] = factor.solve(right[columns])
+        return coefficients
+
+    def correct(
+        residuals: Residuals, misses: np.ndarray, coefficients: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        slope = residuals.products(misses * table.shares, ridge * coefficients + pull)
+        return table.average(misses), solve(slope)
+
+    def shrunk_df() -> float:
+        return len(columns) - (alpha and float(ridge[columns, 0] @ factor.inverse_diagonal()))
+
+    residuals = Residuals(table)
+    if table.rows * table.width <= SHARP_CELLS:
+        residuals.sharpen()
+    return _refined(table, residuals, solve(moments.cross.high - pull), correct, shrunk_df)
+
+
+def by_rows(space: RowSpace, alpha: float, pull: np.ndarray | None = None) -> Refined | None:
+    """The coefficients are a combination of the rows, which at α = 0 gives them the least norm."""
+    table = space.table
+    if (factor := space.factor(alpha)) is None:
+        return None
+    root, ease = np.sqrt(table.shares), table.marginals.cost[:, None] ** -2.0
+    less = 0.0 if pull is None else pull / alpha
+    goal = table.target if pull is None else table.target + table.fitted(ease * less)
+    amounts = root * factor.solve(root * goal)
+
+    def first(residuals: Residuals) -> np.ndarray:
+        return ease * residuals.products(amounts, less)
+
+    def correct(
+        residuals: Residuals, misses: np.ndarray, coefficients: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        nonlocal amounts
+        misses = misses - alpha * amounts / table.shares
+        rise = table.average(misses)
+        more = root * factor.solve(root * (misses - rise))
+        amounts = amounts + more
+        return rise, ease * table.products(more)
+
+    def shrunk_df() -> float:
+        rank = table.rows - table.marginals.intercept
+        return rank - (alpha and alpha * float(space.inverse_diagonal(factor, alpha).sum()))
+
+    residuals = Residuals(table)
+    # Corrections mend only what the rows can see, so the first combination must be good as it is.
+    if table.rows * table.width <= SHARP_CELLS or pull is not None or factor.least < 1e-4:
+        residuals.sharpen()
+    return _refined(table, residuals, first(residuals), correct, shrunk_df)
+
+
+def _refined(
+    table: Table,
+    residuals: Residuals,
+    coefficients: np.ndarray,
+    correct: Callable[[Residuals, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]],
+    shrunk_df: Callable[[], float],
+) -> Refined | None:
+    """`correct` gives the changes in the lines' height at the means, and in their coefficients."""
+    means, units = table.mean * table.scale, table.marginals
+    height = np.ldexp(units.target_mean, -units.target_exponent) - means @ coefficients
+    for _ in range(6):
+        rise, step = correct(residuals, residuals.of(height, coefficients), coefficients)
+        coefficients, height = coefficients + step, height + (rise - means @ step)
+        size = np.abs(coefficients).max(axis=0) + 1e-300
+        if (np.abs(step).max(axis=0) <= (SETTLED if residuals.is_sharp else CLOSE) * size).all():
+            return Refined(coefficients, height, shrunk_df)
+        if not residuals.is_sharp:
+            residuals.sharpen()
+    return None
