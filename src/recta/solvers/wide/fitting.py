@@ -78,7 +78,7 @@ class Problem:
     def held_out(
         self, splits: Sequence[Sides], alphas: np.ndarray, threads: int | None = None
     ) -> np.ndarray:
-        """(alphas, splits): √Σ w (y − ŷ)² on the test rows, from the fit and scaling of the others."""
+        """(alphas, splits): √Σ w (y − ŷ)² on the test rows, from the fit of the training rows."""
         # On a small table the time goes to Python, which threads cannot share.
         threads = (threads or core_count()) if self.table.rows >= THREAD_ROWS else 1
         return np.transpose(on_cores(lambda split: self._errors(*split, alphas), splits, threads))

@@ -124,7 +124,10 @@ class Ridges:
         table, intercept = self.table, self.table.marginals.intercept
         targets = table.y.shape[1]
         narrow = table.width <= min(max(2 * table.rows, 200), MAX_COLUMNS - targets)
-        if narrow or table.is_extreme:
+        # Products square the ratio of the columns' sizes, and past this even pairs lose digits.
+        cost = table.marginals.cost
+        graded = table.is_wide and cost.max() > 1e10 * cost.min()
+        if (narrow and not graded) or table.is_extreme or not table.is_wide:
             return Moments.of(table.summary(), intercept, table.standardise, targets), None
         columns, axes = self._rotated
         if not axes.size:
