@@ -210,7 +210,7 @@ def test_predict_says_what_it_left_out(tmp_path, write, capsys):
     model = str(tmp_path / "model.json")
     main(["fit", "houses", "price ~ m2", "--save", model])
     capsys.readouterr()
-    main(["predict", model, str(write("name,m2\na,100\nb,150\nTotal,250\n"))])
+    main(["predict", model, str(write("name,m2\na,100\nb,150\nSource: a survey\n"))])
     out, err = capsys.readouterr()
     assert len(out.splitlines()) == 3
     assert "Left out row 4" in err

@@ -1,44 +1,104 @@
-"""Columns that are only copied to an output, and so must lose nothing on the way."""
+"""Columns that are only copied to an output, and so must lose nothing on the way.
+
+A column of text cells is carried as numbers, dates or booleans if that keeps all that its text
+says in every row of the table, and otherwise as that text.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from recta.data.infer.cells import PADDING, plain
-from recta.data.infer.census import Census
-from recta.data.source import Kind
+from recta.data.infer import dates
+from recta.data.infer.cells import LITERAL, PADDING, plain
+from recta.data.infer.conversion import Converter
+from recta.data.source import ColumnFormat, place
 from recta.errors import RectaError
 
-#: Cells that would not survive becoming numbers: 007, +34, 12E3, more digits than a float keeps.
-_CODE = r"^\s*(?:0[0-9]|\+|[0-9]+[eE][0-9])|[0-9]{16}"
-_TIME_ZONE = r":[0-9.]+\s*(?:Z|UTC|GMT|[+-][0-9])"
+#: Numbers that survive: not 007, +34 or 12E3, nor more digits than a float keeps.
+_NUMBER = (
+    r"^-?(?:(?:0|[1-9][0-9]{0,14})(?:[.,][0-9]*)?|[.,][0-9]+)$|^-?[0-9][.,0-9]*[eE][-+][0-9]+$"
+)
+_MOST_DIGITS = 17
 
 
-def own_text(cells: pl.Series) -> pl.Series:
-    text = pl.when(pl.first().str.strip_chars(PADDING) != "").then(plain(pl.first()))
-    return cells.to_frame().select(text).to_series()
+@dataclass(frozen=True)
+class Spelling:
+    """What some rows of a column show. Those of a table's parts add up."""
+
+    #: Whether each cell is a value of the column's kind, and whether whole: no fraction or time.
+    lossless: bool = True
+    whole: bool = True
+    #: Whether some decimals end in a needless zero, and how many decimals the numbers have.
+    padded: bool = False
+    decimals: frozenset[int] = frozenset()
+
+    def __add__(self, other: Spelling) -> Spelling:
+        return Spelling(
+            self.lossless and other.lossless,
+            self.whole and other.whole,
+            self.padded or other.padded,
+            self.decimals | other.decimals,
+        )
+
+    @property
+    def keeps_values(self) -> bool:
+        # 1.1 and 1.10 may be two codes.
+        return self.lossless and not (self.padded and len(self.decimals) > 1)
 
 
-def values_or_text(
-    cells: pl.Series, census: Census, kind: Kind, convert: Callable[[], pl.Series]
-) -> pl.Series:
-    """The values of a whole column if they say all that its text does, and otherwise that text."""
-    text = own_text(cells)
-    lossless = {
-        "number": census.undecorated == census.filled and not cells.str.contains(_CODE).any(),
-        "date": census.dates == census.filled and not cells.str.contains(_TIME_ZONE).any(),
-        "boolean": census.booleans == census.filled,
-    }
-    if not lossless.get(kind):
-        return text
+def summed(parts: Iterable[Mapping[str, Spelling]]) -> dict[str, Spelling]:
+    total: dict[str, Spelling] = {}
+    for part in parts:
+        total |= {name: total.get(name, Spelling()) + found for name, found in part.items()}
+    return total
+
+
+def spelling_of(cells: pl.Series, form: ColumnFormat) -> Spelling:
+    text = _trimmed(cells).drop_nulls()
+    if form.kind == "text" or (form.kind == "number" and not _are_plain_numbers(text)):
+        return Spelling(lossless=False)
+    values = _values(text, form)
+    if values is None or values.has_nulls():
+        return Spelling(lossless=False)
+    if form.kind == "date":
+        zoned = dates.offset(pl.first()).is_not_null() | ~pl.first().str.contains(r"[^0-9\u2063]")
+        midnight = values.cast(pl.Date).cast(values.dtype).equals(values)
+        return Spelling(not text.to_frame().select(zoned.any()).item(), midnight)
+    if not values.dtype.is_float():
+        return Spelling()
+    padded = text.str.contains("[.,][0-9]+0$").any()
+    decimals = text.str.extract("[.,]([0-9]+)$").str.len_bytes().drop_nulls().unique()
+    return Spelling(whole=False, padded=bool(padded), decimals=frozenset(decimals))
+
+
+def carried(cells: pl.Series, form: ColumnFormat, spelling: Spelling) -> pl.Series:
+    values = _values(_trimmed(cells), form) if spelling.keeps_values else None
+    if values is None:
+        text = pl.when(pl.first().str.strip_chars(PADDING) != "").then(plain(pl.first()))
+        return cells.to_frame().select(text).to_series()
+    if form.kind == "number":
+        return values.cast(pl.Int64 if spelling.whole else pl.Float64)
+    return values.cast(pl.Date) if form.kind == "date" and spelling.whole else values
+
+
+def _are_plain_numbers(text: pl.Series) -> bool:
+    typed = text.filter(~text.str.starts_with(LITERAL))
+    long = typed.filter(typed.str.len_bytes() > _MOST_DIGITS)
+    digits = long.str.replace_all("^[-0.,]+|[.,]|[eE].*", "").str.len_bytes()
+    return bool(typed.str.contains(_NUMBER).all() and (digits <= _MOST_DIGITS).all())
+
+
+def _trimmed(cells: pl.Series) -> pl.Series:
+    text = pl.first().str.strip_chars(PADDING)
+    return cells.to_frame().select(pl.when(text != "").then(text)).to_series()
+
+
+def _values(text: pl.Series, form: ColumnFormat) -> pl.Series | None:
+    as_written = replace(form, time_zone=None, unit=None, percent=None)
     try:
-        values = convert()
+        return Converter().convert(text.name, text, as_written, lambda rows: place(rows.tolist()))
     except RectaError:
-        return text
-    if kind == "number" and values.n_unique() < text.n_unique():
-        return text  # 1.1 and 1.10 may be two codes
-    if kind == "date" and values.cast(pl.Date).cast(values.dtype).equals(values):
-        return values.cast(pl.Date)
-    return values
+        return None

@@ -7,7 +7,8 @@ import io
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,28 +17,42 @@ from urllib.parse import unquote
 from recta.data import bundled
 from recta.data.disk import File, reading, spool
 from recta.data.source import Request, Source
-from recta.data.sources.columnar import ColumnarSource, Container
+from recta.data.sources.columnar import ColumnarSource
 from recta.data.sources.delimited import TextSource
-from recta.data.sources.joined import JoinedSource, Piece
+from recta.data.sources.file_set import FileSetSource
+from recta.data.sources.joined import Piece
 from recta.data.sources.sheets import SheetSource
 from recta.errors import RectaError, nearest
 from recta.messages import say
 
-_CONTAINERS: dict[bytes, Container] = {
-    b"PAR1\x15": "Parquet",
-    b"ARROW1\x00": "Arrow",
-    b"\xff\xff\xff\xff": "Arrow stream",
-}
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_TABLE_SUFFIXES = {
-    *(".parquet", ".pq", ".arrow", ".feather", ".ipc"),
-    *(".csv", ".tsv", ".gz", ".xlsx", ".xls", ".ods"),
-}
+
+@dataclass(frozen=True)
+class FileFormat:
+    #: The first bytes of such a file, which decide whatever its name.
+    starts: tuple[bytes, ...]
+    #: What marks a folder's file as a table.
+    suffixes: tuple[str, ...]
+    open: Callable[[File, Request], Source]
+    #: Whether its reader can take a gzipped file as it is.
+    streams: bool = False
+
+
+#: A file has the first format that it starts like.
+FORMATS = (
+    FileFormat((b"PAR1\x15",), (".parquet", ".pq"), partial(ColumnarSource, container="Parquet")),
+    FileFormat(
+        (b"ARROW1\x00",), (".arrow", ".feather", ".ipc"), partial(ColumnarSource, container="Arrow")
+    ),
+    FileFormat((b"\xff\xff\xff\xff",), (), partial(ColumnarSource, container="Arrow stream")),
+    FileFormat((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), (".xlsx", ".xls", ".ods"), SheetSource),
+    FileFormat((b"",), (".csv", ".tsv", ".gz"), TextSource, streams=True),
+)
+_TABLE_SUFFIXES = {suffix for form in FORMATS for suffix in form.suffixes}
 #: A folder's file with one of these may be a table or, say, a README.
 _VAGUE_SUFFIXES = {".txt", ".dat", ".data", ".tab", ".prn", ""}
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
-Constants = Mapping[str, int | str | None]
+Constants = Mapping[str, str | None]
 
 
 def open_paths(names: Sequence[str], request: Request) -> Source:
@@ -51,12 +66,10 @@ def open_paths(names: Sequence[str], request: Request) -> Source:
         return bundled.open_bundled(names[0], request)
     passed_over: list[str] = []
     found = [item for name in names for item in _expand(name, request, passed_over)]
-    if len(found) == 1 and not passed_over:
-        return _open_file(*found[0], request)
-    pieces = [
-        Piece(partial(_open_file, file, fixed), file.name, file.size) for file, fixed in found
-    ]
-    source = JoinedSource(pieces, request, files=True, passed_over=passed_over)
+    if len(found) == 1 and not (passed_over or found[0][1]):
+        return _open_file(found[0][0], request)
+    pieces = [Piece(partial(_open_file, f), f.name, f.size, fixed) for f, fixed in found]
+    source = FileSetSource(pieces, request, passed_over)
     source.name, source.paths = ", ".join(names), tuple(file.path for file, _ in found)
     return source
 
@@ -65,25 +78,23 @@ def open_stream(stream: Any, request: Request, name: str | None = None) -> Sourc
     stream = getattr(stream, "buffer", stream)
     if isinstance(stream, io.TextIOBase):
         stream = io.BytesIO(stream.read().encode())
-    source = _open_file(spool(stream, name or say("the stream")), {}, request)
+    source = _open_file(spool(stream, name or say("the stream")), request)
     source.name = ""
     return source
 
 
-def _open_file(file: File, constants: Constants, request: Request) -> Source:
+def _open_file(file: File, request: Request) -> Source:
     with file.open() as stream:
-        start = stream.read(8)
+        start = stream.read(16)
         if not start:
             raise RectaError("{file} is empty.", file=file.name)
-        if file.compressed and start.startswith((*_CONTAINERS, *_WORKBOOKS)):
+        form = next(form for form in FORMATS if start.startswith(form.starts))
+        if file.compressed and not form.streams:
             stream.seek(0)
-            source = _open_file(spool(stream, file.name), constants, request)
+            source = form.open(spool(stream, file.name), request)
             source.paths = (file.path,)
             return source
-    for magic, container in _CONTAINERS.items():
-        if start.startswith(magic):
-            return ColumnarSource(file, container, request, constants)
-    return SheetSource(file, request) if start.startswith(_WORKBOOKS) else TextSource(file, request)
+    return form.open(file, request)
 
 
 def _expand(name: str, request: Request, passed_over: list[str]) -> list[tuple[File, Constants]]:
@@ -121,7 +132,7 @@ def _folder(folder: Path, request: Request, passed_over: list[str]) -> list[tupl
 
 def _columns_in(path: Path, request: Request) -> set[str] | None:
     try:
-        return set(_open_file(File.at(path, str(path)), {}, request).formats)
+        return set(_open_file(File.at(path, str(path)), request).formats)
     except RectaError:
         return None
 
@@ -138,18 +149,13 @@ def _naturally(path: str | Path) -> list[Any]:
 
 def _with_partitions(paths: Sequence[Path], keyed: Sequence[Path]) -> list[tuple[File, Constants]]:
     """Each file with the values that folders such as `year=2024` in `keyed` give its rows."""
-    values: list[dict[str, Any]] = [
+    values = [
         {
             unquote(key): None if value == _HIVE_NULL else unquote(value)
             for key, _, value in (part.partition("=") for part in path.parent.parts if "=" in part)
         }
         for path in keyed
     ]
-    for key in {key for found in values for key in found}:
-        holders = [found for found in values if found.get(key) is not None]
-        if all(re.fullmatch("-?[0-9]{1,18}", found[key]) for found in holders):
-            for found in holders:
-                found[key] = int(found[key])
     return [(File.at(path, str(path)), found) for path, found in zip(paths, values, strict=True)]
 
 

@@ -1,10 +1,12 @@
-"""What a reader tells its user: how the file was read, and what was left out of it."""
+"""What a reader tells its user: how a file and its columns were read."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 
+from recta.data.infer.census import Census
+from recta.data.infer.column_formats import is_mostly_numbers
+from recta.data.source import ColumnFormat
 from recta.data.text.header import Header
 from recta.messages import Message, Plural
 
@@ -61,44 +63,49 @@ def passed_over_notes(files: Sequence[str]) -> list[Message]:
     )
 
 
-@dataclass
-class SkippedRows:
-    """The rows that one read did not take as data, by line."""
+def column_notes(formats: Mapping[str, ColumnFormat], table: Mapping[str, Census]) -> list[Message]:
+    """Each reading of a column that its owner might not expect."""
+    numbers = [name for name in table if formats[name].kind == "number"]
+    notes = percent_notes([name for name in numbers if table[name].percents])
+    notes += unit_notes({name: formats[name] for name in numbers})
+    for name, census in table.items():
+        form = formats[name]
+        if form.kind == "date" and census.basic_dates:
+            notes.append(Message("Column {name!r} is read as dates written yyyymmdd.", name=name))
+        if form.kind == "date" and census.short_years and form.last_year:
+            notes.append(
+                Message(
+                    "In column {name!r}, two digits stand for a year from {first} to {last}.",
+                    name=name,
+                    first=str(form.last_year - 99),
+                    last=str(form.last_year),
+                )
+            )
+        if form.kind == "text" and not form.codes and census.words and is_mostly_numbers(census):
+            notes.append(
+                Message(
+                    "Column {name!r} mixes numbers with other text, and is read as text. "
+                    "`--bad-cells missing` reads it as numbers.",
+                    name=name,
+                )
+            )
+    return notes
 
-    blank: int = 0
-    repeats: list[int] = field(default_factory=list)
-    footers: list[int] = field(default_factory=list)
-    totals: list[int] = field(default_factory=list)
-    doubtful_totals: list[int] = field(default_factory=list)
 
-    def notes(self) -> list[Message]:
-        return _unless_none(
-            Plural("Left out {n:,} blank row.", "Left out {n:,} blank rows.", self.blank),
-            Plural(
-                "Left out row {lines}, which is a comment or repeats the heading.",
-                "Left out rows {lines}, which are comments or repeat the heading.",
-                len(self.repeats),
-                lines=self.repeats,
-            ),
-            Plural(
-                "Left out row {lines}, a total or summary of other rows.",
-                "Left out rows {lines}, totals or summaries of other rows.",
-                len(self.totals),
-                lines=self.totals,
-            ),
-            Plural(
-                "Kept row {lines}: it is labelled as a total, but is not the sum of the others.",
-                "Kept rows {lines}: they are labelled as totals, but are not sums of the others.",
-                len(self.doubtful_totals),
-                lines=self.doubtful_totals,
-            ),
-            Plural(
-                "Left out row {lines}, a note below the table.",
-                "Left out rows {lines}, notes below the table.",
-                len(self.footers),
-                lines=self.footers,
-            ),
+def unit_notes(formats: Mapping[str, ColumnFormat]) -> list[Message]:
+    units = [
+        Message("{name!r} in {unit}", name=name, unit=form.unit)
+        for name, form in formats.items()
+        if form.unit
+    ]
+    return _unless_none(
+        Plural(
+            "Read {units} as numbers; C() in a formula makes it a category.",
+            "Read {units} as numbers; C() in a formula makes one a category.",
+            len(units),
+            units=units,
         )
+    )
 
 
 def _unless_none(*notes: Plural) -> list[Message]:

@@ -8,15 +8,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import polars as pl
 
 from recta.data.disk import fingerprint
+from recta.data.read_log import ReadLog
 from recta.data.read_options import ReadOptions
 from recta.errors import RectaError, unknown_column
 from recta.messages import Message, Plural
+
+if TYPE_CHECKING:
+    from recta.data.carried_columns import Spelling
 
 Kind = Literal["number", "text", "boolean", "date"]
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -75,6 +79,12 @@ class Request:
     known: Mapping[str, ColumnFormat] = field(default_factory=dict)
     #: Whether a row of empty cells amid the data is kept, so that predictions line up with it.
     keep_blanks: bool = False
+    #: The columns that the user has named.
+    wanted: frozenset[str] = frozenset()
+    #: For one file of several: the known formats that they settled together, and whether
+    #: any of them has NA among its numbers.
+    pooled: frozenset[str] = frozenset()
+    uses_na: Callable[[], bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +125,8 @@ class Source(ABC):
     labels: tuple[str, ...] = ()
     #: What a bundled set holds, and who made it.
     description: Message | None = None
+    #: What the last full pass set aside.
+    log: ReadLog | None = None
 
     @property
     @abstractmethod
@@ -145,6 +157,17 @@ class Source(ABC):
 
     def keep_every_row(self) -> None:  # noqa: B027
         """The rows are to be predicted, so none is left out for being empty or like a total."""
+
+    def spellings(self) -> Mapping[str, Spelling]:
+        """How each column that is stored as text is spelled throughout. It takes a pass."""
+        return {}
+
+    def carry_as(self, spellings: Mapping[str, Spelling]) -> None:  # noqa: B027
+        """Give `Batch.original` the types that suit the whole table, of which this is a part."""
+
+    def conclude(self, log: ReadLog) -> None:
+        """End a pass, made here or by workers. Raises if only the whole shows a misreading."""
+        self.log = log
 
     def unreadable(self) -> Mapping[str, RectaError]:
         """Columns that `batches` is already known to refuse, each with the reason."""

@@ -10,6 +10,7 @@ from functools import reduce
 import numpy as np
 
 from recta.checks import findings
+from recta.data.infer.units import same_unit
 from recta.data.source import ColumnFormat
 from recta.design.design import Design
 from recta.design.layout import Layout
@@ -155,6 +156,14 @@ def _in_one_unit(first: Formats, second: Formats) -> Formats:
                 column=name,
                 first=mine.currency,
                 second=theirs.currency,
+            )
+        if not same_unit(mine.unit, theirs.unit):
+            raise RectaError(
+                "Column {column!r} is in {first} in one model and in {second} in the other. "
+                "Use one unit.",
+                column=name,
+                first=mine.unit or Message("plain numbers"),
+                second=theirs.unit or Message("plain numbers"),
             )
         joined[name] = replace(
             mine, percent=next(iter(percents), None), currency=next(iter(currencies), None)

@@ -7,14 +7,19 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from operator import methodcaller
 from typing import Any, TypeVar
 
+from recta.data.carried_columns import summed
 from recta.data.opening import open_source
+from recta.data.read_log import ReadLog
 from recta.data.source import Source
 from recta.passes.dataset import Pass, on_progress
 from recta.passes.rows import Reader, RowCounts
 
 T = TypeVar("T")
+
+_Outcome = tuple[Any, RowCounts, ReadLog]
 
 _BRANCHES = 8
 _COUNTING: Pass[None] = Pass(lambda so_far, rows: None, lambda first, second: None)
@@ -37,18 +42,36 @@ class DaskEngine:
         while len(tasks) > 1:
             runs = (tasks[at : at + _BRANCHES] for at in range(0, len(tasks), _BRANCHES))
             tasks = [delayed(_merged)(sent, *run) for run in runs]
-        return self._computed(tasks, parts, starts[-1].read)[0]
+        result, counts, log = self._computed(tasks, parts, starts[-1].read)[0]
+        source.conclude(log)
+        return result, counts
 
     def usable_rows(self, source: Source, reader: Reader) -> int:
         return self._starts(source, reader)[-1].usable
 
     def in_order(self, source: Source, work: Callable[[Source], T]) -> Iterator[T]:
-        """`work` on each part, with only a few results waiting at any time."""
+        """`work` on every row of each part, with their other columns carried alike."""
+        source.keep_every_row()
+        parts = source.parts(self._mapped)
+        if len(parts) > 1 and source.paths:
+            spellings = summed(self._mapped(methodcaller("spellings"), parts))
+            for part in parts:
+                part.carry_as(spellings)
+        log = ReadLog()
+        for result, part_log in self._each(parts, work):
+            log += part_log
+            yield result
+        source.conclude(log)
+
+    def _each(
+        self, parts: Iterable[Source], work: Callable[[Source], T]
+    ) -> Iterator[tuple[T, ReadLog]]:
+        """Only a few results wait at any time."""
         from dask import delayed
 
         sent, waiting = _sent(work), deque[Any]()
-        for part in source.parts(self._mapped):
-            task = delayed(_applied)(sent, *_part_arguments(part))
+        for part in parts:
+            task = delayed(_logged)(sent, *_part_arguments(part))
             if self._client is None:
                 yield task.compute()
                 continue
@@ -67,7 +90,7 @@ class DaskEngine:
             starts = self._starts(source, replace(reader, test=None)) if reader.test else None
             tasks = self._tasks(source, reader, _COUNTING, starts)
             results = self._computed(tasks, tasks, source.estimated_rows() or 0)
-            counts = (counts for _, counts in results)
+            counts = (counts for _, counts, _ in results)
             self._counted[key] = list(accumulate(counts, RowCounts.merge, initial=RowCounts()))
         return self._counted[key]
 
@@ -139,17 +162,22 @@ def _opened(part: _Parcel, partition: Any, first_row: int = 1) -> Source:
 def _over_part(shared: _Parcel, start: _Parcel, part: _Parcel, partition: Any) -> Any:
     reader, work = shared.content
     source = _opened(part, partition, start.content.read + 1)
-    return work.over(reader.read(source, start.content))
+    return *work.over(reader.read(source, start.content)), source.log or ReadLog()
+
+
+def _logged(work: _Parcel, part: _Parcel, partition: Any) -> tuple[Any, ReadLog]:
+    source = _opened(part, partition)
+    return work.content(source), source.log or ReadLog()
 
 
 def _applied(work: _Parcel, part: _Parcel, partition: Any) -> Any:
     return work.content(_opened(part, partition))
 
 
-def _merged(work: _Parcel, *results: tuple[Any, RowCounts]) -> tuple[Any, RowCounts]:
-    merged, total = None, RowCounts()
-    for result, counts in results:
+def _merged(work: _Parcel, *results: _Outcome) -> _Outcome:
+    merged, total, whole = None, RowCounts(), ReadLog()
+    for result, counts, log in results:
         # A merge may add to its first argument in place, and Dask may need that one again.
         merged = copy.deepcopy(result) if merged is None else work.content.joined(merged, result)
-        total = total.merge(counts)
-    return merged, total
+        total, whole = total.merge(counts), whole + log
+    return merged, total, whole

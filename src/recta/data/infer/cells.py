@@ -18,19 +18,24 @@ PADDING = " \t\r\n\x00\x0b\x0c\x1a\u00a0\u2007\u2009\u200b\u200e\u200f\u202f\u30
 _ODD_SPACE = "[\u00a0\u2007\u2009\u202f]"
 
 #: Missing in any column.
-_ANY_MARKER = r"n/a|<na>|nan|null|\\n|\?+|\*{3,}|#n/[ad]|#[¡¿]?[a-zñ/0]+[!?]"
+_ANY_MARKER = r"n/a|<na>|nan|null|\\n|\?+|\*{3,}|#n/[ad]|#[¡¿]?[a-zñ/0]+[!?]|#getting_data"
 #: Missing among numbers, dates and booleans. In text these may be real levels.
 MARKER = (
     rf"(?i)^(?:{_ANY_MARKER}|n\.? ?[ad]\.?|n/d|s[./]d\.?|none|nil|nat|-nan|missing|unknown"
-    r"|sin datos?|[-–—−]+|\.+|…|\*+|:)$"
+    r"|sin datos?|[-–—−]+|\.+|…|\*+|:(?: ?[a-z]{1,3})?)$"
 )
 TEXT_MARKER = rf"(?i)^(?:{_ANY_MARKER})$"
+
+#: After a number: stars, daggers, [1], (p), and the flags of statistical offices, as in `30 p`.
+FOOTNOTE = r"(?: ?(?:[*†‡§]{1,3}|\[[0-9a-z]{1,2}\]|\([a-zA-Z0-9]\))+| (?:[bepru]|[bdeprsu]{2,3}))"
 
 BOOLEANS = {"true": True, "false": False, "verdadero": True, "falso": False}
 
 SUM_LABEL = (
     r"(?i)^(?:(?:sub-?)?(?:totale?s?|totais)|sumas?|sumatori[oa]s?|sums?)\b|\btotale?s?\W*$|^[Σ∑]"
 )
+#: Text that holds none of these has no such label. It is much quicker to look for.
+SUM_HINT = r"(?i-u:\b(?:(?:sub)?tota[li]|sum(?:as?|ator|s)?(?:\b|i)))|[Σ∑]"
 #: What people work out under a table, beside its sums.
 STATISTIC_LABELS = {
     name: rf"(?i)^(?:{words})(?: \(.*\))?\W*$"
@@ -64,6 +69,10 @@ def cleaned(cells: pl.Expr) -> pl.Expr:
 def clean(cell: str | None) -> str:
     stripped = (cell or "").strip(PADDING).removeprefix(LITERAL)
     return re.sub(_ODD_SPACE, " ", unicodedata.normalize("NFC", stripped))
+
+
+def is_summary_label(cell: str) -> bool:
+    return any(re.search(label, cell) for label in (SUM_LABEL, *STATISTIC_LABELS.values()))
 
 
 def plain(cells: pl.Expr) -> pl.Expr:

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from recta.data.infer import dates, numbers
+from recta.data.infer import dates, numbers, units
 from recta.data.infer.cells import BOOLEANS, LITERAL, SUMMARY_LABEL, cleaned, is_marker, plain
 from recta.data.read_options import ReadOptions
+
+#: Distinct cells are kept up to this many: the least, so that the order of rows does not matter.
+MOST_DISTINCT = 40
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Census:
     labels: int = 0
     booleans: int = 0
     numbers: int = 0
-    distinct_numbers: int = 0
+    distinct_numbers: frozenset[str] = frozenset()
     integers: int = 0
     #: Whole numbers that 64 bits may not hold, and those that a spreadsheet would show as dates.
     overlong: int = 0
@@ -48,13 +53,22 @@ class Census:
     month_first: int = 0
     doubtful_order: int = 0
     dotted: int = 0
+    #: Numbers that could be dates, as 20240131 could.
+    basic_dates: int = 0
+    #: The years that are written with two digits, and the offsets of times, with "" for none.
+    short_years: frozenset[int] = frozenset()
+    offsets: frozenset[str] = frozenset()
+    #: Numbers followed by something that may be a unit, and how many have each.
+    measures: int = 0
+    distinct_measures: frozenset[str] = frozenset()
+    units: Counter[str] = field(default_factory=Counter)
     #: Everything else, and those of them that repeat and look like a band such as 5+.
     words: int = 0
-    distinct_words: int = 0
+    distinct_words: frozenset[str] = frozenset()
     bands: int = 0
 
     def __add__(self, other: Census) -> Census:
-        return Census(**{name: n + getattr(other, name) for name, n in vars(self).items()})
+        return Census(**{name: _sum(name, n, vars(other)[name]) for name, n in vars(self).items()})
 
     @property
     def empty(self) -> bool:
@@ -65,7 +79,16 @@ class Census:
         return self.doubtful_point + self.doubtful_comma
 
 
-_BAND = r"^(?:[<>≤≥]=? ?[0-9]+|[0-9]+ ?(?:\+|- ?[0-9]+|(?:or |o |y )?(?:more|m[aá]s)))$"
+def _sum(name: str, first: Any, second: Any) -> Any:
+    if name.startswith("distinct"):
+        return frozenset(sorted(first | second)[:MOST_DISTINCT])
+    return first | second if isinstance(first, frozenset) else first + second
+
+
+_BAND = (
+    r"^(?:[<>≤≥]=? ?[0-9]+|[0-9]+ ?(?:\+|- ?[0-9]+|(?:\pL+ )?(?:or |o |y )?(?:more|m[aá]s)))"
+    r"(?: ?\pL+)?$"
+)
 _UNDECORATED = r"^[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 
@@ -86,15 +109,19 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Census]:
     )
     distinct = stacked.group_by("column", "cell").len().with_columns(cell=cleaned(cell))
     distinct = distinct.drop_nulls("cell").with_columns(marker=is_marker(cell, options.na))
-    distinct = distinct.hstack(numbers.readings(distinct["cell"]))
+    distinct = distinct.with_columns(unit=units.unit_of(cell))
+    unit = pl.col("unit")
+    figures = pl.when(unit.is_null()).then(cell).otherwise(units.without_unit(cell))
+    distinct = distinct.hstack(numbers.readings(distinct.select(figures).to_series()))
     distinct = _with_date_readings(distinct, options.date_format)
 
     marker, point, comma, dmy, mdy = map(pl.col, ("marker", "point", "comma", "dmy", "mdy"))
     date = ~marker & (dmy.is_not_null() | mdy.is_not_null())
-    number = ~marker & (point.is_not_null() | comma.is_not_null())
+    figure = ~marker & (point.is_not_null() | comma.is_not_null())
+    number, measure = figure & unit.is_null(), figure & unit.is_not_null() & ~date
     boolean = cell.str.to_lowercase().is_in(list(BOOLEANS))
     label = cell.str.contains(SUMMARY_LABEL)
-    word = ~(marker | date | number | boolean | label)
+    word = ~(marker | date | figure | boolean | label)
     size = pl.min_horizontal(pl.col("point", "comma").cast(pl.Float64, strict=False).abs())
     has_point = cell.str.contains(r"[0-9]\.[0-9]")
     flags = {
@@ -110,43 +137,60 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Census]:
         "percents": number & numbers.is_percent(cell),
         "beyond_one": number & ~numbers.is_percent(cell) & (size > 1),
         "undecorated": number & cell.str.strip_prefix(LITERAL).str.contains(_UNDECORATED),
-        "point": number & comma.is_null(),
-        "comma": number & point.is_null(),
-        "doubtful_point": number & (point != comma) & has_point,
-        "doubtful_comma": number & (point != comma) & ~has_point,
+        "point": figure & comma.is_null(),
+        "comma": figure & point.is_null(),
+        "doubtful_point": figure & (point != comma) & has_point,
+        "doubtful_comma": figure & (point != comma) & ~has_point,
         "dates": date,
         "day_first": date & mdy.is_null(),
         "month_first": date & dmy.is_null(),
         "doubtful_order": date & (dmy != mdy),
         "dotted": date & (dmy != mdy) & cell.str.contains(r"^[0-9]+\."),
+        "basic_dates": number & plain(cell).str.contains(f"^{dates.BASIC_DAY}$"),
+        "measures": measure,
         "words": word,
-        "bands": word & (count > 1) & cell.str.contains(_BAND),
+        "bands": (word | measure) & (count > 1) & cell.str.contains(_BAND),
     }
-    decorated = cell.filter(pl.col("numbers") & ~pl.col("undecorated"))
-    counts = (
-        distinct.select("column", cell, count, **flags)
-        .group_by("column")
-        .agg(
-            *((pl.col(name) * count).sum() for name in flags),
-            filled=count.sum(),
-            distinct_numbers=pl.col("numbers").sum(),
-            distinct_words=pl.col("words").sum(),
-            currencies=numbers.currency(decorated).drop_nulls().mode().sort().head(1),
-        )
+    decorated = cell.filter((pl.col("numbers") & ~pl.col("undecorated")) | pl.col("measures"))
+    flagged = distinct.select("column", cell, count, unit, "short_year", "offset", **flags)
+    counts = flagged.group_by("column").agg(
+        *((pl.col(name) * count).sum() for name in flags),
+        *(
+            cell.filter(name).unique().bottom_k(MOST_DISTINCT).alias(f"distinct_{name}")
+            for name in ("numbers", "measures", "words")
+        ),
+        filled=count.sum(),
+        currencies=numbers.currency(decorated).drop_nulls().mode().sort().head(1),
+        short_years=pl.col("short_year").filter("dates").drop_nulls().unique(),
+        offsets=pl.col("offset").filter("dates").fill_null("").unique(),
     )
+    named: dict[int, Counter[str]] = {}
+    by_unit = flagged.filter("measures").group_by("column", "unit").agg(count.sum())
+    for column, name, n in by_unit.sort("len", descending=True).iter_rows():
+        if len(seen := named.setdefault(column, Counter())) < MOST_DISTINCT:
+            seen[name] = n
     for row in counts.iter_rows(named=True):
-        column = row.pop("column")
-        found[column] = Census(currencies=tuple(row.pop("currencies")), **row)
+        column, currencies = row.pop("column"), tuple(row.pop("currencies"))
+        row = {k: frozenset(v) if isinstance(v, list) else v for k, v in row.items()}
+        found[column] = Census(currencies=currencies, units=named.get(column, Counter()), **row)
     return found
 
 
 def _with_date_readings(distinct: pl.DataFrame, date_format: str | None) -> pl.DataFrame:
-    if date_format:
-        given = dates.to_dates(distinct["cell"], date_format)
-        return distinct.with_columns(dmy=given, mdy=given)
-    likely = distinct.filter(dates.could_be_date(pl.col("cell")))["cell"].unique()
+    cell = pl.col("cell")
+    likely = distinct.filter(bool(date_format) | dates.could_be_date(cell))["cell"].unique()
     if likely.is_empty():
         nothing = pl.lit(None, pl.Datetime("us"))
-        return distinct.with_columns(dmy=nothing, mdy=nothing)
-    dmy, mdy = dates.readings(likely)
-    return distinct.join(pl.DataFrame({"cell": likely, "dmy": dmy, "mdy": mdy}), "cell", how="left")
+        return distinct.with_columns(
+            dmy=nothing,
+            mdy=nothing,
+            short_year=pl.lit(None, pl.Int32),
+            offset=pl.lit(None, pl.String),
+        )
+    dmy, mdy = [dates.to_dates(likely, date_format)] * 2 if date_format else dates.readings(likely)
+    year = pl.coalesce("dmy", "mdy").dt.year()
+    found = pl.DataFrame({"cell": likely, "dmy": dmy, "mdy": mdy}).with_columns(
+        short_year=pl.when(~cell.str.contains("^[^:]*[0-9]{4}")).then(year % 100),
+        offset=dates.offset(cell),
+    )
+    return distinct.join(found, "cell", how="left")

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from recta.data.infer import codes, dates, numbers
-from recta.data.infer.cells import TEXT_MARKER, cleaned, is_marker, plain, to_boolean
+from recta.data.infer import codes, dates, numbers, units
+from recta.data.infer.cells import SUMMARY_LABEL, TEXT_MARKER, cleaned, is_marker, plain, to_boolean
+from recta.data.read_log import ReadLog
 from recta.data.source import ColumnFormat
+from recta.data.time_zones import instants_in
 from recta.errors import RectaError
-from recta.messages import Message, Plural
+from recta.messages import Message
 
 #: From indices into a column to where those rows are.
 Place = Callable[[np.ndarray], Message]
@@ -31,7 +33,13 @@ class Converter:
     """Converts the columns of one read, and counts the markers that it takes as missing."""
 
     na: tuple[str, ...] = ()
-    nulled: dict[str, Counter[str]] = field(default_factory=dict)
+    #: What `--bad-cells` was given.
+    bad_cells: str | None = None
+    log: ReadLog = field(default_factory=ReadLog)
+    #: Whether a word such as Total may stand in a column of values, as its row is kept.
+    keeps_totals: bool = False
+    #: Columns in which a number must carry the unit. New rows for a model may leave it out.
+    need_units: Collection[str] = ()
     currencies: dict[str, str] = field(default_factory=dict)
 
     def convert(self, name: str, cells: pl.Series, form: ColumnFormat, place: Place) -> pl.Series:
@@ -50,26 +58,23 @@ class Converter:
         if form.percent:
             bare = (values.abs() > 1) & ~_applied(cells, numbers.is_percent(cleaned(_CELL)))
             _refuse_units(name, cells, bare, "%", place)
+        if form.unit:
+            tidy = cleaned(_CELL)
+            lacks = (values != 0) & _applied(cells, units.unit_of(tidy).is_null())
+            if name in self.need_units or (lacks.sum() or 0) < (values != 0).sum():
+                _refuse_units(name, cells, lacks, form.unit, place)
         return values.alias(name)
 
     def notes(self) -> list[Message]:
-        return [
-            Plural(
-                "In column {column!r}, {n:,} cell with {markers!r} was read as missing.",
-                "In column {column!r}, {n:,} cells with {markers!r} were read as missing.",
-                counts.total(),
-                column=column,
-                markers=sorted(counts),
-            )
-            for column, counts in self.nulled.items()
-        ]
+        return self.log.notes()
 
     def _quickly(self, cells: pl.Series, form: ColumnFormat) -> pl.Series:
         """The cells that need no cleaning; null elsewhere."""
         if form.kind == "boolean":
             return _applied(cells, to_boolean(_CELL))
         if form.kind == "date":
-            return _applied(dates.quick_dates(cells), pl.when(~cells.is_in(self.na)).then(_CELL))
+            times = _applied(dates.quick_dates(cells), pl.when(~cells.is_in(self.na)).then(_CELL))
+            return instants_in(form.time_zone, times) if form.time_zone else times
         return _narrowest(numbers.quickly_castable(cells.str.strip_chars(), form.decimal))
 
     def _carefully(
@@ -77,17 +82,29 @@ class Converter:
     ) -> pl.Series:
         distinct = cells.unique()
         tidy = _applied(distinct, cleaned(_CELL))
-        markers = _applied(tidy, is_marker(_CELL, self.na)).fill_null(False)
+        marker = is_marker(_CELL, self.na) | (self.keeps_totals & _CELL.str.contains(SUMMARY_LABEL))
+        markers = _applied(tidy, marker).fill_null(False)
         tidy = _applied(tidy, pl.when(~markers).then(_CELL))
         values = parse(tidy, form)
-        failed = distinct.filter(values.is_null() & tidy.is_not_null())
-        if len(failed):
-            row = cells.is_in(failed.implode()).arg_true()[:1]
+        failed = values.is_null() & tidy.is_not_null()
+
+        def among(some: pl.Series) -> pl.Series:
+            return cells.is_in(distinct.filter(some).implode())
+
+        if self.bad_cells == "missing" and failed.any():
+            strays = failed & ~_has_another_reading(tidy, form)
+            self.log.count("strays", name, _shown(cells.filter(among(strays))))
+            failed &= ~strays
+            tidy = _applied(tidy, pl.when(~strays).then(_CELL))
+        if failed.any():
+            row = among(failed).arg_true()[:1]
             cell = _applied(cells.gather(row), cleaned(_CELL)).item()
             raise _refusal(name, cell, form, place(row.to_numpy()))
         if form.kind == "number":
             self._check_units(name, cells, tidy, form, place)
-        self._count(name, cells.filter(cells.is_in(distinct.filter(markers).implode())))
+            if (marked := _applied(tidy, numbers.unmarked(_CELL) != _CELL)).any():
+                self.log.count("marked", name, _shown(cells.filter(among(marked))))
+        self._count(name, cells.filter(among(markers)))
         return cells.replace_strict(distinct, values, return_dtype=values.dtype).cast(values.dtype)
 
     def _check_units(
@@ -102,7 +119,7 @@ class Converter:
         if named - {self.currencies.get(name)}:
             each = _applied(cells, numbers.currency(tidy))
             first = self.currencies.setdefault(name, form.currency or each.drop_nulls()[0])
-            _refuse_units(name, cells, each != first, first, place)
+            _refuse_units(name, cells, each != first, first, place, currency=True)
 
     def _text(self, name: str, cells: pl.Series, form: ColumnFormat) -> pl.Series:
         levels = cells.unique().drop_nulls().to_frame()
@@ -111,6 +128,8 @@ class Converter:
             level.str.contains(TEXT_MARKER) | level.is_in(markers) | plain(level).is_in(self.na)
         )
         spelling = plain(level)
+        if not form.codes and levels["cell"].str.contains(r"^\W{0,3}[0-9]").any():
+            self.log.numbers_in_text.add(name)
         if form.codes:
             marker, spelling = is_marker(level, self.na), codes.spelling(spelling, form.levels)
         changes = (
@@ -132,19 +151,44 @@ class Converter:
 
     def _count(self, name: str, markers: pl.Series) -> None:
         if len(markers):
-            counts = _applied(markers, plain(cleaned(_CELL))).value_counts()
-            self.nulled.setdefault(name, Counter()).update(dict(counts.iter_rows()))
+            self.log.count("markers", name, _shown(markers))
+
+
+def _shown(cells: pl.Series) -> pl.Series:
+    return _applied(cells, plain(cleaned(_CELL)).str.head(_LONGEST_QUOTED))
+
+
+def _has_another_reading(cells: pl.Series, form: ColumnFormat) -> pl.Series:
+    """Which cells are sound values in another spelling or unit, and so are never mere strays."""
+    if form.kind == "date":
+        day_first, month_first = dates.readings(_applied(cells, plain(_CELL)))
+        return day_first.is_not_null() | month_first.is_not_null()
+    found = _applied(cells, units.unit_of(_CELL))
+    known = [unit for unit in found.drop_nulls().unique() if units.is_well_known(unit)]
+    figures = pl.when(found.is_in(known)).then(units.without_unit(_CELL)).otherwise(_CELL)
+    readings = numbers.readings(_applied(cells, figures))
+    return readings.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+
+
+def _without_unit(cells: pl.Series, unit: str | None) -> pl.Series:
+    if unit is None:
+        return cells
+    found = _applied(cells, units.unit_of(_CELL))
+    same = [one for one in found.drop_nulls().unique() if units.same_unit(one, unit)]
+    return _applied(
+        cells, pl.when(found.is_in(same)).then(units.without_unit(_CELL)).otherwise(_CELL)
+    )
 
 
 def parse(cells: pl.Series, form: ColumnFormat) -> pl.Series:
     """Cleaned cells as numbers, dates or booleans; null where they do not fit."""
     if form.kind == "number":
-        return _narrowest(numbers.castable(cells, form.decimal))
+        return _narrowest(numbers.castable(_without_unit(cells, form.unit), form.decimal))
     cells = _applied(cells, plain(_CELL))
     if form.kind == "boolean":
         bits = _CELL.replace({"1": "true", "0": "false"})
         return _applied(cells, to_boolean(bits))
-    return dates.to_dates(cells, form.date_format)
+    return dates.to_dates(cells, form.date_format, form.last_year, form.time_zone)
 
 
 def _narrowest(castable: pl.Series) -> pl.Series:
@@ -164,7 +208,9 @@ def _at(rows: pl.Series, indices: np.ndarray) -> np.ndarray:
     return rows.to_numpy()[indices].astype(np.int64)
 
 
-def _refuse_units(column: str, cells: pl.Series, odd: pl.Series, unit: str, place: Place) -> None:
+def _refuse_units(
+    column: str, cells: pl.Series, odd: pl.Series, unit: str, place: Place, currency: bool = False
+) -> None:
     if not odd.any():
         return
     row = odd.arg_true()[:1]
@@ -176,9 +222,20 @@ def _refuse_units(column: str, cells: pl.Series, odd: pl.Series, unit: str, plac
             "numbers, and 5% is 0.05. Write % in all of its cells, or in none.",
             **fields,
         )
+    if not currency:
+        raise _mixed_units(unit, fields)
     raise RectaError(
         "Column {column!r} is in {currency}, but {place} has {value!r}. Use one currency.",
         currency=unit,
+        **fields,
+    )
+
+
+def _mixed_units(unit: str | None, fields: dict[str, Any]) -> RectaError:
+    return RectaError(
+        "Column {column!r} is in {unit}, but {place} has {value!r}. Write all of its cells in one "
+        "unit or, if the column is a category, put it inside C() in a formula.",
+        unit=unit or Message("plain numbers"),
         **fields,
     )
 
@@ -188,7 +245,10 @@ def _refusal(column: str, cell: str, form: ColumnFormat, place: Message) -> Rect
     shown = _applied(one, plain(_CELL)).item()[:_LONGEST_QUOTED]
     fields = {"column": column, "value": shown, "place": place}
     if form.kind == "number":
-        fits = [reading is not None for reading in numbers.readings(one).row(0)]
+        fits = [
+            reading is not None
+            for reading in numbers.readings(_without_unit(one, form.unit)).row(0)
+        ]
         if all(fits):
             return AmbiguousError(
                 "Column {column!r} has {value!r} in {place}, and nothing in the table says whether "
@@ -203,10 +263,13 @@ def _refusal(column: str, cell: str, form: ColumnFormat, place: Message) -> Rect
                 decimal=form.decimal,
                 **fields,
             )
+        if _has_another_reading(one, form).item():
+            return _mixed_units(form.unit, fields)
         return RectaError(
             "Column {column!r} holds numbers, but {place} has {value!r}. Correct the cell or, if "
-            "it means that the value is missing, name it with --na. If the column is a category, "
-            "put it inside C() in a formula.",
+            "it means that the value is missing, name it with --na; `--bad-cells missing` takes "
+            "every such cell as missing. If the column is a category, put it inside C() in a "
+            "formula.",
             **fields,
         )
     if form.kind == "boolean":

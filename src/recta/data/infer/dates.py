@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
+from datetime import date
+from itertools import pairwise
 
 import polars as pl
 
+from recta.data.time_zones import instants_in
 from recta.errors import RectaError
 
 DAY_FIRST = "%d/%m/%Y"
@@ -40,8 +44,17 @@ _DATE = (
     rf"(?<b>[0-9]{{1,4}}|{_MONTH})(?:st|nd|rd|th)?(?:{_GAP}(?<c>[0-9]{{1,4}}))?{_TIME}$"
 )
 _ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
-#: Two-digit years below this are 20xx, as in POSIX.
-_CENTURY_PIVOT = 69
+#: ISO 8601's basic form. Without a time it is also a number.
+BASIC_DAY = r"((?:19|20)[0-9]{2})(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"
+_BASIC_TIME = r"t([0-9]{2})([0-9]{2})"
+_OFFSET = (
+    r"(?i):[0-9.,]+ ?(?:[ap]\.?m\.? ?)?(?:(?:utc|gmt)?([+-][0-9]{2}):?([0-9]{2})?|(z|utc|gmt))$"
+)
+_POSIX_LAST_YEAR = 2068
+#: Two digits may stand for a year this far ahead.
+_YEARS_AHEAD = 10
+#: Years this close together are in the same century, or in neighbouring ones at its turn.
+_NEAR_YEARS = 5
 _STAMP = pl.Datetime("us")
 
 
@@ -63,21 +76,62 @@ def from_option(text: str) -> str:
 
 
 def could_be_date(cells: pl.Expr) -> pl.Expr:
-    return cells.str.contains(f"(?i){_DATE}")
+    return cells.str.contains(f"(?i){_DATE}|^{BASIC_DAY}{_BASIC_TIME}")
 
 
-def to_dates(cells: pl.Series, date_format: str | None) -> pl.Series:
-    """Cleaned cells as UTC datetimes; null where they are not dates, or are ambiguous."""
+def to_dates(
+    cells: pl.Series, date_format: str | None, last_year: int | None = None, zone: str | None = None
+) -> pl.Series:
+    """Cleaned cells as UTC datetimes; null where they are not dates, or are ambiguous.
+
+    Those that name no offset are clock times in `zone`.
+    """
+    pieces = _pieces(cells)
     if date_format is None:
-        day_first, month_first = readings(cells)
+        day_first, month_first = (_assembled(pieces, order, last_year) for order in ("dmy", "mdy"))
         differ = (day_first != month_first).fill_null(False)
-        return pl.select(pl.when(~differ).then(day_first.fill_null(month_first))).to_series()
-    order = "".join(re.findall("%-?([dmy])", date_format.lower()))[:3]
-    dates = _assembled(_pieces(cells), order)
-    if date_format in (DAY_FIRST, MONTH_FIRST):
+        dates = pl.select(pl.when(~differ).then(day_first.fill_null(month_first))).to_series()
+    else:
+        order = "".join(re.findall("%-?([dmy])", date_format.lower()))[:3]
+        dates = _assembled(pieces, order, last_year)
+    if date_format and date_format not in (DAY_FIRST, MONTH_FIRST):
+        spelled_out = cells.str.to_datetime(date_format, strict=False, time_unit="us")
+        spelled_out = spelled_out.dt.replace_time_zone(None)
+        # A pattern may order eight digits otherwise than ISO does.
+        basic = cells.str.contains("^[0-9]{8}$") & spelled_out.is_not_null()
+        dates = spelled_out.zip_with(basic, dates.fill_null(spelled_out))
+    if zone is None:
         return dates
-    spelled_out = cells.str.to_datetime(date_format, strict=False, time_unit="us")
-    return dates.fill_null(spelled_out.dt.replace_time_zone(None))
+    zoned = cells.to_frame("cell").select(offset(pl.col("cell")).is_not_null()).to_series()
+    return dates.zip_with(zoned, instants_in(zone, dates))
+
+
+def offset(cells: pl.Expr) -> pl.Expr:
+    """The offset that cleaned cells name, as `+05:30` or `UTC`."""
+    found = _extended(cells).str.extract_groups(_OFFSET).struct
+    numeric = found[0] + ":" + found[1].fill_null("00")
+    utc = found[2].is_not_null() | numeric.is_in(["+00:00", "-00:00"])
+    return pl.when(utc).then(pl.lit("UTC")).otherwise(numeric)
+
+
+def last_year(two_digits: Collection[int]) -> int:
+    """The latest year that a column's two digits can stand for.
+
+    That is a few years from now, unless it would cut a run of years such as 30 to 94 in two.
+    """
+    latest = date.today().year + _YEARS_AHEAD
+    years = sorted(latest - (latest - digits) % 100 for digits in two_digits)
+    gaps = [(after - before, after) for before, after in pairwise(years)]
+    if not gaps or years[0] + 100 - years[-1] > _NEAR_YEARS:
+        return latest
+    width, first = max(gaps)
+    return first - 1 if width > years[0] + 100 - years[-1] else latest
+
+
+def is_near_the_turn(two_digits: Collection[int]) -> bool:
+    """Whether years not yet seen could change `last_year`."""
+    turn = date.today().year + _YEARS_AHEAD
+    return any((digits - turn + _YEARS_AHEAD - 1) % 100 < 2 * _YEARS_AHEAD for digits in two_digits)
 
 
 def readings(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -96,10 +150,21 @@ def quick_dates(cells: pl.Series) -> pl.Series:
 
 
 def _pieces(cells: pl.Series) -> pl.DataFrame:
-    return cells.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
+    pieces = _extended(pl.col("cell")).str.extract_groups(_DATE).struct.unnest()
+    return cells.to_frame("cell").select(pieces)
 
 
-def _assembled(pieces: pl.DataFrame, order: str) -> pl.Series:
+def _extended(cells: pl.Expr) -> pl.Expr:
+    """In lower case, and with the dashes and colons that ISO's basic form leaves out."""
+    return (
+        cells.str.to_lowercase()
+        .str.replace(f"^{BASIC_DAY}(t|$)", "${1}-${2}-${3}${4}")
+        .str.replace(f"{_BASIC_TIME}([0-9]{{2}})", "t${1}:${2}:${3}")
+        .str.replace(_BASIC_TIME, "t${1}:${2}")
+    )
+
+
+def _assembled(pieces: pl.DataFrame, order: str, last_year: int | None = None) -> pl.Series:
     """Dates from their pieces. `order` matters only where neither a year nor a name settles it."""
     a, b, c, gap = (pl.col(name) for name in ("a", "b", "c", "gap"))
     one = pl.lit("1")
@@ -121,19 +186,19 @@ def _assembled(pieces: pl.DataFrame, order: str) -> pl.Series:
         pl.coalesce(pl.when(fits).then(fields[i].fill_null("")) for fits, fields in shapes)
         for i in range(3)
     )
-    short_year = pl.col("year").cast(pl.Int32, strict=False) < _CENTURY_PIVOT
-    century = pl.when(short_year).then(pl.lit("20")).otherwise(pl.lit("19"))
+    latest = last_year or _POSIX_LAST_YEAR
+    expanded = latest - (latest - pl.col("year").cast(pl.Int32, strict=False)) % 100
     full_year = (
         pl.when(pl.col("year").str.len_chars() == 2)
-        .then(century + pl.col("year"))
+        .then(expanded.cast(pl.String))
         .when(pl.col("year").str.len_chars() == 4)
         .then("year")
     )
     month_number = pl.col("month").replace({name: str(n) for name, n in _MONTHS.items()})
-    date = pl.concat_str(full_year, month_number, "day", separator="-")
+    text = pl.concat_str(full_year, month_number, "day", separator="-")
     return (
         pieces.with_columns(year=year, month=month, day=day)
-        .select(date.str.to_date("%Y-%m-%d", strict=False).cast(_STAMP) + _time_of_day())
+        .select(text.str.to_date("%Y-%m-%d", strict=False).cast(_STAMP) + _time_of_day())
         .to_series()
     )
 

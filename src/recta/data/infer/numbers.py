@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from recta.data.infer.cells import LITERAL
+from recta.data.infer.cells import FOOTNOTE, LITERAL
 
 CURRENCY = r"(?:[A-Z]{1,3})?\p{Sc}|EUR|USD|GBP|CHF|MXN|ARS|COP|CLP|PEN|BRL|[Ee]uros?|S/\.?"
 
@@ -25,10 +25,16 @@ def pattern(decimal: str) -> str:
     )
 
 
+def unmarked(cells: pl.Expr) -> pl.Expr:
+    """Cleaned cells without the mark of a footnote."""
+    return cells.str.replace(f"(.){FOOTNOTE}$", "${1}")
+
+
 def bare(cells: pl.Expr) -> pl.Expr:
     """Cleaned cells without currency or percent signs, and with a plain leading minus."""
     return (
-        cells.str.replace_many(["½", "¼", "¾", "²", "³"], ["?"] * 5)
+        unmarked(cells)
+        .str.replace_many(["½", "¼", "¾", "²", "³"], ["?"] * 5)
         .str.normalize("NFKC")
         .str.replace_many(["−", "–", "∞"], ["-", "-", "inf"])
         .str.replace(r"^'|^=\"(.*)\"$", "${1}")
@@ -40,7 +46,7 @@ def bare(cells: pl.Expr) -> pl.Expr:
 
 
 def is_percent(cells: pl.Expr) -> pl.Expr:
-    return cells.str.contains(r"[%％]\)?$")
+    return cells.str.contains(rf"[%％]\)?{FOOTNOTE}?$")
 
 
 def currency(cells: pl.Expr) -> pl.Expr:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import base64
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+import os
+import re
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -12,6 +15,7 @@ import polars as pl
 from recta.data.disk import File
 from recta.data.source import PART_BYTES, Mapper, Request, Source
 from recta.data.sources.frames import TypedSource, chosen, in_batches
+from recta.errors import RectaError
 from recta.messages import Message
 
 Container = Literal["Parquet", "Arrow", "Arrow stream"]
@@ -20,23 +24,28 @@ Container = Literal["Parquet", "Arrow", "Arrow stream"]
 _PART_ROWS = 1 << 20
 #: A Parquet file is read this much at a time, in a power of two of rows for the same reason.
 _STRETCH_CELLS = 3_000_000
+#: In an Arrow schema, a time zone that is an offset of other than whole hours.
+_ODD_OFFSET = re.compile(rb"\x06\0\0\0[+-][0-9]{2}:(?!00)[0-9]{2}\0")
+_SCHEMA_BYTES = 4 << 20
 
 
 class ColumnarSource(TypedSource):
-    """`constants` are the columns that a partitioned folder keeps in its paths."""
-
-    def __init__(
-        self,
-        file: File,
-        container: Container,
-        request: Request,
-        constants: Mapping[str, int | str | None] | None = None,
-    ) -> None:
+    def __init__(self, file: File, request: Request, container: Container) -> None:
         self.name, self.paths = file.name, (file.path,)
-        self._file, self._container, self._constants = file, container, constants or {}
+        self._file, self._container = file, container
         self._length: int | None = None
         with file.unchanged():
+            self._has_odd_offset = _ODD_OFFSET.search(self._arrow_schema()) is not None
             super().__init__(self._scan().collect_schema(), request)
+            if container == "Parquet":
+                _ = self._rows  # so that a file with too many is refused at once
+
+    def _arrow_schema(self) -> bytes:
+        if self._container == "Parquet":
+            metadata = pl.read_parquet_metadata(self._file.path)
+            return base64.b64decode(metadata.get("ARROW:schema", ""))
+        with self._file.open() as stream:
+            return stream.read(_SCHEMA_BYTES)
 
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         with self._file.unchanged():
@@ -85,7 +94,17 @@ class ColumnarSource(TypedSource):
     @cached_property
     def _rows(self) -> int:
         with self._file.unchanged():
-            return int(self._scan().select(pl.len()).collect().item())
+            try:
+                return int(self._scan().select(pl.len()).collect().item())
+            except pl.exceptions.ComputeError as error:
+                if "bigidx" not in str(error):
+                    raise
+                raise RectaError(
+                    "{file} is sound, but has more rows than this build of polars can count, which "
+                    "is {limit:,}. Split it into a folder of files, or install `polars[rt64]`.",
+                    file=self._file.name,
+                    limit=2**32 - 1,
+                ) from error
 
     def _part(self, start: int, length: int) -> ColumnarSource:
         part = copy.copy(self)
@@ -95,15 +114,11 @@ class ColumnarSource(TypedSource):
 
     def _scan(self) -> pl.LazyFrame:
         path = self._file.path
+        if self._has_odd_offset:
+            # polars has no other way to open a file with such a zone. Only its instants are used.
+            os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
         if self._container == "Parquet":
-            query = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        elif self._container == "Arrow":
-            query = pl.scan_ipc(path, glob=False, hive_partitioning=False)
-        else:
-            query = pl.read_ipc_stream(path.read_bytes()).lazy()
-        stored = query.collect_schema()
-        return query.with_columns(
-            pl.lit(value, pl.Int64 if isinstance(value, int) else pl.String).alias(name)
-            for name, value in self._constants.items()
-            if name not in stored
-        )
+            return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        if self._container == "Arrow":
+            return pl.scan_ipc(path, glob=False, hive_partitioning=False)
+        return pl.read_ipc_stream(path.read_bytes()).lazy()

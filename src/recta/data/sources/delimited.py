@@ -9,17 +9,14 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
-from itertools import accumulate, islice, pairwise
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from recta.data.disk import File
 from recta.data.infer.cells import LITERAL, MARKER, cleaned
-from recta.data.infer.column_formats import Judge
-from recta.data.notes import SkippedRows
 from recta.data.read_ahead import map_ahead, read_ahead
 from recta.data.source import PART_BYTES, Batch, Mapper, Request, Source
 from recta.data.sources.spelled import Scan, SpelledSource
@@ -27,15 +24,20 @@ from recta.data.text import chunks
 from recta.data.text.chunks import Chunk
 from recta.data.text.dialect import (
     Dialect,
-    OpenQuoteError,
     detect_encoding,
     detect_separator,
     not_a_table,
-    records,
     separator_hint,
 )
-from recta.data.text.grid import Grid, blank, data_rows
-from recta.data.text.header import SAMPLE_ROWS, find_header, looks_like_value, looks_missing
+from recta.data.text.grid import Grid, blank
+from recta.data.text.header import (
+    SAMPLE_ROWS,
+    find_header,
+    is_blank,
+    looks_like_value,
+    looks_missing,
+)
+from recta.data.text.quotes import QuoteError, ends_inside, records
 from recta.errors import RectaError
 from recta.messages import Message
 
@@ -43,22 +45,24 @@ _PARSERS = 2
 #: Numbers that say nothing about the decimal mark.
 _MUTE_NUMBER = r"^-?(?:[0-9]+|[1-9][0-9]{0,2}[.,][0-9]{3})$"
 _MARKUP = re.compile(r'(?i)\s*(?:<(?:\?xml|!doctype|html|table)|\[?\s*\{\s*"|%PDF-)')
+#: A long file is sampled at this many places.
+_SAMPLED_PLACES = 24
 _USUAL_COMPRESSION = 3
 _USUAL_MARKS: dict[str | None, str | None] = {";": ",", "\t": None}
 
 
 class TextSource(SpelledSource):
-    def __init__(self, file: File, request: Request) -> None:
-        options = request.options
-        self._file = file
+    def _open(self, request: Request) -> None:
+        options, file = request.options, self._file
+        self._end = None
         #: The bytes that this source covers, if it is a part; the last part has no stop.
         self._start = self._lines_before = 0
         self._stop: int | None = None
         with file.open() as stream:
-            head = stream.read(chunks.HEAD_BYTES)
-        encoding = options.encoding or detect_encoding(head, file.name)
+            start = stream.read(chunks.HEAD_BYTES)
+        encoding = options.encoding or detect_encoding(start, file.name)
         self._dialect = Dialect(encoding, None)
-        self._bare_returns = re.search(b"\r[^\r\n]", head) is not None
+        self._bare_returns = re.search(b"\r[^\r\n]", start) is not None
         with closing(self._raw_chunks(0, None)) as raw:
             first = next(raw)
 
@@ -71,31 +75,58 @@ class TextSource(SpelledSource):
         self._dialect = Dialect(
             encoding, options.sep or hint or detect_separator(text, request.known)
         )
+        lines = text.split("\n", 4 * SAMPLE_ROWS)[:-1]
         text = self._dialect.delimited(text.encode()).decode()
         with self._explained(b"", skipped + 1):
             found = list(islice(records(text, self._dialect.delimiter), SAMPLE_ROWS))
         rows = [row for _, row in found]
-        unquoted_commas = self._dialect.separator == "," and not text.startswith('"')
-        header = find_header(rows, request, commas_may_split=unquoted_commas)
+        bare_commas = self._dialect.separator == "," and not (options.sep or text.startswith('"'))
+        header = find_header(rows, request, bare_commas=bare_commas, prose=self._prose(lines))
         if header is None:
             raise RectaError("{file} has no table in it.", file=file.name)
         offsets = [skipped + line for line, _ in found] + [skipped + text.count("\n") + 1]
 
         self._header = header
         self._lines_above = offsets[header.start]
-        self._multiline = any(b - a > 1 for a, b in pairwise(offsets[header.start : -1]))
         self._quotes_text = _quotes_only_text(chunks.after_lines(first.data, self._lines_above))
-        self._head_bytes = len(first.data)
-        usual_mark = _USUAL_MARKS.get(self._dialect.separator, ".")
-        super().__init__(
-            file,
+        self._head_is_labelled = chunks.may_have_totals(first.data)
+        head = self._grid(self._prepared(first), self._lines_above + 1)
+        self._bytes_a_row = len(first.data) / max(1, len(head.lines))
+        titles = [*range(1, skipped + 1), *(offsets[row] + 1 for row in header.titles)]
+        blanks = sum(is_blank([cell.strip() for cell in row]) for row in rows[: header.start])
+        self._begin(
+            request,
             header,
-            self._grid(self._prepared(first), self._lines_above + 1),
+            head,
             complete=first.last,
-            title_lines=[offsets[row] + 1 for row in header.titles],
-            judge=Judge(options, request.known, usual_mark, self._quotes_text),
+            above=(titles, blanks),
+            usual_mark=_USUAL_MARKS.get(self._dialect.separator, "."),
+            quotes_text=self._quotes_text,
         )
-        self._bytes_a_row = self._head_bytes / max(1, len(self._head.lines))
+
+    def _prose(self, lines: Sequence[str]) -> set[int]:
+        """Which of the first lines are comments that cannot be the header of aligned text."""
+        rows = [line for line in lines[:SAMPLE_ROWS] if line.strip()[:1] not in ("", "#")]
+        if not (self._dialect.aligned and rows):
+            return set()
+        comments = (at for at, line in enumerate(lines) if line.lstrip().startswith("#"))
+        return {at for at in comments if self._dialect.is_prose(lines[at], rows[len(rows) // 2])}
+
+    def _further_rows(self, rows: int) -> Iterator[pl.DataFrame]:
+        encoding = self._dialect.encoding
+        if self._file.compressed or self._end or "16" in encoding or "32" in encoding:
+            return
+        each, pieces = rows // _SAMPLED_PLACES + 1, []
+        with self._file.open() as stream:
+            for place in range(1, _SAMPLED_PLACES + 1):
+                stream.seek(self._file.size * place // (_SAMPLED_PLACES + 1))
+                lines = stream.read(int(self._bytes_a_row * (2 * each + 2))).split(b"\n")
+                text = b"\n".join([*lines[1:-1][:each], b""]).decode(encoding, "replace")
+                pieces.append(self._prepared(Chunk(text.encode(), False, False, True)))
+        delimiter, width = self._dialect.delimiter, self._header.width
+        data = b"".join(p for p in pieces if p and chunks.is_regular(p, delimiter, width))
+        with suppress(RectaError):  # a pass will meet the fault, and name its true row
+            yield self._data(self._grid(data, 1), last=False).cells
 
     def estimated_rows(self) -> int:
         if self._complete:
@@ -107,24 +138,50 @@ class TextSource(SpelledSource):
 
     def parts(self, on_workers: Mapper = map) -> Sequence[Source]:
         """Ranges of bytes, where a line end is sure to be the end of a row."""
-        seekable = not (self._file.compressed or self._multiline or self._bare_returns)
+        seekable = not (self._file.compressed or self._bare_returns or self._end)
         plain = self._dialect.encoding in ("utf-8", "utf-8-sig")
-        if self._complete or not (seekable and plain) or self._start or self._stop:
+        if self._complete or not (seekable and plain) or self.is_part:
             return [self]
-        starts = [0]
+        cuts = [0]
         with self._file.open() as stream:
             for offset in range(PART_BYTES, self._file.size - PART_BYTES // 2, PART_BYTES):
                 stream.seek(offset)
-                starts.append(offset + len(stream.readline()))
+                stream.readline()
+                chunks.rest_of_heading(stream, stream.readline())
+                if cuts[-1] < stream.tell() < self._file.size - chunks.TAIL_BYTES:
+                    cuts.append(stream.tell())
+        if len(cuts) == 1:
+            return [self]
+        starts, before, lines, inside = [0], [0], 0, False
+        outlines = list(on_workers(TextSource._outline, list(map(self._part, cuts, cuts[1:]))))
+        for cut, (count, ends, _) in zip(cuts[1:], outlines, strict=True):
+            lines, inside = lines + count, ends[inside]
+            if not inside:
+                starts.append(cut)
+                before.append(lines)
+        if any(labelled for *_, labelled in outlines) and not self._header.keep_all:
+            _ = self._subtotals  # found once, for all the parts
         parts = list(map(self._part, starts, [*starts[1:], None]))
-        lengths = on_workers(TextSource._line_count, parts[:-1])
-        for part, lines in zip(parts[1:], accumulate(lengths), strict=True):
+        for part, lines in zip(parts, before, strict=True):
             part._lines_before = lines
         return parts
 
+    def _outline(self) -> tuple[int, list[bool], bool]:
+        """A part's lines, whether it ends in a quoted cell, and whether it may have totals.
+
+        The second is given for a start outside such a cell, and for one inside.
+        """
+        lines, ends, labelled = 0, [False, True], False
+        for chunk in self._raw_chunks(self._start, self._stop):
+            lines += chunks.line_count(chunk.data)
+            ends = [ends_inside(chunk.data, self._dialect.separator, starts_inside=e) for e in ends]
+            labelled = labelled or chunks.may_have_totals(chunk.data)
+        return lines, ends, labelled
+
     def _part(self, start: int, stop: int | None) -> TextSource:
         part = copy.copy(self)
-        part._start, part._stop = start, stop
+        part._start, part._stop, part.is_part = start, stop, True
+        part._formats = dict(self._formats)
         part._census, part._surveyed = dict(self._census), set(self._surveyed)
         part._head = Grid(self._head.cells.clear(), self._head.lines[:0], self._head.widths[:0])
         return part
@@ -137,7 +194,9 @@ class TextSource(SpelledSource):
             stream.seek(start)
             text = chunks.as_utf8(stream, self._dialect.encoding, bare_returns=self._bare_returns)
             try:
-                yield from chunks.cut(text, starts=not start, length=stop and stop - start)
+                length = stop and stop - start
+                cut = chunks.cut(text, self._dialect.separator, starts=not start, length=length)
+                yield from chunks.first_lines(cut, self._end - 1) if self._end else cut
             except UnicodeError as error:
                 raise RectaError(
                     "{file} is not whole {encoding} text. Copy it again, or name its encoding "
@@ -171,7 +230,14 @@ class TextSource(SpelledSource):
                 file=self._file.name,
                 encoding=self._dialect.encoding,
             ) from error
-        except OpenQuoteError as error:
+        except QuoteError as error:
+            if error.hides_rows:
+                raise RectaError(
+                    "Row {line} of {file} opens a quote that would take the rows below it into one "
+                    "cell. Remove the quote, or close it.",
+                    line=line + self._lines_before + error.line,
+                    file=self._file.name,
+                ) from error
             raise RectaError(
                 "Row {line} of {file} opens a quote that is not closed. Close or remove it; if the "
                 "row is the last, the file may have been cut short.",
@@ -180,11 +246,14 @@ class TextSource(SpelledSource):
             ) from error
 
     def _grids(self) -> Iterator[tuple[Grid, bool]]:
-        if self._complete:
-            yield self._head, True
-            return
-        line = self._lines_above + 1
-        for chunk in self._raw_chunks(0, None):
+        return iter([(self._head, True)]) if self._complete else self._grids_in(0, None)
+
+    def _own_grids(self) -> Iterator[tuple[Grid, bool]]:
+        return self._grids_in(self._start, self._stop) if self.is_part else self._grids()
+
+    def _grids_in(self, start: int, stop: int | None) -> Iterator[tuple[Grid, bool]]:
+        line = 1 if start else self._lines_above + 1
+        for chunk in self._raw_chunks(start, stop):
             data = self._prepared(chunk)
             yield self._grid(data, line), chunk.last
             line += chunks.line_count(data)
@@ -198,10 +267,7 @@ class TextSource(SpelledSource):
                 data, self._dialect.delimiter, self._header.width, positions, chunk.quoted
             )
             if cells is None or self._may_tell(cells, names):
-                grid = self._grid(data, line)
-                yield data_rows(
-                    grid, self._header, SkippedRows(), np.asarray, last=chunk.last
-                ).cells
+                yield self._data(self._grid(data, line), last=chunk.last).cells
             line += chunks.line_count(data)
 
     def _may_tell(self, cells: pl.DataFrame, names: Sequence[str]) -> bool:
@@ -215,12 +281,12 @@ class TextSource(SpelledSource):
     def _lines(self, lines: np.ndarray) -> np.ndarray:
         return lines + self._lines_before
 
-    def _line_count(self) -> int:
-        raw = self._raw_chunks(self._start, self._stop)
-        return sum(chunks.line_count(chunk.data) for chunk in raw)
-
     def _batches(self, reading: Scan) -> Iterator[Batch]:
-        return super()._batches(reading) if self._complete else read_ahead(self._streamed(reading))
+        if not self._complete:
+            return read_ahead(self._streamed(reading))
+        self._file.check()
+        labelled = self._head_is_labelled
+        return self._from_grid(self._head, reading, first=True, last=True, labelled=labelled)
 
     def _streamed(self, reading: Scan) -> Generator[Batch, None, None]:
         line = 1 if self._start else self._lines_above + 1
@@ -232,7 +298,10 @@ class TextSource(SpelledSource):
             for chunk, (data, frame) in attempts:
                 if frame is None:
                     grid = self._grid(data, line)
-                    yield from self._from_grid(grid, reading, first=chunk.first, last=chunk.last)
+                    labelled = chunks.may_have_totals(data)
+                    yield from self._from_grid(
+                        grid, reading, first=chunk.first, last=chunk.last, labelled=labelled
+                    )
                     line += chunks.line_count(data)
                 else:
                     positions = self._header.positions
@@ -260,6 +329,9 @@ class TextSource(SpelledSource):
         else:
             expected = frame.height * (width - 1)
             regular = len(dtypes) == width or chunks.count(data, ord(delimiter)) == expected
+        all_numbers = frame.width == width and pl.String not in frame.dtypes
+        if regular and not (all_numbers or self._header.keep_all) and chunks.may_have_totals(data):
+            regular = not (self._subtotals.sure or self._subtotals.doubtful)
         return data, frame if regular else None
 
     def _native_dtypes(self, reading: Scan, data: bytes) -> tuple[str, dict[int, pl.DataType]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,17 +11,20 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
-from recta.data.carried_columns import own_text, values_or_text
+from recta.data.carried_columns import Spelling, carried, spelling_of
 from recta.data.disk import File
 from recta.data.infer.cells import LITERAL
 from recta.data.infer.census import Census, gather
 from recta.data.infer.column_formats import Judge, is_ambiguous
 from recta.data.infer.conversion import AmbiguousError, Converter
-from recta.data.notes import SkippedRows, header_notes, how_read, percent_notes
-from recta.data.source import Batch, ColumnFormat, Source, batch_rows, frame_of, place
-from recta.data.text import totals
-from recta.data.text.grid import Grid, check_widths, data_rows
+from recta.data.notes import column_notes, header_notes, how_read
+from recta.data.read_log import ReadLog
+from recta.data.source import Batch, ColumnFormat, Request, batch_rows, frame_of, place
+from recta.data.sources.judged import JudgedSource
+from recta.data.text import blocks, totals
+from recta.data.text.grid import Grid, Lines, check_widths, data_rows
 from recta.data.text.header import Header
+from recta.data.text.subtotals import Subtotals, find_subtotals
 from recta.errors import RectaError
 from recta.messages import Message
 
@@ -28,7 +32,6 @@ from recta.messages import Message
 _SAMPLE_CELLS = 30_000
 _SAMPLE_ROWS = 1_000
 _SMALL_CELLS = 600_000
-_FEW_LEVELS = 15
 
 
 @dataclass
@@ -38,40 +41,24 @@ class Scan:
     columns: Sequence[str]
     original: bool
     converter: Converter
-    skipped: SkippedRows = field(default_factory=SkippedRows)
     #: Columns that were expected to hold bare numbers, and turned out not to.
     untidy: set[str] = field(default_factory=set)
 
+    @property
+    def log(self) -> ReadLog:
+        return self.converter.log
 
-class SpelledSource(Source):
-    """`head` is the first rows of data, untidied, and `complete` says that there are no more."""
 
-    def __init__(
-        self,
-        file: File,
-        header: Header,
-        head: Grid,
-        *,
-        complete: bool,
-        title_lines: Sequence[int],
-        judge: Judge,
-    ) -> None:
-        self.name, self.paths, self.labels = file.name, (file.path,), header.labels
-        self._file, self._options, self._header = file, judge.options, header
-        self._head, self._complete, self._title_lines = head, complete, list(title_lines)
-        self._judge = judge
-        self._last_notes: list[Message] = []
-        self._census: dict[str, Census] = dict.fromkeys(header.positions, Census())
-        self._formats: dict[str, ColumnFormat] = {}
-        self._surveyed: set[str] = set()
+class SpelledSource(JudgedSource):
+    def __init__(self, file: File, request: Request) -> None:
+        self.name, self.paths = file.name, (file.path,)
+        self._file, self._options = file, request.options
+        self._spellings: Mapping[str, Spelling] | None = None
+        self._open(request)
 
-        sample = data_rows(head, header, SkippedRows(), np.asarray, last=complete)
-        whole = complete and sample.cells.height * header.width <= _SMALL_CELLS
-        rows = min(max(20, _SAMPLE_CELLS // header.width), _SAMPLE_ROWS)
-        self._weigh(sample.cells if whole else sample.cells.head(rows), list(header.positions))
-        if whole:
-            self._surveyed = set(header.positions)
-        self._survey([name for name in self._formats if self._wants_more(name)])
+    @abstractmethod
+    def _open(self, request: Request) -> None:
+        """Find the table in the file, and `_begin` it."""
 
     @abstractmethod
     def _grids(self) -> Iterator[tuple[Grid, bool]]:
@@ -81,28 +68,117 @@ class SpelledSource(Source):
     def _described(self) -> Message:
         """The kind of file, to follow "Read as"."""
 
+    def _begin(
+        self,
+        request: Request,
+        header: Header,
+        head: Grid,
+        *,
+        complete: bool,
+        above: tuple[Sequence[int], int],
+        usual_mark: str | None,
+        quotes_text: bool = False,
+    ) -> None:
+        """`head` is the first rows of data, untidied, and `complete` says that there are no more.
+
+        `above` has the lines of the titles, and the number of blank rows among them.
+        """
+        self._request, self._header, self.labels = request, header, header.labels
+        self._head, self._complete, self._above = head, complete, above
+        #: The line at which the first block ends, if the rest is not to be read.
+        self._end: int | None = None
+        if self._options.blocks == "first":
+            self._end = next(filter(None, (self._block_line(g) for g, _ in self._grids())), None)
+            if self._end and (complete or self._end <= head.lines[-1]):
+                self._head, self._complete = head.above(self._end), True
+
+        # A later block stops a pass, but not the opening: the user may mean another sheet.
+        later = self._block_line(self._head)
+        first = self._head.above(later) if later and self._options.blocks != "all" else self._head
+        cells = self._data(first, last=self._complete).cells
+        whole = self._complete and cells.height * header.width <= _SMALL_CELLS
+        if not whole:
+            rows = min(max(20, _SAMPLE_CELLS // header.width), _SAMPLE_ROWS)
+            spread = cells.gather_every(2 * cells.height // rows + 1)
+            cells = pl.concat([spread, *self._further_rows(rows // 2)])
+        names = list(header.positions)
+        judge = Judge(self._options, request.known, usual_mark, quotes_text, request.pooled)
+        self._start_judging(judge, self._gathered(cells, names), names if whole else ())
+        self._surveyed = set(self._counted)
+        self._survey([name for name in self._formats if self._wants_more(name)])
+
+    def _further_rows(self, rows: int) -> Iterator[pl.DataFrame]:
+        """About so many rows from all over the table, beyond its head."""
+        return iter(())
+
+    def _block_line(self, grid: Grid) -> int | None:
+        found = blocks.later_blocks(grid, self._header)
+        return int(grid.lines[found[0].start]) if found else None
+
     def _lines(self, lines: np.ndarray) -> np.ndarray:
         return lines
 
-    @property
-    def formats(self) -> Mapping[str, ColumnFormat]:
-        return self._formats
+    def look_for(self, columns: Sequence[str]) -> None:
+        if self._lacks(columns) and not {*columns} <= self._request.wanted:
+            self._open(replace(self._request, wanted=frozenset(columns)))
+        super().look_for(columns)
+
+    def among_others(self, request: Request) -> SpelledSource:
+        """This table with the formats that it and the other files have settled."""
+        source = copy.copy(self)
+        source._request = request
+        judge = replace(self._judge, known=request.known, pooled=request.pooled)
+        source._start_judging(judge, self._census, self._counted)
+        return source
+
+    def keep_every_row(self) -> None:
+        self._header = replace(self._header, keep_all=True)
 
     def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
-        reading = Scan(self._checked(columns), original, Converter(self._options.na))
+        columns = self._checked(columns)
+        self._settle(columns)
+        if original and self._spellings is None:
+            self.carry_as(self.spellings())
+        reading = Scan(columns, original, self._converter())
         yield from self._batches(reading)
-        self._last_notes = [*reading.skipped.notes(), *reading.converter.notes()]
+        self.conclude(reading.log)
 
-    def _read_as_text(self, columns: Sequence[str]) -> None:
-        codes = {
-            name: ColumnFormat("text", codes=True)
-            for name in columns
-            if self._formats[name].kind == "number" and name not in self._judge.known
-        }
-        self._judge = replace(self._judge, known={**self._judge.known, **codes})
-        self._formats = self._judge.formats(self._census)
+    def _converter(self) -> Converter:
+        of_model = self._judge.known.keys() - self._judge.pooled
+        return Converter(
+            self._options.na,
+            self._options.bad_cells,
+            keeps_totals=self._header.keep_all,
+            need_units=self._formats.keys() - of_model,
+        )
+
+    def whole_census(self, names: Sequence[str]) -> dict[str, Census]:
+        if set(names) <= self._counted:
+            return {name: self._census[name] for name in names}
+        total = dict.fromkeys(names, Census())
+        for grid, _ in self._data_grids():
+            total = {n: total[n] + c for n, c in self._gathered(grid.cells, names).items()}
+        return total
+
+    def spellings(self) -> Mapping[str, Spelling]:
+        found = {name: Spelling(form.kind != "text") for name, form in self._formats.items()}
+        for grid, last in self._own_grids():
+            if not (names := [name for name, so_far in found.items() if so_far.lossless]):
+                break
+            grid = self._data(grid, last=last, lines=self._lines)
+            for name in names:
+                found[name] += spelling_of(self._shown(grid, name), self._formats[name])
+        return found
+
+    def carry_as(self, spellings: Mapping[str, Spelling]) -> None:
+        self._spellings = spellings
+
+    def _own_grids(self) -> Iterator[tuple[Grid, bool]]:
+        """As `_grids`, but of a part only its own."""
+        return self._grids()
 
     def unreadable(self) -> Mapping[str, RectaError]:
+        self._settle(self._census)
         suspects = [
             name
             for name, census in self._census.items()
@@ -110,11 +186,10 @@ class SpelledSource(Source):
         ]
         errors = {}
         if suspects:
-            grid = self._tidy(self._head, SkippedRows(), first=True, last=self._complete)
+            grid = self._tidy(self._head, ReadLog(), first=True, last=self._complete)
         for name in suspects:
             try:
-                converter = Converter(self._options.na)
-                self._convert(name, self._cells(grid, name), grid.lines, converter)
+                self._convert(name, self._cells(grid, name), grid.lines, self._converter())
             except RectaError as error:
                 errors[name] = error
         return errors
@@ -132,22 +207,29 @@ class SpelledSource(Source):
             census.comma or (census.doubtful_numbers and self._formats[name].decimal == ",")
             for name, census in numbers.items()
         )
-        percents = [name for name, census in numbers.items() if census.percents]
         return [
             how_read(self._described(), decimal_commas=commas, header=self._header.has_header),
-            *header_notes(self._header, self._title_lines),
-            *percent_notes(percents),
-            *self._last_notes,
+            *self.layout_notes(),
+            *column_notes(self._formats, self._census),
+            *(self.log.notes() if self.log else ()),
         ]
 
-    def _weigh(self, cells: pl.DataFrame, names: Sequence[str]) -> None:
-        """Of `cells`, which are whole rows, the named columns."""
-        self._weigh_columns(cells[:, [self._header.positions[name] for name in names]], names)
+    def layout_notes(self) -> list[Message]:
+        notes = header_notes(self._header, self._above[0])
+        if self._end:
+            notes.append(
+                Message("Left out the later blocks, from row {line} to the end.", line=self._end)
+            )
+        return notes
 
-    def _weigh_columns(self, columns: pl.DataFrame, names: Sequence[str]) -> None:
-        for name, census in zip(names, gather(columns, self._options), strict=True):
-            self._census[name] += census
-        self._formats = self._judge.formats(self._census)
+    def _gathered(self, cells: pl.DataFrame, names: Sequence[str]) -> dict[str, Census]:
+        """Of `cells`, which are whole rows, the census of the named columns."""
+        columns = cells[:, [self._header.positions[name] for name in names]]
+        return dict(zip(names, gather(columns, self._options), strict=True))
+
+    def _weigh(self, found: Mapping[str, Census]) -> None:
+        self._census.update({name: self._census[name] + more for name, more in found.items()})
+        self._rejudge()
 
     def _wants_more(self, name: str) -> bool:
         return self._judge.wants_more(name, self._census[name], self._formats[name])
@@ -163,7 +245,7 @@ class SpelledSource(Source):
             witnesses = [n for n, e in self._census.items() if 0 < e.integers == e.numbers]
         heard = list(dict.fromkeys([*names, *witnesses]))
         for cells in self._telling_cells(heard):
-            self._weigh(cells, heard)
+            self._weigh(self._gathered(cells, heard))
             if not (names := [name for name in names if self._wants_more(name)]):
                 return
             # In place, so that the reader stops looking at the columns that are settled.
@@ -171,15 +253,27 @@ class SpelledSource(Source):
 
     def _telling_cells(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         """The table's rows of data, less any that are known to say nothing of these columns."""
-        for grid, last in self._grids():
-            yield data_rows(grid, self._header, SkippedRows(), np.asarray, last=last).cells
+        return (grid.cells for grid, _ in self._data_grids())
 
-    def _batches(self, reading: Scan) -> Iterator[Batch]:
-        self._file.check()
-        return self._from_grid(self._head, reading, first=True, last=True)
+    def _data_grids(self) -> Iterator[tuple[Grid, bool]]:
+        return ((self._data(grid, last=last), last) for grid, last in self._grids())
 
-    def _from_grid(self, grid: Grid, reading: Scan, *, first: bool, last: bool) -> Iterator[Batch]:
-        grid = self._tidy(grid, reading.skipped, first=first, last=last)
+    def _data(
+        self, grid: Grid, *, last: bool, log: ReadLog | None = None, lines: Lines = np.asarray
+    ) -> Grid:
+        """The grid's rows of data, with any totals still among them."""
+        log = log or ReadLog()
+        grid = blocks.without_titles(grid, self._header, self._options.blocks, log, lines)
+        return data_rows(grid, self._header, log, lines, last=last)
+
+    @abstractmethod
+    def _batches(self, reading: Scan) -> Iterator[Batch]: ...
+
+    def _from_grid(
+        self, grid: Grid, reading: Scan, *, first: bool, last: bool, labelled: bool = True
+    ) -> Iterator[Batch]:
+        reading.log.blank += self._above[1] * first
+        grid = self._tidy(grid, reading.log, first=first, last=last, labelled=labelled)
         check_widths(grid, self._header, self._lines)
         cells = {name: self._cells(grid, name) for name in reading.columns}
         cells |= self._bare_numbers(grid, reading)
@@ -189,7 +283,7 @@ class SpelledSource(Source):
     def _bare_dtype(self, name: str) -> pl.DataType | None:
         """The dtype of a column in which every cell seen so far is a bare number."""
         census, form = self._census[name], self._formats[name]
-        if form.kind != "number" or form.percent or self._options.na:
+        if form.kind != "number" or form.percent or form.unit or self._options.na:
             return None
         if census.integers == census.filled:
             return pl.Int64()
@@ -245,56 +339,60 @@ class SpelledSource(Source):
         def where(rows: np.ndarray) -> Message:
             return place(self._lines_at(lines, rows).tolist())
 
-        if self._formats[name].kind == "text" and name not in self._surveyed:
-            self._reconsider_text(name, cells)
+        form = self._formats[name]
+        if form.kind == "text" and not form.na_is_missing and self._na_is_missing(name, cells):
+            form = replace(form, na_is_missing=True)
+            converter.log.na_missing.add(name)
         try:
-            return converter.convert(name, cells, self._formats[name], where)
+            return converter.convert(name, cells, form, where)
         except AmbiguousError:
             self._weigh_late(name, cells)
             return converter.convert(name, cells, self._formats[name], where)
 
-    def _reconsider_text(self, name: str, cells: pl.Series) -> None:
-        """Judge a column as it would be in a table short enough to be weighed whole."""
-        if self._judge.may_not_be_text(name, self._census[name]):
-            some = cells.gather_every(len(cells) // _SAMPLE_ROWS + 1)
-            if some.n_unique() > _FEW_LEVELS:
-                self._weigh_columns(some.to_frame(), [name])
-                if self._formats[name].kind != "text" and (error := self.unreadable().get(name)):
-                    raise error
-        is_level = not self._formats[name].na_is_missing
-        if is_level and self._judge.may_miss_na(name, self._census[name]) and (cells == "NA").any():
-            self._surveyed.add(name)
-            if other := self._number_with_na:
-                self._weigh_columns(pl.DataFrame(["NA"]), [other])
+    def _na_is_missing(self, name: str, cells: pl.Series) -> bool:
+        """Whether a level NA is missing after all, because numbers further on use it."""
+        if not (self._judge.may_miss_na(name, self._census[name]) and (cells == "NA").any()):
+            return False
+        return self._request.uses_na() if self._request.uses_na else self.uses_na
 
     @cached_property
-    def _number_with_na(self) -> str | None:
-        """Some column, other than of text, that has an NA anywhere in the table."""
-        names = [name for name, form in self._formats.items() if form.kind != "text"]
-        for grid, _ in self._grids():
-            for name in names:
-                if (self._cells(grid, name) == "NA").any():
-                    return name
-        return None
+    def uses_na(self) -> bool:
+        """Whether a column other than of text has an NA anywhere in the table."""
+        names = [n for n, form in self._formats.items() if form.kind != "text" or form.codes]
+        if any(self._census[name].na for name in names) or set(names) <= self._counted:
+            return any(self._census[name].na for name in names)
+        columns = (self._cells(grid, name) for grid, _ in self._grids() for name in names)
+        return any((cells == "NA").any() for cells in columns)
 
     def _weigh_late(self, name: str, cells: pl.Series) -> None:
         """Give the rest of the table its say on a doubt that the first rows did not raise."""
         if name not in self._surveyed:
-            kinds = {column: ColumnFormat(form.kind) for column, form in self._formats.items()}
-            self._judge = replace(self._judge, known={**kinds, **self._judge.known})
-            self._weigh_columns(cells.to_frame(), [name])
+            self._rejudge(kinds={n: f.kind for n, f in self._formats.items() if not f.codes})
+            self._weigh({name: gather(cells.to_frame(), self._options)[0]})
             self._survey([name])
 
-    def _tidy(self, grid: Grid, skipped: SkippedRows, *, first: bool, last: bool) -> Grid:
-        grid = data_rows(grid, self._header, skipped, self._lines, last=last)
-        if not (first or last) or not self._numbers():
+    def _tidy(
+        self, grid: Grid, log: ReadLog, *, first: bool, last: bool, labelled: bool = True
+    ) -> Grid:
+        """The grid without any row that is not data. Only if `labelled` may it have subtotals."""
+        grid = self._data(grid, last=last, log=log, lines=self._lines)
+        if self._header.keep_all or not (first or last or labelled) or not self._numbers():
             return grid
-        found, doubtful = totals.find_totals(
+        ends = totals.find_totals(
             grid, self._numbers(), lambda: self._unlabelled_sums, first=first, last=last
         )
-        skipped.totals += self._lines(grid.lines[found]).tolist()
-        skipped.doubtful_totals += self._lines(grid.lines[doubtful]).tolist()
-        return grid.without(found)
+        lines = self._lines(grid.lines)
+        found, doubtful = (set(lines[rows].tolist()) for rows in ends)
+        if labelled and (others := set(lines[totals.labelled(grid.cells)].tolist()) - found):
+            found |= others & self._subtotals.sure
+            doubtful |= others & self._subtotals.doubtful
+        log.totals += sorted(found)
+        log.doubtful_totals += sorted(doubtful - found)
+        return grid.without(np.flatnonzero(np.isin(lines, list(found))))
+
+    @cached_property
+    def _subtotals(self) -> Subtotals:
+        return find_subtotals(self._data_grids(), self._numbers())
 
     def _numbers(self) -> dict[int, ColumnFormat]:
         positions = self._header.positions
@@ -303,21 +401,23 @@ class SpelledSource(Source):
     @cached_property
     def _unlabelled_sums(self) -> totals.Sums:
         sums = totals.Sums.of(np.empty((0, len(self._numbers()))))
-        for raw, last in self._grids():
-            grid = data_rows(raw, self._header, SkippedRows(), np.asarray, last=last)
+        for grid, last in self._data_grids():
             summary = totals.summary_rows(grid, last=last)
             sums += totals.Sums.of(totals.values_of(grid.cells.filter(~summary), self._numbers()))
         return sums
 
     def _original(self, grid: Grid) -> pl.DataFrame:
-        return pl.DataFrame([self._carried(name, grid).alias(name) for name in self._formats])
+        spellings = self._spellings or {}
+        return pl.DataFrame(
+            [
+                carried(self._shown(grid, n), form, spellings.get(n, Spelling(False))).alias(n)
+                for n, form in self._formats.items()
+            ]
+        )
 
-    def _carried(self, name: str, grid: Grid) -> pl.Series:
-        cells = self._cells(grid, name)
-        if not self._complete:
-            return own_text(cells)  # later rows might not fit the type of these
-        convert = partial(self._convert, name, cells, grid.lines, Converter())
-        return values_or_text(cells, self._census[name], self._formats[name].kind, convert)
+    def _shown(self, grid: Grid, name: str) -> pl.Series:
+        """A column as its owner sees it."""
+        return self._cells(grid, name)
 
 
 def _has_strays(census: Census, form: ColumnFormat) -> bool:

@@ -4,22 +4,32 @@ from __future__ import annotations
 
 import codecs
 import io
-from collections.abc import Generator, Mapping
+import re
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 import polars as pl
 
-from recta.data.text.dialect import records
+from recta.data.infer.cells import SUM_HINT
 from recta.data.text.grid import Grid, grid_of, positional
+from recta.data.text.quotes import ends_inside, records
 
 HEAD_BYTES = 1 << 20
 CHUNK_BYTES = 6 << 20
 #: The last chunk has at least this much, so that a footer is never split from the end.
 TAIL_BYTES = 1 << 16
 
-_MOST_LINES_IN_A_CELL = 2000
+#: A quote that is still open after this much is taken as stray, and any line end will do.
+_MOST_CELL_BYTES = 32 << 20
+_MOST_TITLE_LINES = 8
+#: A line that is surely data: it has a separator, and ends its last cell, and has a digit.
+_DATA_LINE = re.compile(
+    rb"(?=.*[0-9]).*[,;|\t].*[^,;|\s]\s*$|.*[0-9]\s+[-+.0-9]+\s*$|[-+.0-9]+\s*$"
+)
+#: The parser takes text that starts so for a compressed stream.
+_ZLIB_STARTS = (b"x^", b"x\x01", b"x\xda")
 _COUNTING_BLOCK = 1 << 17
 _NEWLINE, _RETURN, _QUOTE = b'\n\r"'
 
@@ -57,7 +67,7 @@ def as_utf8(stream: IO[bytes], encoding: str, *, bare_returns: bool) -> IO[bytes
 
 
 def cut(
-    stream: IO[bytes], *, starts: bool = True, length: int | None = None
+    stream: IO[bytes], separator: str | None, *, starts: bool = True, length: int | None = None
 ) -> Generator[Chunk, None, None]:
     """Chunks from where the stream is. `length` stops them early, at the end of a line."""
     left = length
@@ -67,9 +77,11 @@ def cut(
     def take(size: int) -> bytes:
         nonlocal left, quoted
         data = _whole_lines(stream, size if left is None else min(size, left - 1))
+        if left is None or left > len(data):
+            data += rest_of_heading(stream, data[data.rfind(b"\n", 0, -1) + 1 :])
         quoted = quoted or b'"' in data
-        if quoted and count(data, _QUOTE) % 2:
-            data += _rest_of_cell(stream, None if left is None else left - len(data))
+        if quoted and ends_inside(data, separator):
+            data += _rest_of_cell(stream, separator, None if left is None else left - len(data))
         left = None if left is None else left - len(data)
         return data
 
@@ -82,13 +94,24 @@ def cut(
             data += following
             # The last chunk is read as text, which is slow, so it is kept short where that is safe.
             end = data.rfind(b"\n", 0, max(len(data) - TAIL_BYTES, 0)) + 1
-            if end and not starts and length is None and count(data[end:], _QUOTE) % 2 == 0:
+            if end and not starts and length is None and _ends_a_row(data[:end], separator):
                 yield Chunk(data[:end], False, False, quoted)
                 data = data[end:]
             yield Chunk(data, starts, length is None, quoted)
             return
         yield Chunk(data, starts, False, quoted)
         data, starts = following, False
+
+
+def first_lines(chunks: Iterable[Chunk], lines: int) -> Iterator[Chunk]:
+    """The chunks as if their text ended after so many lines."""
+    for chunk in chunks:
+        if lines <= (here := line_count(chunk.data)):
+            size = len(chunk.data) - len(after_lines(chunk.data, lines))
+            yield Chunk(chunk.data[:size], chunk.first, True, chunk.quoted)
+            return
+        lines -= here
+        yield chunk
 
 
 def _whole_lines(stream: IO[bytes], size: int) -> bytes:
@@ -104,16 +127,40 @@ def _whole_lines(stream: IO[bytes], size: int) -> bytes:
     return stream.read(end - start)
 
 
-def _rest_of_cell(stream: IO[bytes], left: int | None) -> bytes:
-    """A quoted cell may go on. If the quote was only an inch sign, any line end will do."""
+def rest_of_heading(stream: IO[bytes], line: bytes) -> bytes:
+    """The lines after this one, up to one of data, so that no title is parted from its block."""
     lines: list[bytes] = []
-    room = float("inf") if left is None else left
-    while room > 0 and len(lines) < _MOST_LINES_IN_A_CELL:
+    while line and len(lines) < _MOST_TITLE_LINES and not _DATA_LINE.match(line[-200:]):
         lines.append(line := stream.readline())
+    return b"".join(lines)
+
+
+def _ends_a_row(data: bytes, separator: str | None) -> bool:
+    last = data[data.rfind(b"\n", 0, -1) + 1 :]
+    return not (
+        ends_inside(data, separator) or re.fullmatch(rb"[^,;|\t]*[^0-9]\s*|.*[,;\t]{2}\s*", last)
+    )
+
+
+def _rest_of_cell(stream: IO[bytes], separator: str | None, left: int | None) -> bytes:
+    lines: list[bytes] = []
+    room = _MOST_CELL_BYTES if left is None else min(left, _MOST_CELL_BYTES)
+    while room > 0 and (line := stream.readline()):
+        lines.append(line)
         room -= len(line)
-        if not line or line.count(b'"') % 2:
+        if b'"' in line and not ends_inside(line, separator, starts_inside=True):
             break
     return b"".join(lines)
+
+
+def may_have_totals(data: bytes) -> bool:
+    # Every such label has a byte from O upwards, which bare numbers lack.
+    if np.frombuffer(data, np.uint8).max(initial=0) < ord("O"):
+        return False
+    try:
+        return bool(pl.Series([data]).cast(pl.String).str.contains(SUM_HINT).item())
+    except pl.exceptions.PolarsError:
+        return True
 
 
 def count(data: bytes, byte: int) -> int:
@@ -164,9 +211,11 @@ def parse(
     decimal_comma: bool = False,
 ) -> pl.DataFrame | None:
     """The columns at these positions by the native parser, or None if it objects to anything."""
+    shielded = data.startswith(_ZLIB_STARTS)
     try:
         return pl.read_csv(
-            data,
+            b"\n" + data if shielded else data,
+            skip_lines=int(shielded),
             has_header=False,
             separator=delimiter,
             quote_char='"' if quoted else None,
@@ -179,7 +228,7 @@ def parse(
 
 
 def to_grid(data: bytes, delimiter: str, width: int, first_line: int) -> Grid:
-    """Every cell as text. Raises UnicodeDecodeError and OpenQuoteError."""
+    """Every cell as text. Raises UnicodeDecodeError and QuoteError."""
     if data and is_regular(data, delimiter, width):
         cells = parse(data, delimiter, width, dict.fromkeys(range(width), pl.String()))
         if cells is not None and cells.height == line_count(data):

@@ -1,17 +1,16 @@
-"""How a text file is encoded and separated, and its records in that dialect."""
+"""How a text file is encoded and separated."""
 
 from __future__ import annotations
 
 import codecs
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import polars as pl
 
+from recta.data.text import quotes
 from recta.data.text.header import looks_like_value, looks_missing
 from recta.errors import RectaError
 from recta.messages import Message
@@ -44,11 +43,30 @@ class Dialect:
 
     def delimited(self, data: bytes) -> bytes:
         """The same lines of UTF-8, with one delimiter between cells."""
+        data = quotes.doubled(data, " \t" if self.aligned else self.delimiter)
         if not self.aligned:
             return data
         lines = pl.Series([data.decode(errors="replace")]).str.split("\n").explode()
         cells = lines.str.extract_all(_CELLS[self.separator or SPACES])
         return str(cells.list.join(self.delimiter).str.join("\n").item()).encode()
+
+    def is_prose(self, comment: str, row: str) -> bool:
+        """Whether a comment's words fail to stand over the cells of a row of aligned text."""
+        pattern = _CELLS[self.separator or SPACES]
+        words, cells = ([m.span() for m in re.finditer(pattern, s)] for s in (comment, row))
+        if comment.split()[0] == "#" and len(words) != len(cells):
+            # Programs such as NumPy put one space between names, wherever their columns lie.
+            if len(words) == len(cells) + 1 and not re.search(r"\S  +\S", comment.lstrip("# ")):
+                return False
+            del words[0]
+        if "\t" in comment or comment.split()[0] != "#":
+            return False
+        if len(words) != len(cells):
+            return True
+        over = [[a < d and c < b for c, d in cells] for a, b in words]
+        if len(words) == len(comment.split()) and not over[-1][-1] | over[0][0]:
+            return True
+        return any(any(spans) and not spans[at] for at, spans in enumerate(over))
 
     def described(self) -> Message:
         encoding = {"cp1252": "Windows-1252"}.get(self.encoding, self.encoding.upper())
@@ -90,7 +108,7 @@ def separator_hint(text: str) -> str | None:
 
 def detect_separator(text: str, known: Collection[str]) -> str | None:
     """The separator that cuts the most lines into equally many cells; None for a single column."""
-    unquoted = re.sub(r'"[^"]*"', '""', text[:400_000])
+    unquoted = re.sub(r'(?<![^\s,;|])"(?:[^"]|"")*+"', _masked, text[:400_000])
     lines = [line.strip(" \r") for line in unquoted.split("\n")[: 4 * _SAMPLE_LINES]]
     lines = [line for line in lines if line.strip()]
     lines = ([line for line in lines if line[0] != "#"] or lines)[:_SAMPLE_LINES]
@@ -109,6 +127,10 @@ def detect_separator(text: str, known: Collection[str]) -> str | None:
     if len(rivals) > 1 and (best == "," or sorted(shares.values())[-2] == shares[best]):
         return _by_cell_types(text, rivals) or best
     return best if shares[best] else None
+
+
+def _masked(quoted: re.Match[str]) -> str:
+    return "0" if looks_like_value(quoted[0][1:-1]) else '""'
 
 
 def _is_one_column(lines: list[str]) -> bool:
@@ -140,25 +162,3 @@ def _by_cell_types(text: str, rivals: list[str]) -> str | None:
     sample = "\n".join(line[:2000] for line in lines)
     dialect = clevercsv.Detector().detect(sample, delimiters=rivals, method="consistency")
     return dialect.delimiter if dialect and dialect.delimiter in rivals else None
-
-
-class OpenQuoteError(Exception):
-    def __init__(self, line: int) -> None:
-        self.line = line
-
-
-def records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record with the number of lines before it. A quote inside a cell is just a character."""
-    lines = io.StringIO(re.sub("\r(?!\n)", " ", text), newline="\n").readlines()
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    start = 0
-    try:
-        for cells in reader:
-            stop = reader.line_num
-            if stop - start > 1 or (stop == len(lines) and lines[start].count('"') % 2):
-                # Only a well-closed quote may take in further lines, or rows would vanish into it.
-                list(csv.reader(lines[start:stop], reader.dialect, strict=True))
-            yield start, cells
-            start = stop
-    except csv.Error as error:
-        raise OpenQuoteError(start) from error

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from recta.data.infer.cells import PADDING, clean, cleaned, plain
-from recta.data.notes import SkippedRows
+from recta.data.infer.cells import PADDING, clean, cleaned, is_summary_label, plain
+from recta.data.read_log import ReadLog
 from recta.data.text.header import BLANK, Header, is_blank, looks_like_value, looks_missing, trimmed
 from recta.errors import RectaError
 from recta.messages import Plural
@@ -40,6 +40,9 @@ class Grid:
         keep[np.asarray(rows)] = False
         return Grid(self.cells.filter(keep), self.lines[keep], self.widths[keep])
 
+    def above(self, line: int) -> Grid:
+        return self.without(np.flatnonzero(self.lines >= line))
+
     def row(self, index: int) -> list[str]:
         return [clean(cell) for cell in self.cells.row(int(index))]
 
@@ -63,28 +66,26 @@ def blank(cells: pl.Expr) -> pl.Expr:
     return cells.str.strip_chars(PADDING).str.contains(BLANK).fill_null(True)
 
 
-def data_rows(
-    grid: Grid, header: Header, skipped: SkippedRows, lines: Lines, *, last: bool
-) -> Grid:
+def data_rows(grid: Grid, header: Header, skipped: ReadLog, lines: Lines, *, last: bool) -> Grid:
     """The grid without what is not data. `last` says that the file ends with it."""
     if last:
         grid = _without_footer(grid, header, skipped, lines)
     if len(header.positions) > 1:
-        blanks = _blank_rows(grid, header)
+        blanks = blank_rows(grid, header)
         if header.keep_blanks:
-            blanks = blanks[_ragged(grid, header)[blanks]]
+            blanks = blanks[ragged_rows(grid, header)[blanks]]
         skipped.blank += len(blanks)
         grid = grid.without(blanks)
     else:
         # In a single column, an empty line is the only way to write a missing value.
         grid = Grid(grid.cells, grid.lines, np.maximum(grid.widths, header.least_width))
-    repeats = _repeats(grid, header)
+    repeats = repeated_rows(grid, header)
     skipped.repeats += lines(grid.lines[repeats]).tolist()
     return grid.without(repeats)
 
 
 def check_widths(grid: Grid, header: Header, lines: Lines) -> None:
-    ragged = np.flatnonzero(_ragged(grid, header))
+    ragged = np.flatnonzero(ragged_rows(grid, header))
     if not len(ragged):
         return
     found = int(grid.widths[ragged[0]])
@@ -108,11 +109,11 @@ def check_widths(grid: Grid, header: Header, lines: Lines) -> None:
     )
 
 
-def _ragged(grid: Grid, header: Header) -> np.ndarray:
+def ragged_rows(grid: Grid, header: Header) -> np.ndarray:
     return (grid.widths < header.least_width) | (grid.widths > header.width)
 
 
-def _blank_rows(grid: Grid, header: Header) -> np.ndarray:
+def blank_rows(grid: Grid, header: Header) -> np.ndarray:
     columns = [str(position) for position in header.positions.values()]
     suspects = grid.cells.select(blank(pl.col(columns[0]))).to_series().to_numpy()
     rows = np.flatnonzero(suspects & (grid.widths <= header.width))
@@ -122,22 +123,22 @@ def _blank_rows(grid: Grid, header: Header) -> np.ndarray:
     return rows[empty.to_series().to_numpy()]
 
 
-def _repeats(grid: Grid, header: Header) -> list[int]:
+def repeated_rows(grid: Grid, header: Header) -> list[int]:
     """Rows that repeat one from above the data, and comment lines."""
     first = plain(cleaned(pl.col("0"))).fill_null("")
     starts = [row[0] for row in header.preamble]
     repeat, comment = grid.cells.select(a=first.is_in(starts), b=first.str.starts_with("#"))
-    comments = np.flatnonzero(comment.to_numpy() & _ragged(grid, header)).tolist()
+    comments = np.flatnonzero(comment.to_numpy() & ragged_rows(grid, header)).tolist()
     suspects = np.flatnonzero(repeat.to_numpy())
     rows = (trimmed([clean(cell) for cell in row]) for row in grid.cells[suspects].iter_rows())
     repeats = [int(i) for i, row in zip(suspects, rows, strict=True) if row in header.preamble]
     return sorted({*comments, *repeats})
 
 
-def _without_footer(grid: Grid, header: Header, skipped: SkippedRows, lines: Lines) -> Grid:
+def _without_footer(grid: Grid, header: Header, skipped: ReadLog, lines: Lines) -> Grid:
     """Drop from the first note onwards, among the last rows that hold no values."""
     height = len(grid.lines)
-    ragged = _ragged(grid, header)
+    ragged = ragged_rows(grid, header)
     rows: dict[int, list[str]] = {}
     start = height
     while start > max(0, height - _MOST_FOOTER_ROWS):
@@ -148,9 +149,25 @@ def _without_footer(grid: Grid, header: Header, skipped: SkippedRows, lines: Lin
     data = grid.cells[max(0, start - _MOST_FOOTER_ROWS) : start]
     while start < height and not _opens_footer(rows[start], header, data):
         start += 1
-    notes = [i for i in range(start, height) if not is_blank(rows[i])]
+    rest = list(range(start, height))
+    if header.keep_all:
+        rest = [i for i in rest if ragged[i] or not _could_be_row(rows[i], header)]
+    notes = [i for i in rest if not is_blank(rows[i])]
+    skipped.blank += len(rest) - len(notes)
     skipped.footers += lines(grid.lines[notes]).tolist()
-    return grid.without(range(start, height))
+    return grid.without(rest)
+
+
+def _could_be_row(row: list[str], header: Header) -> bool:
+    """Whether a row without values may be a case of which only the name is known."""
+    cells = (row[at] for at in header.valued if not is_summary_label(row[at]))
+    return not (is_blank(row) or is_note(next(filter(None, row)))) and all(
+        map(looks_missing, cells)
+    )
+
+
+def is_note(cell: str) -> bool:
+    return _NOTE.match(cell) is not None
 
 
 def _is_data(row: list[str], ragged: bool, header: Header) -> bool:

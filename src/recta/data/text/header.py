@@ -6,10 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
-from recta.data.infer.cells import MARKER, clean
+from recta.data.infer.cells import FOOTNOTE, MARKER, clean
+from recta.data.infer.units import is_well_known
 from recta.data.source import Request, check_width
+from recta.errors import RectaError
 
 Row = Sequence[str]
 
@@ -18,12 +20,15 @@ SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 60
 #: Lines of export details may look like data, but not more than this many.
 _MOST_DETAIL_ROWS = 2
+_LEAST_BLOCK_ROWS = 3
 _SIGN = r"[-+−–(]?\s*(?:[A-Z]{0,3}[$€£¥])?\s*[-+−]?"
 _NUMBER = rf"{_SIGN}(?:\d+(?:[.,'’\s]\d{{3}})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?\s*[%€$£]?[-)]?"
 _DATE = (
     r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][^\W\d]{3,10}\.?[- ]\d{2,4})(?:[T ][\d:].*)?"
 )
-_VALUE = re.compile(rf"{_NUMBER}|{_DATE}|(?i:true|false|verdadero|falso|[-+]?inf)")
+_VALUE = re.compile(
+    rf"{_NUMBER}{FOOTNOTE}?|{_DATE}|\d{{8}}T\d{{4}}.*|(?i:true|false|verdadero|falso|[-+]?inf)"
+)
 _MARKER = re.compile(MARKER)
 _UNIT = re.compile(r"[(\[].*[)\]]|\D.*|")
 BLANK = r"^(?::?[-=_+]{3,}[-=_+ :]*|```.*)?$"
@@ -49,7 +54,11 @@ class Header:
     renamed: tuple[str, ...]
     #: Positions with no name and a few stray cells, which are not columns.
     margins: tuple[int, ...]
+    #: The rows that hold the names.
+    headings: frozenset[tuple[str, ...]]
     keep_blanks: bool
+    #: Whether rows that look like totals or like notes are data too, as those to predict are.
+    keep_all: bool = False
 
 
 def looks_like_value(cell: str) -> bool:
@@ -70,11 +79,16 @@ def trimmed(row: Row) -> tuple[str, ...]:
 
 
 def find_header(
-    raw_rows: Sequence[Row], request: Request, *, commas_may_split: bool = False
+    raw_rows: Sequence[Row],
+    request: Request,
+    *,
+    bare_commas: bool = False,
+    prose: Collection[int] = (),
 ) -> Header | None:
     """None if every row is blank.
 
-    `commas_may_split` says that an extra cell in each row may be the decimals of a number.
+    `bare_commas` says that a comma in a number would have split it. `prose` has the indices of
+    comments that are known not to be the header.
     """
     header, known = request.options.header, request.known
     check_width(max(map(len, raw_rows), default=0))
@@ -83,22 +97,27 @@ def find_header(
     if not filled:
         return None
     shape = _Shape([rows[i] for i in filled])
-    first = _first_row(rows, filled, shape, known) if request.options.skip is None else filled[0]
-    below = [i for i in filled if i > first]
+    first = filled[0]
+    if request.options.skip is None:
+        first = _first_row(rows, [i for i in filled if i not in prose] or filled, shape, known)
     if header is None:
-        header = _is_header(rows[first], [rows[i] for i in below], shape, known)
-    start, names = first, []
+        header = _is_header(rows[first], [rows[i] for i in filled if i > first], shape, known)
+    start = last = first
+    names: list[str] = []
     if header:
-        start, names = first + 1, list(rows[first])
-        if len(below) > 1 and _is_units(rows[below[0]], [rows[i] for i in below[1:]], shape):
-            start = below[0] + 1
+        last, start, names = _heading(rows, filled, first, shape, {*known, *request.wanted})
     body = [rows[i] for i in filled if i >= start]
-    if header and _has_row_names(names, body, commas_may_split):
+    if header and _has_row_names(names, body, bare_commas):
         names.insert(0, "")
     elif header and names[0] == "#" and len(names) == shape.width + 1:
         del names[0]
     elif header and re.fullmatch(r"# \S+", names[0]):
         names[0] = names[0][2:]
+    # Further down there may be another table, whose shape says nothing of this one.
+    gap = next((i for i in range(start + _LEAST_BLOCK_ROWS, len(rows)) if is_blank(rows[i])), None)
+    valued = shape.valued
+    if gap and any(shape.words(row) > shape.values(row) for row in rows[gap : gap + 6]):
+        valued = _Shape([rows[i] for i in filled if start <= i < gap] or body or rows).valued
     width = len(names) if header else shape.width
     positions, renamed, margins = _columns(names or [""] * width, body, header)
     first_name = names[0] if names else None
@@ -108,9 +127,9 @@ def find_header(
         least_width=max(positions.values(), default=0) + 1,
         positions=positions,
         has_header=header,
-        titles=tuple(i for i in filled if i < start and i != first),
+        titles=tuple(i for i in filled if i < start and not first <= i <= last),
         preamble=frozenset(trimmed(rows[i]) for i in filled if i < start),
-        valued=tuple(i for i in shape.valued if i < width),
+        valued=tuple(i for i in valued if i < width),
         labels=tuple(
             name
             for name, at in positions.items()
@@ -118,6 +137,7 @@ def find_header(
         ),
         renamed=renamed,
         margins=margins,
+        headings=frozenset(trimmed(rows[i]) for i in range(first, last + 1) if header),
         keep_blanks=request.keep_blanks,
     )
 
@@ -197,6 +217,8 @@ def _is_detail(row: Row, shape: _Shape) -> bool:
 
 def _outranks(row: Row, above: Row, shape: _Shape) -> bool:
     """Whether a row makes a better header than the one above it, which is then a title."""
+    if above[0].startswith("#") and len(row) == shape.width - 1:
+        return not row[0].startswith("#") and not any(map(looks_like_value, row))
     if len(row) != shape.width or shape.words(row) <= shape.values(row):
         return False
     if above[0].startswith("#") or len(trimmed(above)) > shape.width:
@@ -236,6 +258,72 @@ def _are_periods(names: Sequence[str]) -> bool:
     return all(map(_is_period, names)) and all(a != b for a, b in pairwise(names))
 
 
+def _heading(
+    rows: Sequence[Row], filled: list[int], first: int, shape: _Shape, asked: Collection[str]
+) -> tuple[int, int, list[str]]:
+    """The last row of names, the first row after the heading, and the names.
+
+    Where several rows could give the names, it is the one with most of those `asked` for.
+    """
+    last, below = first, [i for i in filled if i > first]
+    while len(below) > 1 and below[0] == last + 1:
+        upper, others = _stacked(rows[first : last + 1]), [rows[i] for i in below[1:]]
+        if not _continues_names(upper, rows[below[0]], others, shape):
+            break
+        last = below.pop(0)
+    start = last + 1
+    if len(below) > 1 and _is_units(rows[below[0]], [rows[i] for i in below[1:]], shape):
+        start = below[0] + 1
+    top = first
+    while top and _filled(rows[top - 1]) > 1 and len(rows[top - 1]) == len(rows[first]):
+        if rows[top - 1][0].startswith("#") or _is_detail(rows[top - 1], shape):
+            break
+        top -= 1
+    alone = [list(rows[i]) for i in range(top, start) if _filled(rows[i]) > 1]
+    folded = {name.casefold() for name in asked}
+    names = max(
+        [_stacked(rows[top : last + 1]), list(rows[first]), *alone],
+        key=lambda names: len(folded & {name.casefold() for name in names}),
+    )
+    return last, start, names
+
+
+def _continues_names(upper: Row, row: Row, below: Sequence[Row], shape: _Shape) -> bool:
+    """Whether a row names the columns that the one above leaves unnamed, or names alike."""
+    if len(row) != len(upper) or _has_brackets(row):
+        return False
+    cells = [row[at] for at in shape.valued if at < len(row) and row[at]]
+    if shape.values(row):
+        under = [other[at] for other in below for at in shape.valued if at < len(other)]
+        years = [cell for cell in cells if looks_like_value(cell)]
+        if len(years) < 2 or not all(map(_is_period, years)) or any(map(_is_period, under)):
+            return False
+    elif len(set(cells)) < 2 or any(map(looks_missing, cells)) or all(map(is_well_known, cells)):
+        return False
+    counts = Counter(upper)
+    used = (at for at in range(len(row)) if any(other[at] for other in below if at < len(other)))
+    return any(row[at] and (not upper[at] or counts[upper[at]] > 1) for at in used)
+
+
+def _stacked(rows: Sequence[Row]) -> list[str]:
+    """Each column's lowest name, after those above it if others have that name too."""
+    names = list(rows[-1])
+    for upper in reversed(rows[:-1]):
+        counts = Counter(names)
+        spanning = accumulate(upper, _nearest)
+        names = [
+            f"{group} {name}".strip()
+            if name and counts[name] > 1 and group != name
+            else name or own
+            for name, own, group in zip(names, upper, spanning, strict=True)
+        ]
+    return names
+
+
+def _nearest(left: str, cell: str) -> str:
+    return cell or left
+
+
 def _is_units(row: Row, below: Sequence[Row], shape: _Shape) -> bool:
     """Whether the row under the header only says more about the names."""
     if len(row) > 1 and set(row) <= {"", "-"}:
@@ -252,14 +340,45 @@ def _is_units(row: Row, below: Sequence[Row], shape: _Shape) -> bool:
     return is_new and shape.words(row) >= (1 if _has_brackets(row) else 2)
 
 
-def _has_row_names(names: Row, body: Sequence[Row], commas_may_split: bool) -> bool:
-    """R leaves its row names out of the header, so that every row has one more cell."""
+def _has_row_names(names: Row, body: Sequence[Row], bare_commas: bool) -> bool:
+    """R leaves its row names out of the header, so that every row has one more cell.
+
+    So does a last column without a name, or a comma in a number, which must be ruled out.
+    """
     longer = [row for row in body if len(row) == len(names) + 1]
     if len(longer) < 0.9 * len(body) or sum(bool(row[-1]) for row in longer) <= len(longer) / 2:
         return False
     labels = [row[0] for row in longer]
-    distinct = len(set(labels)) == len(labels)
-    return distinct and not (commas_may_split and any(map(looks_like_value, labels)))
+    numbered = any(map(looks_like_value, labels))
+    if len(set(labels)) < len(labels) or (numbered and not _are_row_numbers(labels)):
+        return False
+    split = _split_number(longer) if bare_commas else None
+    if split is not None and len(longer) >= _LEAST_BLOCK_ROWS:
+        raise RectaError(
+            "Each row has one cell more than the header, so a comma may be splitting the numbers "
+            "of {column!r}, as in {value!r}. Put quotes around them or, if the first cell of each "
+            "row is only its name, use `--sep ,`.",
+            column=names[split],
+            value=",".join(longer[0][split : split + 2]),
+        )
+    return split is None or not numbered
+
+
+def _are_row_numbers(labels: Sequence[str]) -> bool:
+    whole = all(re.fullmatch(r"\d{1,9}(?:\.\d)?", label) for label in labels)
+    repeats = {label.partition(".")[0] for label in labels if "." in label}
+    return whole and repeats <= set(labels) and not all(map(_is_period, labels))
+
+
+def _split_number(rows: Sequence[Row]) -> int | None:
+    """The position of a cell that, in every row, could be one number with the next."""
+    points = any(re.fullmatch(r"-?\d*\.\d+", cell) for row in rows for cell in row)
+    thousands, decimals = r"[-$€£]?[1-9]\d{0,2},\d{3}(?:\.\d+)?", r"[-$€£]?\d+,\d+"
+    for pattern in [thousands] if points else [thousands, decimals]:
+        for at in reversed(range(len(rows[0]) - 1)):
+            if all(re.fullmatch(pattern, f"{row[at]},{row[at + 1]}") for row in rows):
+                return at
+    return None
 
 
 def _columns(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
@@ -17,6 +16,7 @@ from recta.data.infer.cells import (
     cleaned,
 )
 from recta.data.infer.conversion import parse
+from recta.data.infer.numbers import quickly_castable
 from recta.data.source import ColumnFormat
 from recta.data.text.grid import Grid
 
@@ -58,7 +58,7 @@ class Sums:
 
     def is_total(self, row: np.ndarray) -> bool:
         """One sum is enough, since a totals row often has means or ratios in other columns."""
-        return bool((_close(row, self.total) & (self.total != 0)).any())
+        return bool((close(row, self.total) & (self.total != 0)).any())
 
     def is_statistic(self, name: str, row: np.ndarray, above: np.ndarray) -> bool:
         """Whether most of the row's numbers are that statistic. A median is of the rows `above`."""
@@ -76,12 +76,12 @@ class Sums:
                 "sd": np.sqrt(variances),
             }[name]
             shown = [np.round(expected, decimals) == row for decimals in range(5)]
-            agrees = np.asarray(np.vstack([_close(row, expected), *shown]).any(axis=0))
+            agrees = np.asarray(np.vstack([close(row, expected), *shown]).any(axis=0))
         present = np.isfinite(row) & (self.count > 2)
         return bool(agrees[present].sum() > present.sum() / 2)
 
 
-def _close(values: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def close(values: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.abs(values - expected) <= _TOLERANCE * np.abs(expected)
 
 
@@ -116,8 +116,12 @@ def values_of(cells: pl.DataFrame, numbers: Mapping[int, ColumnFormat]) -> np.nd
     """The number columns at these positions as a matrix, with NaN for what is not a number."""
     matrix = np.empty((cells.height, len(numbers)))
     for i, (position, form) in enumerate(numbers.items()):
-        column = cells.select(cleaned(pl.nth(position))).to_series()
-        matrix[:, i] = parse(column, form).cast(pl.Float64).to_numpy()
+        column = cells.to_series(position)
+        values = quickly_castable(column, form.decimal).cast(pl.Float64, strict=False)
+        matrix[:, i] = values.to_numpy()
+        if len(rest := (values.is_null() & column.is_not_null()).arg_true()):
+            tidy = column.gather(rest).to_frame().select(cleaned(pl.first())).to_series()
+            matrix[rest.to_numpy(), i] = parse(tidy, form).cast(pl.Float64).to_numpy()
     return matrix
 
 
@@ -129,7 +133,7 @@ def find_totals(
     first: bool,
     last: bool,
 ) -> tuple[list[int], list[int]]:
-    """The rows that are totals, and those at the table's ends that only claim to be.
+    """The rows at the table's ends that are totals, and those that only claim to be.
 
     `unlabelled` sums the whole table's other rows, which may take another read.
     """
@@ -149,9 +153,6 @@ def find_totals(
             totals.append(row)
         else:
             kept += Sums.of(values)  # somebody called Max
-    if first and last:
-        rows = np.flatnonzero(labelled(grid.cells)).tolist()
-        totals += _subtotals(grid, [row for row in rows if row not in totals], numbers)
     return sorted(totals), sorted(row for row in ends - set(totals) if sums[row])
 
 
@@ -164,16 +165,3 @@ def _is_statistic(grid: Grid, row: int, numbers: Mapping[int, ColumnFormat], oth
         and others.is_statistic(name, values[row], values[:row])
         for name, label in STATISTIC_LABELS.items()
     )
-
-
-def _subtotals(grid: Grid, rows: list[int], numbers: Mapping[int, ColumnFormat]) -> list[int]:
-    """The labelled rows, if each adds up the blocks just above it. Otherwise Total is a level."""
-    if not rows or rows == [1]:  # equalling the one row above it proves nothing
-        return []
-    values = values_of(grid.cells, numbers)
-    blocks: list[Sums] = []
-    for above, row in pairwise([-1, *rows]):
-        blocks.append(Sums.of(values[above + 1 : row]))
-        if not any(sums.is_total(values[row]) for sums in accumulate(reversed(blocks))):
-            return []
-    return rows
