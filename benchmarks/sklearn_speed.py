@@ -4,7 +4,7 @@
 
 Only the cases whose names hold every word are run, such as `wide LassoCV`. Each seed gives other
 sizes. Both sides have the same parameters and folds, so scikit-learn stops at its default
-tolerance while recta reaches the optimum. The best of several interleaved runs counts.
+tolerance while recta reaches the optimum. The best of several runs counts.
 """
 
 import argparse
@@ -75,14 +75,17 @@ def table(rows, columns, is_sparse=False):
     return X, X @ (rng.normal(size=columns) * matters) + rng.standard_t(4, rows)
 
 
-def best_times(fits, seconds):
-    """Each fit's best time, from as many turns as fit in some seconds."""
-    best, end = [np.inf] * len(fits), time.perf_counter() + seconds
-    while best[0] == np.inf or time.perf_counter() < end:
-        for place, fit in enumerate(fits):
+def best_times(fits, seconds, rest=0.12):
+    """Each fit's best time, from as many runs as fit in some seconds."""
+    best = []
+    for fit in fits:
+        time.sleep(rest)  # the last library's threads spin for a while after it returns
+        times, end = [], time.perf_counter() + seconds / len(fits)
+        while time.perf_counter() < end or (len(times) < 2 and sum(times) < 1):
             start = time.perf_counter()
             fit()
-            best[place] = min(best[place], time.perf_counter() - start)
+            times.append(time.perf_counter() - start)
+        best.append(min(times))
     return best
 
 

@@ -105,3 +105,17 @@ def test_more_columns_than_rows_do_not_end_in_interpolation():
 def test_a_search_that_runs_out_of_work_is_not_called_exact(monkeypatch):
     monkeypatch.setattr(subsets, "WORK_LIMIT", 100)
     assert not select_columns(*load_diabetes(return_X_y=True)).exact
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_bounds_never_cut_off_the_best_of_many_close_subsets(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(40, 10)) @ (np.eye(10) + seed / 6 * rng.normal(size=(10, 10)))
+    y = X @ rng.normal(size=10) / (2 + seed) + rng.normal(size=40)
+
+    def aic(columns):
+        design = np.c_[np.ones(40), X[:, columns]]
+        return 40 * np.log(np.linalg.lstsq(design, y)[1][0]) + 2 * len(columns)
+
+    every = (list(some) for size in range(11) for some in combinations(range(10), size))
+    assert select_columns(X, y, "aic") == Selection(min(every, key=aic), exact=True)

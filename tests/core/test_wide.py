@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from recta.core.summarise import NotFinite, summarise
+from recta.solvers.ols import LeastSquares
 from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.penalised.tuning import tune
 from recta.solvers.wide.fitting import Problem
@@ -162,3 +163,26 @@ def test_a_value_that_is_not_finite_is_refused(form, value):
     X[2, 2] = value
     with pytest.raises(NotFinite):
         Problem(Penalty("ridge"), form(X), y)
+
+
+def test_least_norm_from_a_summary_keeps_its_digits_on_unlike_scales():
+    X, y, _ = table(6, 30)
+    X = (X + 1) * np.geomspace(1e-12, 1e12, 30)
+    line = LeastSquares(summarise([X, y]), intercept=False).least_norm_solutions()[0]
+    assert_allclose(line.slopes, exact_ridge(X, y, 0), rtol=1e-10)
+
+
+def test_nanoseconds_keep_their_origin():
+    times = 1_700_000_000_000_000_100 + np.array([[0, 7], [1, 7], [3, 7]])
+    line = Problem(Penalty("ridge", standardise=False), times, np.array([1.0, 3, 7])).solve(0)
+    assert_allclose(line.slopes, [2, 0], rtol=1e-15)
+    first = line.at_origin + (times[0] - line.origin.astype(int)) @ line.slopes
+    assert first == pytest.approx(1, abs=1e-12)
+
+
+def test_an_ill_conditioned_elastic_net_is_that_of_the_summary():
+    X, y, _ = table(40, 200)
+    X, penalty = X.cumsum(axis=1).cumsum(axis=1), Penalty("elastic-net", standardise=False)
+    expected = penalty.solve(summarise([X, y]), 1e-6).slopes
+    found = Problem(penalty, X, y).solve(1e-6).slopes
+    assert_allclose(found, expected, rtol=0, atol=1e-13 * np.abs(expected).max())

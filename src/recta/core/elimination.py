@@ -51,7 +51,7 @@ class Elimination:
     """
 
     def __init__(self, gram: Pair, predictors: int, noise: np.ndarray) -> None:
-        self.predictors = predictors
+        self.predictors, self.gram, self._given_noise = predictors, gram, noise
         self._scale = _unit_scale(gram.high.diagonal())
         self._noise = noise * self._scale[:predictors]
         scaled = gram.scaled(self._scale[:, None] * self._scale)
@@ -93,6 +93,11 @@ class Elimination:
         """A redundant column's coefficients, and which of them are more than noise could give."""
         at = int(np.searchsorted(self.rest, column))
         return self.coefficients[:, at], self._involved[:, at].copy()
+
+    def reordered(self, order: np.ndarray) -> Elimination:
+        """The elimination of the same predictors in another order."""
+        places = np.concatenate([order, np.arange(self.predictors, len(self.gram))])
+        return Elimination(self.gram[places[:, None], places], len(order), self._given_noise[order])
 
     def relations(self) -> Pair:
         """(predictors, redundant): each redundant column's coefficients, cleared of noise.

@@ -24,7 +24,9 @@ class Cholesky:
     least: float  #: about the least eigenvalue
 
     @staticmethod
-    def if_resolved(matrix: np.ndarray, ridge: np.ndarray | float, noise: float) -> Cholesky | None:
+    def if_resolved(
+        matrix: np.ndarray, ridge: np.ndarray | float, noise: float, floor: float = LEAST_EIGENVALUE
+    ) -> Cholesky | None:
         """Of a matrix with `ridge` added to its diagonal. `noise` is its columns' rounding."""
         diagonal = matrix.diagonal() + ridge
         if not len(matrix):
@@ -41,7 +43,7 @@ class Cholesky:
                 return None
             if (least := (ridge / diagonal).min()) < 1e-4:
                 least = max(_lapack().dpocon(lower, 1.0, "L")[0], least)
-        enough = max(LEAST_EIGENVALUE, 16 * len(matrix) * noise**2)
+        enough = max(floor, 16 * len(matrix) * noise**2)
         return Cholesky(lower, scale, least) if least > enough else None
 
     def solve(self, right: np.ndarray) -> np.ndarray:
@@ -51,9 +53,9 @@ class Cholesky:
         with one_blas_thread_from(len(right) * (right.shape[1] > 1)):
             return _lapack().dpotrs(self.lower, right * self.scale, True)[0] * self.scale
 
-    def inverse(self) -> np.ndarray:
-        root = self._inverse_factor() * self.scale.T
-        return root.T @ root
+    def inverse_root(self) -> np.ndarray:
+        """Times its own transpose, the inverse."""
+        return self._inverse_factor().T * self.scale
 
     def inverse_diagonal(self) -> np.ndarray:
         root = self._inverse_factor()

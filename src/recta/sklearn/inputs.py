@@ -42,7 +42,10 @@ class Columns:
         """`unit` is that of the columns that a model was fitted on."""
         if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub" and X.shape[1]:
             return Columns([X])
-        names = list(X.columns) if hasattr(X, "get_columns") or hasattr(X, "iloc") else None
+        is_frame = hasattr(X, "get_columns") or hasattr(X, "iloc")
+        names = list(X.columns) if is_frame and hasattr(X, "columns") else None
+        if names and (block := _as_one_block(X)) is not None:
+            return Columns([block], names)
         if names and X.shape[0] and not _is_one_block(X):
             series = X.get_columns() if hasattr(X, "get_columns") else (s for _, s in X.items())
             return Columns([_numbers(column)[:, None] for column in series], names)
@@ -160,9 +163,16 @@ class TrainingData:
     def is_short(self) -> bool:
         """Whether solving a Summary in pairs would take longer than going over the rows again."""
         rows, width = self.X.rows, self.X.width
-        if self.is_wide or self.X.is_sparse:
-            return self.is_wide or width > 200 or rows * width <= SHORT_CELLS
-        return rows * width <= SHORT_CELLS or rows <= SHORT_ROWS * width
+        if self.X.is_sparse:
+            return self.is_wide or self.X.blocks[0].nnz <= SHORT_CELLS or width > 200
+        # The Summary's other merit is that it copies nothing, which matters once a table is large.
+        per_column = SHORT_ROWS * (4 if rows * width <= 8 * SHORT_CELLS else 1)
+        return self.is_wide or rows * width <= SHORT_CELLS or rows <= per_column * width
+
+    @property
+    def is_slow_in_pairs(self) -> bool:
+        """Whether even least squares, which solves a Summary quickest, gains from the rows."""
+        return self.X.width > 100 or (self.X.is_sparse and self.X.rows > 2_000)
 
     def summary(self, groups: tuple[np.ndarray, int] | None = None) -> Summary:
         """The Summary of X and y; with groups, which need a dense X, a stack."""
@@ -243,6 +253,19 @@ def _checked(values: Any, name: str, unit: np.dtype | None, **options: Any) -> t
     if array.dtype.kind not in "mM":
         return array, NUMBERS
     return counted(array, unit, name), array.dtype
+
+
+def _as_one_block(frame: Any) -> np.ndarray | None:
+    """A small or wide frame of one numeric type, which is quicker to copy than to take apart."""
+    (rows, width), kinds = frame.shape, frame.dtypes
+    if not rows or rows * width > max(SHORT_CELLS, SHORT_ROWS * width**2):
+        return None
+    kind, *others = set(kinds.tolist() if hasattr(frame, "iloc") else kinds)
+    if others or (hasattr(frame, "iloc") and not isinstance(kind, np.dtype)):
+        return None
+    if not (kind.kind in "fiub" if isinstance(kind, np.dtype) else kind.is_float()):
+        return None
+    return frame.to_numpy()
 
 
 def _is_one_block(frame: Any) -> bool:

@@ -66,7 +66,7 @@ class LinearRegression(SummaryEstimator):
         self._finish(lines, table, int(summary.count), fit.rank)
 
     def _solve_from_rows(self, table: TrainingData) -> bool:
-        if not (table.is_wide or (table.is_short and (self.positive or table.X.width > 100))):
+        if not (table.is_wide or (table.is_short and (self.positive or table.is_slow_in_pairs))):
             return False
         problem = table.problem(self._penalty)
         rows, counts_rank = problem.table, not (self.positive or table.X.is_sparse)

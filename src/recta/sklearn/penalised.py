@@ -59,7 +59,7 @@ class Ridge(SummaryEstimator):
 
     def _solve_from_rows(self, table: TrainingData) -> bool:
         # Without a penalty, only a Summary finds every digit of a coefficient that is exactly 0.
-        if not (table.is_short and (np.any(self.alpha) or table.is_wide or table.X.width > 200)):
+        if not (table.is_short and (np.any(self.alpha) or table.is_wide or table.is_slow_in_pairs)):
             return False
         self._finish(ridge_lines_of(table.problem(self._penalty), self.alpha), table)
         return True

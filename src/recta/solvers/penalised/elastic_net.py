@@ -63,7 +63,14 @@ def descents(
             _admit(signs, expected, thresholds * (1 + 1e-9), positive, most)
             signs[going] = 0.0
         elif not start.any():
-            _admit(signs, cross, thresholds * (1 + 1e-14), positive, most)
+            _admit(
+                signs,
+                cross,
+                thresholds * (1 + 1e-14),
+                positive,
+                most,
+                rank // 2 + 1 if rank < len(cross) else None,
+            )
         start = found[at] = _leap(system, cross, thresholds, signs, positive, most)
         correlations[at] = system.correlations()[0]
     return found
@@ -96,25 +103,33 @@ def _leap(
     positive: bool,
     most: int | None,
 ) -> np.ndarray:
-    """Drop every column of the wrong sign at once, for as long as that lowers the objective."""
+    """Drop every column of the wrong sign at once, for as long as that lowers the objective.
+
+    Where it does not, the round is tried again with fewer newcomers, and at last one at a time.
+    """
     coefficients, best, limits = np.zeros(len(signs)), -np.inf, thresholds * (1 + 1e-14)
+    newcomers = 0
     while True:
         columns = signs.nonzero()[0]
-        if most is not None and len(columns) > most and best > -np.inf:
+        if most is not None and len(columns) > most and newcomers:
             break
         guessed = signs[columns]
         pull = guessed * thresholds[columns]
         goal = system.solve(columns, pull)
         if len(wrong := (goal * guessed <= 0).nonzero()[0]):
             signs[columns[wrong]] = 0.0
-            continue
-        if (gain := goal @ (cross[columns] - pull)) <= best:
+        elif (gain := goal @ (cross[columns] - pull)) > best:
+            coefficients, best = np.zeros(len(signs)), gain
+            coefficients[columns] = goal
+            correlations, rounding = system.correlations()
+            newcomers = _admit(signs, correlations, limits + rounding, positive, most)
+            if not newcomers:
+                return coefficients
+        elif newcomers > 1:
+            signs, fewer = np.sign(coefficients), (newcomers + 1) // 3
+            newcomers = _admit(signs, correlations, limits + rounding, positive, most, fewer)
+        else:
             break
-        coefficients, best = np.zeros(len(signs)), gain
-        coefficients[columns] = goal
-        correlations, rounding = system.correlations()
-        if not _admit(signs, correlations, limits + rounding, positive, most):
-            return coefficients
     return _descend(system, thresholds, coefficients, positive, most)
 
 
@@ -124,20 +139,22 @@ def _admit(
     limits: np.ndarray,
     positive: bool,
     most: int | None,
-) -> bool:
-    """Give signs to columns whose correlations pass their limits, and say whether any did.
+    room: int | None = None,
+) -> int:
+    """Give signs to the strongest columns whose correlations pass their limits, and count them.
 
-    With a `most`, the strongest come first and fill half of the room, and of equals only the first.
+    With a `most`, they fill at most half of what is left of it. Of equals only the first enters.
     """
     size = correlations if positive else np.abs(correlations)
     entering = ((size > limits) & (signs == 0)).nonzero()[0]
     if most is not None and len(entering) > 1:
-        weakness = (limits[entering] / size[entering]).astype(np.float32)
-        room = max((most - int(np.count_nonzero(signs)) + 1) // 2, 1)
+        room = min(max((most - int(np.count_nonzero(signs)) + 1) // 2, 1), room or most + 1)
+    if room is not None and len(entering) > 1:
+        weakness = ((limits[entering] + 1e-30) / size[entering]).astype(np.float32)
         if len(entering) > room or len(set(weakness.tolist())) < len(entering):
             entering = entering[np.unique(weakness, return_index=True)[1][:room]]
     signs[entering] = np.sign(correlations[entering])
-    return len(entering) > 0
+    return len(entering)
 
 
 def _descend(

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from recta.core.factorisations import eigen
+from recta.core.factorisations import Cholesky, eigen
 from recta.solvers.least_norm import least_norm
 from recta.solvers.penalised.moments import Moments
 from recta.solvers.solution import Solution
@@ -54,6 +54,7 @@ class Spectrum:
 
     def __init__(self, moments: Moments) -> None:
         self._moments, self._columns = moments, moments.varying
+        self._factors: dict[float, Cholesky | None] = {}
         cost = moments.cost[self._columns]
         #: The eigenvalues are those of the products times `unit`², which keeps them finite.
         self.unit = float(cost.min()) if len(cost) else 1.0
@@ -69,7 +70,7 @@ class Spectrum:
 
     def resolves(self, alphas: np.ndarray) -> bool:
         """Whether float64 is enough for all of these."""
-        return bool(self._gains(alphas)[1].all())
+        return all(map(self._factor, alphas[~self._gains(alphas)[1]]))
 
     def slopes(self, alphas: np.ndarray) -> np.ndarray:
         """(targets, alphas, columns), to at least seven digits and usually to twelve."""
@@ -78,7 +79,12 @@ class Spectrum:
         coefficients = (self._cross.T[:, None] * gains) @ self._vectors.T
         slopes = np.array([self._moments.target(t).slopes(coefficients[t]) for t in targets])
         for at in np.flatnonzero(~resolved):
-            slopes[:, at] = [line.slopes for line in solve_ridge(self._moments, alphas[at], True)]
+            if factor := self._factor(alphas[at]):
+                found = np.zeros(slopes[:, at].shape)
+                found[:, self._columns] = factor.solve(self._moments.cross.high[self._columns]).T
+                slopes[:, at] = [self._moments.target(t).slopes(found[t]) for t in targets]
+            else:
+                slopes[:, at] = [one.slopes for one in solve_ridge(self._moments, alphas[at], True)]
         return slopes
 
     def left_out(
@@ -104,12 +110,25 @@ class Spectrum:
         gains, resolved = self._gains(alphas)
         leverages = np.square(centred @ self._axes) @ gains.T
         for at in np.flatnonzero(~resolved):
-            ridged = self._moments.ridged(alphas[at])
-            root = ridged.eliminate(self._columns, ridged.cross[self._columns]).root
+            if factor := self._factor(alphas[at]):
+                ridged, root = self._moments, factor.inverse_root()
+            else:
+                ridged = self._moments.ridged(alphas[at])
+                root = ridged.eliminate(self._columns, ridged.cross[self._columns]).root
             axes = np.zeros((ridged.width, root.shape[1]))
             axes[self._columns] = np.ldexp(root, -ridged.exponent[self._columns, None])
             leverages[:, at] = np.square(centred @ axes).sum(axis=1)
         return leverages
+
+    def _factor(self, alpha: float) -> Cholesky | None:
+        """Columns of unlike sizes spoil the eigenvalues, but not a Cholesky factor."""
+        if alpha not in self._factors:
+            moments, columns = self._moments, self._columns
+            with np.errstate(over="ignore"):
+                ridge = np.square(np.sqrt(alpha) * moments.cost[columns])
+            gram = moments.gram.high.take(columns, 0).take(columns, 1)
+            self._factors[alpha] = Cholesky.if_resolved(gram, ridge, moments.noise.max(), 1e-4)
+        return self._factors[alpha]
 
     @cached_property
     def _axes(self) -> np.ndarray:

@@ -35,7 +35,8 @@ class Tableau:
         factor = Cholesky.if_resolved(gram.take(base, 0).take(base, 1), 0.0, 0.0)
         if factor is None or factor.least < LEAST_EIGENVALUE:
             return None
-        return Tableau(gram, base, factor.inverse())
+        root = factor.inverse_root()
+        return Tableau(gram, base, root @ root.T)
 
     def solve(self, active: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """The x that is 0 outside `active` and has G·x = `right` inside, and all of G·x.

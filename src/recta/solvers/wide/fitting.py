@@ -15,8 +15,10 @@ from typing import Any
 
 import numpy as np
 
+from recta.core.summary import MAX_COLUMNS
 from recta.core.threads import core_count, on_cores
 from recta.solvers.ols import lengths
+from recta.solvers.penalised.elastic_net import thresholds_of
 from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.penalised.tuning import Tuning, choose, grid_size
 from recta.solvers.solution import Solution
@@ -136,11 +138,22 @@ class Problem:
         found = screened_solution(table, l1, l2, penalty.positive, degrees)
         if isinstance(found, Solution):
             return found
-        if not table.is_wide and table.width < 2 * len(found):
-            return penalty.solve(table.summary(), alpha)
-        line, slopes, origin = (
-            penalty.solve(table.summary(found), alpha),
-            *np.zeros((2, table.width)),
-        )
-        slopes[found], origin[found] = line.slopes, line.origin
-        return replace(line, slopes=slopes, origin=origin)
+        return _in_pairs(penalty, table, alpha, found)
+
+
+def _in_pairs(penalty: Penalty, table: Table, alpha: float, columns: np.ndarray) -> Solution:
+    """From the Summary of some columns, which grow until every other is clearly inactive."""
+    units = table.marginals
+    thresholds = thresholds_of(units, penalty.parts(alpha, units.weight)[0])
+    while True:
+        line = penalty.solve(table.summary(columns), alpha)
+        slopes, origin = np.zeros((2, table.width))
+        slopes[columns], origin[columns] = line.slopes, line.origin
+        coefficients = units.coefficients(slopes)[:, None]
+        pulls = table.products((table.target - table.fitted(coefficients)) * table.shares)[:, 0]
+        rounding = 1e-13 * (1 + np.abs(coefficients).sum())
+        doubtful = (pulls if penalty.positive else np.abs(pulls)) > thresholds - rounding
+        more = np.union1d(columns, np.flatnonzero(doubtful & (table.scale > 0)))
+        if len(more) == len(columns) or len(more) >= MAX_COLUMNS:
+            return replace(line, slopes=slopes, origin=origin)
+        columns = more

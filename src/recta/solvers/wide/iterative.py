@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from recta.core.summary import MAX_COLUMNS
 from recta.solvers.wide.refinement import Refined
 from recta.solvers.wide.table import Table
 
@@ -15,16 +16,21 @@ MOST_STEPS = 20_000
 FLAT = 1e-13
 
 
-def by_iteration(table: Table, alpha: float, only_way: bool) -> Refined | None:
-    """None if it does not converge in about the time of a factorisation, where one is possible."""
+def steps_of_a_factorisation(table: Table) -> int:
+    """The steps that take as long as solving the table directly."""
+    side = min(table.rows, table.width)
+    if side > MAX_COLUMNS:
+        return MOST_STEPS
+    # Both are counted in the time that it takes to read one stored value.
+    step = 2 * table.values.nnz + 10 * (table.rows + table.width) + 50_000
+    return (side**3 // 100 + 20 * side**2) // step
+
+
+def by_iteration(table: Table, alpha: float, steps: int) -> Refined | None:
+    """None if it does not converge in so many steps."""
     from scipy.sparse.linalg import LinearOperator, lsqr
 
-    side, units = min(table.rows, table.width), table.marginals
-    # A step and a factorisation, in the time that it takes to read one stored value.
-    step = 2 * table.values.nnz + 10 * (table.rows + table.width) + 50_000
-    steps = MOST_STEPS if only_way else (side**3 // 100 + 20 * side**2) // step
-    if steps < 50:
-        return None
+    units = table.marginals
     values, root, gain = table.values, np.sqrt(table.shares[:, 0]), table.scale / units.cost
     transposed = values.T
 

@@ -21,8 +21,11 @@ from recta.solvers.wide.table import Table
 SHARP_CELLS = 25_000
 #: A first solution that is off by more than this is ill conditioned, and needs them at any size.
 CLOSE = 1e-12
-#: The error that a correction leaves is about the square of its own share of the solution.
-SETTLED = 1e-9
+#: Corrections shrink by a steady ratio, and end when the next would be this share of the solution.
+SETTLED = 1e-17
+#: One large column can make the rows' products this ill conditioned. They then need several
+#: corrections, which are still far quicker than any other way.
+LEAST_AMONG_ROWS = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,7 @@ def by_columns(
 def by_rows(space: RowSpace, alpha: float, pull: np.ndarray | None = None) -> Refined | None:
     """The coefficients are a combination of the rows, which at α = 0 gives them the least norm."""
     table = space.table
-    if (factor := space.factor(alpha)) is None:
+    if (factor := space.factor(alpha, LEAST_AMONG_ROWS)) is None:
         return None
     root, ease = np.sqrt(table.shares), table.marginals.cost[:, None] ** -2.0
     less = 0.0 if pull is None else pull / alpha
@@ -119,12 +122,18 @@ def _refined(
     """`correct` gives the changes in the lines' height at the means, and in their coefficients."""
     means, units = table.mean * table.scale, table.marginals
     height = np.ldexp(units.target_mean, -units.target_exponent) - means @ coefficients
-    for _ in range(6):
+    last = 1.0
+    for _ in range(10):
         rise, step = correct(residuals, residuals.of(height, coefficients), coefficients)
         coefficients, height = coefficients + step, height + (rise - means @ step)
-        size = np.abs(coefficients).max(axis=0) + 1e-300
-        if (np.abs(step).max(axis=0) <= (SETTLED if residuals.is_sharp else CLOSE) * size).all():
+        share = (np.abs(step).max(axis=0) / (np.abs(coefficients).max(axis=0) + 1e-300)).max()
+        if (
+            (share * share <= SETTLED * last or share < 1e-15)
+            if residuals.is_sharp
+            else share <= CLOSE
+        ):
             return Refined(coefficients, height, shrunk_df)
         if not residuals.is_sharp:
             residuals.sharpen()
+        last = min(share, 1.0)
     return None

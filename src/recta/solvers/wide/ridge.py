@@ -11,10 +11,13 @@ from recta.core.summary import MAX_COLUMNS
 from recta.solvers.penalised.moments import Moments
 from recta.solvers.penalised.ridge import Spectrum, solve_ridge, span
 from recta.solvers.solution import Solution
-from recta.solvers.wide.iterative import by_iteration
+from recta.solvers.wide.iterative import by_iteration, steps_of_a_factorisation
 from recta.solvers.wide.refinement import by_columns, by_rows
 from recta.solvers.wide.row_space import RowSpace, rotated
 from recta.solvers.wide.table import Table, too_hard
+
+#: LSQR seldom converges in fewer.
+FEWEST_STEPS = 50
 
 
 class Ridges:
@@ -40,15 +43,18 @@ class Ridges:
         if table.is_extreme:
             return None
         too_large = min(table.rows, table.width) > MAX_COLUMNS
-        found = None
-        if table.is_sparse and (too_large or not degrees) and "space" not in vars(self):
-            found = by_iteration(table, alpha, too_large)
-            if found is None and too_large:
-                raise too_hard()
+        iterates = table.is_sparse and (too_large or not degrees) and "space" not in vars(self)
+        steps = steps_of_a_factorisation(table) if iterates else 0
+        found = by_iteration(table, alpha, steps) if steps >= FEWEST_STEPS else None
+        if found is None and too_large:
+            raise too_hard()
         if found is None and table.is_wide:
             found = by_rows(self.space, alpha)
         elif found is None:
             found = by_columns(table, alpha, np.flatnonzero(table.scale))
+        if found is None and iterates and steps < FEWEST_STEPS and table.values.nnz > 10_000:
+            # Indicators of every level are singular, yet converge long before a Summary is made.
+            found = by_iteration(table, alpha, FEWEST_STEPS)
         return found.solutions(table, degrees) if found else None
 
     def slopes(self, alphas: np.ndarray) -> np.ndarray:

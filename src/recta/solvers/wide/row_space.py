@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recta.core.factorisations import Cholesky
+from recta.core.factorisations import LEAST_EIGENVALUE, Cholesky
 from recta.core.summary import MAX_COLUMNS
 from recta.errors import RectaError
 from recta.solvers.penalised.ridge import RESOLVED
@@ -52,10 +52,9 @@ class RowSpace:
             products *= self._root * self._root.T
         self.products: np.ndarray = products
 
-    def factor(self, alpha: float) -> Cholesky | None:
-        if alpha in self._factors:
-            return self._factors[alpha]
-        return Cholesky.if_resolved(self.products, alpha, float(self.table.marginals.noise.max()))
+    def factor(self, alpha: float, floor: float = LEAST_EIGENVALUE) -> Cholesky | None:
+        noise = float(self.table.marginals.noise.max())
+        return self._factors.get(alpha) or Cholesky.if_resolved(self.products, alpha, noise, floor)
 
     def inverse_diagonal(self, factor: Cholesky, alpha: float) -> np.ndarray:
         """Of the penalised products, apart from their empty direction."""

@@ -85,6 +85,11 @@ class Table:
             moved = _by_column(np.subtract, values, shift)
             nearer = shares @ moved / weight
             centred = _squares(moved, weights) - weight * nearer * nearer
+            if intercept and origin.any():
+                # A long integer has its origin already, to which a small shift would not add.
+                shift[origin != 0] = 0.0
+                moved = values - shift
+                nearer = shares @ moved / weight
             if intercept:
                 values, mean, origin = moved, nearer, origin + np.ldexp(shift, power)
         spread = np.sqrt(np.maximum(centred, 0.0))
