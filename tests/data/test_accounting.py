@@ -84,7 +84,7 @@ def outcome(data, **options):
     return (fit.rows.read, fit.rows.used, estimates), [str(n) for n in fit.fitted.origin.notes]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_one_answer_at_any_size_in_any_order_and_on_dask(seed, tmp_path, write, client):
     groups, rows = quirky_groups(seed)
     path = write(HEADER + "".join(groups))

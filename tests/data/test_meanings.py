@@ -65,6 +65,11 @@ def test_mixed_units_stop_the_read(read, cells, odd, bad_cells):
         read(column(*cells), bad_cells=bad_cells)
 
 
+def test_many_measures_in_unfamiliar_units_are_no_category(read):
+    with pytest.raises(RectaError, match=r"in bushels, but row 3 has `1 pecks`"):
+        read(column(*(f"{n} {'pecks' if n % 2 else 'bushels'}" for n in range(20))))
+
+
 def test_a_unit_is_named_and_learnt_and_c_gives_its_levels(write):
     path = write(column(*["4GB", "8GB", "16GB"] * 2))
     fit = recta.fit(path, "y ~ v")

@@ -32,6 +32,10 @@ def test_every_form_of_write_table(read, comment, sep, quoted, names):
     assert read(comment + line(*RIGHT) + "".join(line(*row) for row in rows), [*RIGHT]) == RIGHT
 
 
+def test_write_table_with_decimal_commas(read):
+    assert read('"x" "y"\n"1" 1,5 2\n"2" 2,5 3\n', ["x", "y"]) == {"x": [1.5, 2.5], "y": [2, 3]}
+
+
 def test_quotes_escaped_as_r_writes_them(read):
     content = '"g" "x"\n"1" "5\\" disk" 2\n"2" "say \\"a b\\"" 3\n'
     assert read(content, ["g", "x"]) == {"g": ['5" disk', 'say "a b"'], "x": [2, 3]}
@@ -95,6 +99,14 @@ def test_a_second_table_is_never_pooled(read):
         with pytest.raises(RectaError, match="Row 9 starts another table"):
             read(content, blocks=blocks)
     assert len(read(content, blocks="first")["x"]) == 6
+
+
+def test_a_wider_table_below_does_not_turn_the_first_into_titles(write):
+    path = write(f"x,y\n{BODY}\nOther\na,b,c\n" + "".join(f"{i},{i * i},1\n" for i in range(30)))
+    with pytest.raises(RectaError, match="--blocks first"):
+        recta.fit(path, "y ~ x")
+    assert recta.fit(path, "y ~ x", blocks="first").coef["x"] == SLOPE
+    assert recta.fit(path, "b ~ a").rows.used == 30
 
 
 def workbook(path, fill):

@@ -12,14 +12,15 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from recta.data.infer import dates
-from recta.data.infer.cells import LITERAL, PADDING, plain
+from recta.data.infer.cells import PADDING, plain
 from recta.data.infer.conversion import Converter
 from recta.data.source import ColumnFormat, place
 from recta.errors import RectaError
 
 #: Numbers that survive: not 007, +34 or 12E3, nor more digits than a float keeps.
 _NUMBER = (
-    r"^-?(?:(?:0|[1-9][0-9]{0,14})(?:[.,][0-9]*)?|[.,][0-9]+)$|^-?[0-9][.,0-9]*[eE][-+][0-9]+$"
+    r"^(?:\u2063.*|-?(?:(?:0|[1-9][0-9]{0,14})(?:[.,][0-9]{0,20})?|[.,][0-9]{1,20}"
+    r"|[0-9](?:[.,][0-9]+)?[eE][-+][0-9]+))$"
 )
 _MOST_DIGITS = 17
 
@@ -31,7 +32,7 @@ class Spelling:
     #: Whether each cell is a value of the column's kind, and whether whole: no fraction or time.
     lossless: bool = True
     whole: bool = True
-    #: Whether some decimals end in a needless zero, and how many decimals the numbers have.
+    #: Whether some decimals end in a needless zero, and the fewest and most that there are.
     padded: bool = False
     decimals: frozenset[int] = frozenset()
 
@@ -57,38 +58,49 @@ def summed(parts: Iterable[Mapping[str, Spelling]]) -> dict[str, Spelling]:
 
 
 def spelling_of(cells: pl.Series, form: ColumnFormat) -> Spelling:
+    if form.kind == "number":
+        return _spelling_of_numbers(cells.drop_nulls(), form)
     text = _trimmed(cells).drop_nulls()
-    if form.kind == "text" or (form.kind == "number" and not _are_plain_numbers(text)):
-        return Spelling(lossless=False)
-    values = _values(text, form)
+    values = None if form.kind == "text" else _values(text, form)
     if values is None or values.has_nulls():
         return Spelling(lossless=False)
-    if form.kind == "date":
-        zoned = dates.offset(pl.first()).is_not_null() | ~pl.first().str.contains(r"[^0-9\u2063]")
-        midnight = values.cast(pl.Date).cast(values.dtype).equals(values)
-        return Spelling(not text.to_frame().select(zoned.any()).item(), midnight)
+    if form.kind == "boolean":
+        return Spelling()
+    zoned = dates.offset(pl.first()).is_not_null() | ~pl.first().str.contains(r"[^0-9\u2063]")
+    midnight = values.cast(pl.Date).cast(values.dtype).equals(values)
+    return Spelling(not text.unique().to_frame().select(zoned.any()).item(), midnight)
+
+
+def _spelling_of_numbers(text: pl.Series, form: ColumnFormat) -> Spelling:
+    if not text.str.contains(_NUMBER).all():
+        text = _trimmed(text).drop_nulls()
+        if not text.str.contains(_NUMBER).all():
+            return Spelling(lossless=False)
+    values, length = _values(text, form), text.str.len_bytes()
+    if values is None or values.has_nulls():
+        return Spelling(lossless=False)
     if not values.dtype.is_float():
         return Spelling()
-    padded = text.str.contains("[.,][0-9]+0$").any()
-    decimals = text.str.extract("[.,]([0-9]+)$").str.len_bytes().drop_nulls().unique()
-    return Spelling(whole=False, padded=bool(padded), decimals=frozenset(decimals))
+    long = text.filter(length > _MOST_DIGITS + 1)
+    digits = long.str.replace_all(r"^\u2063.*|^[-0.,]+|[.,]|[eE].*", "").str.len_bytes()
+    decimals = length - text.str.find(form.decimal or ".", literal=True) - 1
+    zeros = text.filter(text.str.ends_with("0") & (decimals > 1))
+    return Spelling(
+        lossless=bool((digits <= _MOST_DIGITS).all()),
+        whole=False,
+        padded=not zeros.str.contains("[eE]").all(),
+        decimals=frozenset({decimals.min(), decimals.max()} - {None}),  # type: ignore[arg-type]
+    )
 
 
 def carried(cells: pl.Series, form: ColumnFormat, spelling: Spelling) -> pl.Series:
-    values = _values(_trimmed(cells), form) if spelling.keeps_values else None
+    values = _values(cells, form) if spelling.keeps_values else None
     if values is None:
         text = pl.when(pl.first().str.strip_chars(PADDING) != "").then(plain(pl.first()))
         return cells.to_frame().select(text).to_series()
     if form.kind == "number":
         return values.cast(pl.Int64 if spelling.whole else pl.Float64)
     return values.cast(pl.Date) if form.kind == "date" and spelling.whole else values
-
-
-def _are_plain_numbers(text: pl.Series) -> bool:
-    typed = text.filter(~text.str.starts_with(LITERAL))
-    long = typed.filter(typed.str.len_bytes() > _MOST_DIGITS)
-    digits = long.str.replace_all("^[-0.,]+|[.,]|[eE].*", "").str.len_bytes()
-    return bool(typed.str.contains(_NUMBER).all() and (digits <= _MOST_DIGITS).all())
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:

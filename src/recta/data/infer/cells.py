@@ -34,8 +34,11 @@ BOOLEANS = {"true": True, "false": False, "verdadero": True, "falso": False}
 SUM_LABEL = (
     r"(?i)^(?:(?:sub-?)?(?:totale?s?|totais)|sumas?|sumatori[oa]s?|sums?)\b|\btotale?s?\W*$|^[Σ∑]"
 )
-#: Text that holds none of these has no such label. It is much quicker to look for.
-SUM_HINT = r"(?i-u:\b(?:(?:sub)?tota[li]|sum(?:as?|ator|s)?(?:\b|i)))|[Σ∑]"
+#: Text has no such label unless it matches both patterns of a pair. The first is much quicker.
+SUM_HINTS = {
+    "ota[li]|OTA[LI]|Σ|∑": r"(?i-u:\b(?:sub)?tota[li])|Σ|∑",
+    r"[Ss]um[as\x00-\x40]|SUM": r"(?i-u)\bsum(?:ator|a?s?\b)",
+}
 #: What people work out under a table, beside its sums.
 STATISTIC_LABELS = {
     name: rf"(?i)^(?:{words})(?: \(.*\))?\W*$"

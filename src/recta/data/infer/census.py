@@ -109,10 +109,7 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Census]:
     )
     distinct = stacked.group_by("column", "cell").len().with_columns(cell=cleaned(cell))
     distinct = distinct.drop_nulls("cell").with_columns(marker=is_marker(cell, options.na))
-    distinct = distinct.with_columns(unit=units.unit_of(cell))
-    unit = pl.col("unit")
-    figures = pl.when(unit.is_null()).then(cell).otherwise(units.without_unit(cell))
-    distinct = distinct.hstack(numbers.readings(distinct.select(figures).to_series()))
+    distinct, unit = _with_number_readings(distinct), pl.col("unit")
     distinct = _with_date_readings(distinct, options.date_format)
 
     marker, point, comma, dmy, mdy = map(pl.col, ("marker", "point", "comma", "dmy", "mdy"))
@@ -176,9 +173,32 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Census]:
     return found
 
 
+def _with_number_readings(distinct: pl.DataFrame) -> pl.DataFrame:
+    """Most cells are bare digits with perhaps a point, and need none of the slow patterns."""
+    cell, unit = pl.col("cell"), pl.col("unit")
+    is_bare = cell.str.contains(r"^-?[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?$")
+    whole = pl.when(~cell.str.contains(".", literal=True)).then(cell)
+    bare = distinct.filter(is_bare).with_columns(
+        unit=pl.lit(None, pl.String), point=cell, comma=whole
+    )
+    if (others := distinct.filter(~is_bare)).is_empty():
+        return bare
+    has_letters = others["cell"].str.contains("[0-9][0-9.)]* ?[^-+.,:/%0-9 ]").any()
+    others = others.with_columns(
+        unit=units.unit_of(cell) if has_letters else pl.lit(None, pl.String)
+    )
+    figures = pl.when(unit.is_null()).then(cell).otherwise(units.without_unit(cell))
+    cells = others.select(figures if has_letters else cell).to_series()
+    return pl.concat([bare, others.hstack(numbers.readings(cells))])
+
+
 def _with_date_readings(distinct: pl.DataFrame, date_format: str | None) -> pl.DataFrame:
     cell = pl.col("cell")
-    likely = distinct.filter(bool(date_format) | dates.could_be_date(cell))["cell"].unique()
+    likely = distinct["cell"]
+    if not date_format:
+        likely = likely.filter(distinct["point"].is_null() | distinct["unit"].is_not_null())
+        likely = likely.filter(dates.could_be_date(likely)) if len(likely) else likely
+    likely = likely.unique()
     if likely.is_empty():
         nothing = pl.lit(None, pl.Datetime("us"))
         return distinct.with_columns(

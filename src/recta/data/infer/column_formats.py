@@ -244,6 +244,9 @@ def _true_measures(census: Census) -> int:
     same = sum(n for unit, n in census.units.items() if units.normal(unit) == commonest)
     if known >= (1 - _MOST_TYPOS) * census.measures:
         return known
+    spelled_out = len(census.units) <= _MOST_DISTINCT_TYPOS and min(map(len, census.units)) > 2
+    if spelled_out and len(census.distinct_measures) > _MOST_BANDED_LEVELS:
+        return census.measures
     is_one = same >= (1 - _MOST_TYPOS) * census.measures and len(census.distinct_measures) > 1
     return same if is_one and same > census.numbers else 0
 

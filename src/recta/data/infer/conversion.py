@@ -263,7 +263,8 @@ def _refusal(column: str, cell: str, form: ColumnFormat, place: Message) -> Rect
                 decimal=form.decimal,
                 **fields,
             )
-        if _has_another_reading(one, form).item():
+        has_unit = _applied(one, units.unit_of(_CELL)).item() is not None
+        if (form.unit and has_unit) or _has_another_reading(one, form).item():
             return _mixed_units(form.unit, fields)
         return RectaError(
             "Column {column!r} holds numbers, but {place} has {value!r}. Correct the cell or, if "

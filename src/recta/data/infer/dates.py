@@ -75,7 +75,7 @@ def from_option(text: str) -> str:
     )
 
 
-def could_be_date(cells: pl.Expr) -> pl.Expr:
+def could_be_date(cells: pl.Series) -> pl.Series:
     return cells.str.contains(f"(?i){_DATE}|^{BASIC_DAY}{_BASIC_TIME}")
 
 

@@ -47,7 +47,9 @@ class FileSetSource(JudgedSource):
         first = self._as_it_is(pieces[0])
         self._first_name = pieces[0].name
         self._columns = list(dict.fromkeys([*first.formats, *pieces[0].constants]))
-        self._kept = {at: self._checked_piece(at) if at else first for at in by_name[::step]}
+        # A file that stores no column as text leaves the others nothing to judge.
+        chosen = by_name[::step] if first.worded(list(first.formats)) else [0]
+        self._kept = {at: self._checked_piece(at) if at else first for at in chosen}
         sample = list(self._kept.values())
         undecided = set.intersection(*(source.undecided() for source in sample))
         for at in (at for at in by_name if at not in self._kept):

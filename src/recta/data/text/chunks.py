@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from recta.data.infer.cells import SUM_HINT
+from recta.data.infer.cells import SUM_HINTS
 from recta.data.text.grid import Grid, grid_of, positional
 from recta.data.text.quotes import ends_inside, records
 
@@ -158,7 +158,8 @@ def may_have_totals(data: bytes) -> bool:
     if np.frombuffer(data, np.uint8).max(initial=0) < ord("O"):
         return False
     try:
-        return bool(pl.Series([data]).cast(pl.String).str.contains(SUM_HINT).item())
+        text = pl.Series([data, b""]).cast(pl.String)  # polars would copy a lone value at each step
+        return any(all(text.str.contains(p).any() for p in pair) for pair in SUM_HINTS.items())
     except pl.exceptions.PolarsError:
         return True
 

@@ -114,6 +114,8 @@ def detect_separator(text: str, known: Collection[str]) -> str | None:
     lines = ([line for line in lines if line[0] != "#"] or lines)[:_SAMPLE_LINES]
     if not lines or lines[0] in known or _is_one_column(lines):
         return None
+    if re.fullmatch('""(?: "")+', lines[0]):
+        return SPACES  # R's header, whatever commas its numbers have
     shares = {mark: _regularity([line.split(mark) for line in lines]) for mark in _DELIMITERS}
     best = max(shares, key=lambda mark: shares[mark])
     aligned = {

@@ -125,14 +125,17 @@ def blank_rows(grid: Grid, header: Header) -> np.ndarray:
 
 def repeated_rows(grid: Grid, header: Header) -> list[int]:
     """Rows that repeat one from above the data, and comment lines."""
-    first = plain(cleaned(pl.col("0"))).fill_null("")
     starts = [row[0] for row in header.preamble]
-    repeat, comment = grid.cells.select(a=first.is_in(starts), b=first.str.starts_with("#"))
-    comments = np.flatnonzero(comment.to_numpy() & ragged_rows(grid, header)).tolist()
-    suspects = np.flatnonzero(repeat.to_numpy())
+    first = grid.column(0).str.strip_chars(PADDING).fill_null("")
+    # Only cells beyond ASCII can change further, and cleaning is slow.
+    if len(odd := (first.str.len_bytes() != first.str.len_chars()).arg_true()):
+        tidy = first.gather(odd).to_frame().select(plain(cleaned(pl.first())).fill_null(""))
+        first = first.scatter(odd, tidy.to_series())
+    comments = np.flatnonzero(first.str.starts_with("#").to_numpy() & ragged_rows(grid, header))
+    suspects = np.flatnonzero(first.is_in(starts).to_numpy())
     rows = (trimmed([clean(cell) for cell in row]) for row in grid.cells[suspects].iter_rows())
     repeats = [int(i) for i, row in zip(suspects, rows, strict=True) if row in header.preamble]
-    return sorted({*comments, *repeats})
+    return sorted({*comments.tolist(), *repeats})
 
 
 def _without_footer(grid: Grid, header: Header, skipped: ReadLog, lines: Lines) -> Grid:

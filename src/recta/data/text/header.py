@@ -21,6 +21,7 @@ _MOST_TITLE_ROWS = 60
 #: Lines of export details may look like data, but not more than this many.
 _MOST_DETAIL_ROWS = 2
 _LEAST_BLOCK_ROWS = 3
+_TELLING_CELLS = 20
 _SIGN = r"[-+−–(]?\s*(?:[A-Z]{0,3}[$€£¥])?\s*[-+−]?"
 _NUMBER = rf"{_SIGN}(?:\d+(?:[.,'’\s]\d{{3}})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?\s*[%€$£]?[-)]?"
 _DATE = (
@@ -96,16 +97,20 @@ def find_header(
     filled = [i for i, row in enumerate(rows) if not is_blank(row)]
     if not filled:
         return None
+    asked = {*known, *request.wanted}
+    if end := _end_of_first_table(rows, asked):
+        filled = [i for i in filled if i < end]
     shape = _Shape([rows[i] for i in filled])
     first = filled[0]
     if request.options.skip is None:
-        first = _first_row(rows, [i for i in filled if i not in prose] or filled, shape, known)
+        candidates = [i for i in filled if i not in prose or any(c in known for c in rows[i])]
+        first = _first_row(rows, candidates or filled, shape, known)
     if header is None:
         header = _is_header(rows[first], [rows[i] for i in filled if i > first], shape, known)
     start = last = first
     names: list[str] = []
     if header:
-        last, start, names = _heading(rows, filled, first, shape, {*known, *request.wanted})
+        last, start, names = _heading(rows, filled, first, shape, asked)
     body = [rows[i] for i in filled if i >= start]
     if header and _has_row_names(names, body, bare_commas):
         names.insert(0, "")
@@ -140,6 +145,22 @@ def find_header(
         headings=frozenset(trimmed(rows[i]) for i in range(first, last + 1) if header),
         keep_blanks=request.keep_blanks,
     )
+
+
+def _end_of_first_table(rows: Sequence[Row], asked: Collection[str]) -> int | None:
+    """The blank row that ends some rows of values, if a heading follows that is not `asked` for."""
+    if not any(map(is_blank, rows)):
+        return None
+    values = [sum(map(looks_like_value, row[:_TELLING_CELLS])) for row in rows]
+    for end in range(_LEAST_BLOCK_ROWS + 1, len(rows)):
+        # One value to a row may be a list of details, such as `Pages, 3`.
+        if not is_blank(rows[end]) or min(values[end - _LEAST_BLOCK_ROWS : end]) < 2:
+            continue
+        after = range(end, min(end + 6, len(rows)))
+        if heading := next((i for i in after if _filled(rows[i]) > 1 and not values[i]), None):
+            named = [sum(cell in asked for cell in row) for row in (*rows[:end], rows[heading])]
+            return None if named[-1] > max(named[:-1]) else end
+    return None
 
 
 class _Shape:
