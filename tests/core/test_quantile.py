@@ -114,3 +114,26 @@ def test_a_table_past_the_limit_is_refused():
     X = np.broadcast_to(1.0, (7_000_000, 10))
     with pytest.raises(RectaError, match=r"at most 6,250,000 rows.*7,000,000"):
         fit_quantile(X, X[:, 0])
+
+
+@pytest.mark.parametrize("quantile", [0.5, 0.9])
+@pytest.mark.parametrize("kind", ["plain", "weighted", "tied", "rare level", "far start"])
+def test_a_fold_started_from_the_whole_fit_reaches_its_own_optimum(kind, quantile):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(40_000, 2)), np.ones(40_000)
+    if kind == "rare level":
+        X[:, 1] = np.arange(40_000) % 9_001 == 0
+    y = X @ [1, -2] + rng.standard_t(2, 40_000)
+    if kind == "tied":
+        X, y = X.round(), y.round()
+    if kind == "weighted":
+        weights = rng.uniform(0.1, 5, 40_000)
+    start = fit_quantile(X, y * (1.5 if kind == "far start" else 1), weights, quantile=quantile)
+    X, y, weights = X[8_000:], y[8_000:], weights[8_000:]
+
+    def loss(**options):
+        line = fit_quantile(X, y, weights, quantile=quantile, errors=False, **options).solution
+        misses = y - line.intercept - X @ line.slopes
+        return weights @ (misses * (quantile - (misses < 0)))
+
+    assert loss(start=start.solution) == pytest.approx(loss(), rel=1e-14)

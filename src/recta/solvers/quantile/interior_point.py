@@ -12,6 +12,11 @@ import numpy as np
 FAR = 1e7
 
 
+def band_size(rows: int, width: int) -> int:
+    """The rows that may lie between the answer and a fit to most of the same table."""
+    return 4 * int(np.sqrt(width * rows))
+
+
 def approach(
     z: np.ndarray,
     reach: np.ndarray,
@@ -30,8 +35,7 @@ def approach(
     if 3 * size > rows:
         return _frisch_newton(z, y, weights, quantile)
     if guess is not None:
-        # A fit to most of the same rows is within a few standard errors of the answer.
-        size = min(size, 4 * int(np.sqrt(width * rows)))
+        size = min(size, band_size(rows, width))
     else:
         # Rows of high leverage, such as those of a rare level, must not be missed.
         pull = weights * reach

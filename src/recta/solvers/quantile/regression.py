@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from statistics import NormalDist
 
@@ -25,6 +25,8 @@ from recta.errors import RectaError
 from recta.solvers.ols import LeastSquares, lengths
 from recta.solvers.penalised.moments import Moments
 from recta.solvers.penalised.ridge import solve_ridge
+from recta.solvers.quantile.band import rows_from_band
+from recta.solvers.quantile.interior_point import band_size
 from recta.solvers.quantile.simplex import optimal_rows
 from recta.solvers.solution import Solution
 
@@ -91,6 +93,17 @@ def fit_quantile(
     target = ((exact.high - centre) + exact.low) / unit
 
     costs, estimable = weights / weights.mean(), fit.estimable
+    guess = None
+    if start is not None and not alpha and fit.rank:
+        height = start.at_origin - centre + (origin - start.origin) @ start.slopes
+        guess = fit.coordinates(np.append(height, start.slopes)[1 - intercept :] / unit)
+    if guess is not None and not errors and len(y) > 20 * band_size(len(y), fit.rank):
+        with one_blas_thread():
+            z_of, runs = partial(_run_times, X, origin, intercept, fit.root), list(_runs(*X.shape))
+            found = rows_from_band(z_of, runs, target, costs, quantile, guess)
+        if found is not None:
+            solution = _line_through(X, y, found[0], estimable[int(intercept) :], intercept)
+            return QuantileFit(solution, fit, estimable, None, found[1])
     if alpha:
         # ρ(r) + ρ(−r) = |r|, so two more rows for each column carry its penalty.
         penalty = alpha * len(y) * np.eye(fit.size)[int(intercept) :]
@@ -105,11 +118,6 @@ def fit_quantile(
 
     rows, residuals, pivots = np.zeros(0, int), target, 0
     if z.size:
-        guess = None
-        if start is not None and not alpha:
-            height = start.at_origin - centre + (origin - start.origin) @ start.slopes
-            line = np.append(height, start.slopes)[1 - intercept :] / unit
-            guess = fit.coordinates(line)
         with one_blas_thread():
             rows, residuals, pivots = optimal_rows(z, target, costs, quantile, guess)
 
@@ -144,15 +152,26 @@ def _times(
     product = np.empty((right.shape[1], len(X)))
     with one_blas_thread():
         for rows in _runs(*X.shape):
-            block = X[rows]
-            if isinstance(block, Pair) or exceeds_float64(block):
-                block = Pair.of(block)
-                block = (block.high - origin) + block.low
-            else:
-                block = block - origin
-            np.matmul(right[int(intercept) :].T, block.T, out=product[:, rows])
-            if intercept:
-                product[:, rows] += right[0][:, None]
+            product[:, rows] = _run_times(X, origin, intercept, right, rows).T
+    return product.T
+
+
+def _run_times(
+    X: np.ndarray | Pair,
+    origin: np.ndarray,
+    intercept: bool,
+    right: np.ndarray,
+    rows: slice | np.ndarray,
+) -> np.ndarray:
+    block = X[rows]
+    if isinstance(block, Pair) or exceeds_float64(block):
+        block = Pair.of(block)
+        block = (block.high - origin) + block.low
+    elif origin.any():
+        block = block - origin
+    product = right[int(intercept) :].T @ block.T
+    if intercept:
+        product += right[0][:, None]
     return product.T
 
 
