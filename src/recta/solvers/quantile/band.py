@@ -15,14 +15,18 @@ from recta.solvers.quantile.simplex import optimal_rows
 
 
 def rows_from_band(
-    z_of: Callable[[slice | np.ndarray], np.ndarray],
+    times: Callable[[np.ndarray, slice | np.ndarray], np.ndarray],
+    root: np.ndarray,
     runs: Sequence[slice],
     y: np.ndarray,
     weights: np.ndarray,
     quantile: float,
     guess: np.ndarray,
 ) -> tuple[np.ndarray, int] | None:
-    """The rows that fix an optimal line, and the pivots taken. None if the guess was too far."""
+    """The rows that fix an optimal line, and the pivots taken. None if the guess was too far.
+
+    `times(matrix, rows)` multiplies some rows of the design, which `root` makes orthonormal.
+    """
     distance, above, sums = np.empty(len(y)), np.empty(len(y), bool), np.zeros((2, len(guess) + 2))
 
     def summed(rows: slice | np.ndarray, z: np.ndarray) -> np.ndarray:
@@ -32,7 +36,7 @@ def rows_from_band(
         return np.column_stack([sides.sum(axis=1), sides @ y[rows], sides @ z])
 
     for run in runs:
-        z = z_of(run)
+        z = times(root, run)
         residuals = y[run] - z @ guess
         above[run] = residuals > 0
         distance[run] = np.abs(residuals) / (np.sqrt(np.einsum("ij,ij->i", z, z)) + 1e-300)
@@ -42,7 +46,7 @@ def rows_from_band(
 
     for _ in range(3):
         inside = np.flatnonzero(near)
-        z = z_of(inside)
+        z = times(root, inside)
         far = sums - summed(inside, z)
         if 3 * len(inside) > len(y) or (far[:, 0] < 1e-3 * sums[:, 0].sum()).any():
             return None
@@ -56,9 +60,10 @@ def rows_from_band(
         )
         if rows.max() >= len(inside):
             return None
-        line, crossed = np.linalg.solve(z[rows], target[rows]), np.empty(len(y), bool)
+        line = root @ np.linalg.solve(z[rows], target[rows, None])
+        crossed = np.empty(len(y), bool)
         for run in runs:
-            crossed[run] = (y[run] > z_of(run) @ line) != above[run]
+            crossed[run] = (y[run] > times(line, run)[:, 0]) != above[run]
         if not (crossed & ~near).any():
             return inside[rows], pivots
         near |= crossed

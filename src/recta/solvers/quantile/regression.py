@@ -99,8 +99,8 @@ def fit_quantile(
         guess = fit.coordinates(np.append(height, start.slopes)[1 - intercept :] / unit)
     if guess is not None and not errors and len(y) > 20 * band_size(len(y), fit.rank):
         with one_blas_thread():
-            z_of, runs = partial(_run_times, X, origin, intercept, fit.root), list(_runs(*X.shape))
-            found = rows_from_band(z_of, runs, target, costs, quantile, guess)
+            times, runs = partial(_run_times, X, origin, intercept), list(_runs(*X.shape))
+            found = rows_from_band(times, fit.root, runs, target, costs, quantile, guess)
         if found is not None:
             solution = _line_through(X, y, found[0], estimable[int(intercept) :], intercept)
             return QuantileFit(solution, fit, estimable, None, found[1])
