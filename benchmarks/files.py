@@ -180,7 +180,9 @@ def cluster(repeats):
     one_core = [*fit(path, "--threads", "1"), "--scheduler", "local"]
     many = [*fit(tables.repeated(path, 5), "--threads", "1"), "--scheduler", "local"]
     race("One Dask worker with one thread", {"8M": one_core, "40M": many}, 1, on_one_core)
-    gathered = gather(recta.fit(tables.plain(ROWS // 10, "parquet"), y="y").fitted.table, 0, None)
+    gathered = gather(
+        recta.fit(tables.plain(ROWS // 10, "parquet"), y="y").fitted.kept.dataset, 0, None
+    )[0]
     sent = pickle.dumps(gathered.tally)
     merging = timeit.repeat(lambda: gathered.tally.merge(pickle.loads(sent)), number=1, repeat=50)
     print(f"  A summary with ten folds is {len(sent) / 1e3:.0f} kB", end="")

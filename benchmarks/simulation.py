@@ -232,12 +232,6 @@ PLANTED = {
             lambda rng, t: np.char.add("s", rng.integers(80, size=PLANTED_ROWS).astype(str))
         ),
     },
-    "interval_coverage": {
-        "SD as x": spread(lambda t: 0.3 * t["x"]),
-        "SD as x²": spread(lambda t: 0.05 * t["x"] ** 2),
-        "SD with a minor term": spread(lambda t: np.exp(0.5 * t["z"])),
-        "log-normal": multiplicative(0.3, 0.4),
-    },
 }
 
 

@@ -7,8 +7,15 @@ _had_threads = False
 _lost_threads = False
 
 
-def polars_would_hang() -> bool:
-    return _lost_threads
+def refuse_if_forked() -> None:
+    if _lost_threads:
+        from recta.errors import RectaError
+
+        raise RectaError(
+            "This process was forked from one that had already used recta or polars, and polars "
+            "would hang in it. Start processes with spawn, as in "
+            'multiprocessing.get_context("spawn"), or use threads.'
+        )
 
 
 def _polars_has_threads() -> bool:

@@ -34,6 +34,7 @@ class Option:
     repeats: bool = False  #: whether it may be given several times; it is then a tuple
     #: For an option that names a column: the kinds that it takes, or () for any, read as labels.
     column: tuple[str, ...] | None = None
+    may_be_expression: bool = False  #: whether arithmetic on columns will do for that column
     must_match: bool = False  #: whether models must agree on it to be merged
 
 
@@ -62,6 +63,11 @@ class Options:
     @cache
     def declared(cls) -> Mapping[str, Option]:
         return {f.name: f.metadata["option"] for f in fields(cls) if "option" in f.metadata}
+
+    @classmethod
+    def keywords(cls) -> Mapping[str, Option]:
+        """All that `among` takes."""
+        return cls.declared()
 
     @classmethod
     def among(cls, keywords: Mapping[str, Any]) -> Self:

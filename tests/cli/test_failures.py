@@ -41,13 +41,13 @@ def test_parts_whose_columns_differ(refit, tmp_path):
 
 
 def test_a_file_that_changes_between_passes(refit, tmp_path, monkeypatch):
-    def solve_while_it_grows(*arguments, train=fit.train):
+    def solve_while_it_grows(*arguments, step=fit.with_categories_first):
         with (tmp_path / "t.csv").open("a") as file:
             file.write(flats(1).write_csv(include_header=False))
-        return train(*arguments)
+        return step(*arguments)
 
     monkeypatch.setattr(dataset, "KEPT_CELLS", 0)
-    monkeypatch.setattr(fit, "train", solve_while_it_grows)
+    monkeypatch.setattr(fit, "with_categories_first", solve_while_it_grows)
     assert "t.csv changed while it was being read" in refit("t.csv", "--se", "hc3")
 
 

@@ -68,7 +68,6 @@ def test_many_rows_do_not_make_slight_flaws_warnings():
         ("skewed_target", "gamma", "y ~ .", True),
         ("rows_lost", "30% of a column", "y ~ x + z", True),
         ("overfitting", "60 useless columns", "y ~ .", True),
-        ("interval_coverage", "log-normal", "y ~ .", True),
     ],
 )
 def test_the_suggested_command_works(code, way, formula, cures, tmp_path, capsys):
@@ -159,23 +158,6 @@ def test_filled_columns_are_still_checked_for_collinearity():
 
 def test_a_power_is_not_collinear_with_its_base():
     assert not warnings_of(planted("curvature", "square"), "y ~ x + x^2 + z + g")
-
-
-def test_coverage_is_the_share_of_rows_inside_their_intervals():
-    data = planted("interval_coverage", "SD as x²")
-    fit = recta.fit(data, "y ~ x")
-    top = fit.predict(data).sort("prediction").tail(100)
-    evidence = warnings_of(data, "y ~ x")["interval_coverage"].evidence
-    inside = top["y"].is_between(top["lower"], top["upper"]).mean()
-    assert evidence["coverage"] == pytest.approx(inside, abs=0.011)  # one row of the 100
-    assert evidence["fitted_from"] == pytest.approx(top["prediction"].min())
-
-
-def test_the_range_of_a_log_target_is_given_in_its_own_units():
-    data = planted("interval_coverage", "SD as x²")
-    found = warnings_of(data | {"y": np.exp(data["y"] / 5)}, "log(y) ~ x")["interval_coverage"]
-    assert found.evidence["fitted_from"] > 1000
-    assert "log" not in found.message
 
 
 def test_levels_spelled_alike():

@@ -257,7 +257,7 @@ def test_bad_tables(write, data, formula, message):
 def test_small_batches_are_joined_and_keep_their_places(monkeypatch):
     monkeypatch.setattr("recta.data.coalescing.LEAST_ROWS", 100)
     fit = recta.fit(flats().iter_slices(7), "price ~ m2")
-    assert [len(rows) for rows, _ in fit.fitted.table.batches()] == [105, 105, 90]
+    assert [len(rows) for rows, _ in fit.fitted.kept.dataset.batches()] == [105, 105, 90]
     assert fit.table("rows")["row"].to_list() == list(range(1, 301))
 
 
@@ -278,7 +278,7 @@ def test_bad_arrays():
         ({"alpha": 1}, "--alpha does not apply to --method ols"),
         ({"method": "lasso", "alpha": -1}, "--alpha must be a number from 0"),
         ({"method": "rigde"}, "The choices are ols, ridge"),
-        ({"method": "ridge", "se": "hc3"}, "--se does not apply"),
+        ({"method": "ridge", "se": "hc3"}, "--se hc. does not apply"),
         ({"weights": "w", "counts": "age"}, "cannot be used with"),
         ({"weights": "area"}, "needs a column of numbers"),
         ({"counts": "w"}, "not a whole number in rows 1, 2"),

@@ -94,11 +94,23 @@ def test_a_constant_column_has_no_share():
     assert shares(fit) == pytest.approx({"x0": 1, "k": 0})
 
 
-def test_a_penalised_fit_shares_by_each_term_s_part_of_the_prediction():
-    data = table()
-    fit = recta.fit(data, "y ~ x0 + x1 + x2", method="ridge", alpha=1)
-    parts = {name: np.var(slope * data[name]) for name, slope in fit.coef.items()}
-    assert shares(fit) == pytest.approx({k: v / sum(parts.values()) for k, v in parts.items()})
+@pytest.mark.parametrize("method", ["ridge", "lasso", "elastic-net", "lars"])
+def test_importance_means_one_thing_for_every_method(method):
+    plain = recta.fit("diabetes", y="Y")
+    barely = recta.fit("diabetes", y="Y", method=method, alpha=1e-9)
+    assert [found.terms[0] for found in barely.importance[:3]] == ["bmi", "s5", "bp"]
+    assert shares(barely) == pytest.approx(shares(plain), abs=1e-6)
+
+
+def test_a_term_that_the_penalty_removed_has_no_share():
+    fit = recta.fit("diabetes", y="Y", method="lasso", alpha=5)
+    assert set(shares(fit)) == {name for name, slope in fit.coef.items() if slope}
+
+
+def test_importance_with_more_columns_than_rows():
+    X = np.random.default_rng(0).normal(size=(40, 60))
+    fit = recta.fit(X, 9 * X[:, 55] + 5 * X[:, 2], method="lasso", alpha=0.3, folds=0)
+    assert [found.terms for found in fit.importance[:2]] == [["x56"], ["x3"]]
 
 
 def test_standardised_coefficients_are_those_of_standardised_columns():

@@ -29,7 +29,7 @@ def test_a_learnt_mark_does_not_settle_another_kind_of_file(trained, write, old,
     for use in (trained(old).predict, trained(old).update):
         with pytest.raises(recta.RectaError, match=r"`2.125` in row 2.*--decimal"):
             use(write(new))
-    assert trained(old).update(write(new), decimal=".").fitted.model.ranges["x"][1] >= 4
+    assert trained(old).update(write(new), decimal=".").fitted.model.profile.ranges["x"][1] >= 4
 
 
 def test_a_learnt_mark_settles_the_same_kind_of_file(trained, write):

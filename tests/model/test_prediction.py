@@ -64,7 +64,8 @@ def test_an_unusual_mix_of_usual_values_is_noted():
         "y": random.normal(size=200),
     }
     fit = recta.fit(table, "y ~ a + b + g")
-    assert fit.predict(table)["note"].null_count() == 200
+    notes = fit.predict(table)["note"].drop_nulls().to_list()
+    assert notes == ["`g` is `one`, which only 1 training row had"]
     notes = fit.predict({"a": [5, 2], "b": [5, 8], "g": ["many", "many"]})["note"].to_list()
     assert notes == [None, "extrapolation: no training row had such a mix of values"]
 
@@ -73,7 +74,7 @@ def test_a_row_that_breaks_a_redundancy_is_noted():
     fit = recta.fit(BASE | {"twice": [2 * x + 1 for x in BASE["x"]]}, "y ~ x + twice")
     kept, broken = fit.predict({"x": [3, 3], "twice": [7, 8]})["note"]
     assert kept is None
-    assert "breaks a relation" in broken
+    assert "`twice` followed from `x`" in broken
 
 
 @pytest.mark.parametrize(
@@ -81,7 +82,8 @@ def test_a_row_that_breaks_a_redundancy_is_noted():
     [("log", np.log, np.exp), ("log10", np.log10, lambda v: 10**v), ("log1p", np.log1p, np.expm1)],
 )
 def test_a_log_target_is_answered_in_its_own_units(function, forward, back):
-    table = flats()
+    noise = np.random.default_rng(1).normal(size=300)
+    table = flats().with_columns(price=(pl.col("m2") / 200 + 5 + 0.2 * pl.Series(noise)).exp())
     m2, y = table["m2"].to_numpy(), forward(table["price"].to_numpy())
     line = np.polyfit(m2, y, 1)
     centre = np.polyval(line, 100)
@@ -130,10 +132,10 @@ def test_a_selected_model_needs_only_its_own_columns():
 
 def test_a_weight_counts_when_it_comes_as_text():
     fit = recta.fit(dict(BASE) | {"w": [1, 2, 1, 3, 1, 2]}, "y ~ x", weights="w")
-    typed, number, none = (
-        fit.predict({"x": 4} | w)["upper"][0] for w in ({"w": "99"}, {"w": 99}, {})
+    typed, number, light = (
+        fit.predict({"x": 4} | w)["upper"][0] for w in ({"w": "99"}, {"w": 99}, {"w": 1})
     )
-    assert typed == number < none
+    assert typed == number < light
 
 
 def test_another_quantile_is_not_called_the_median():

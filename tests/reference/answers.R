@@ -114,7 +114,7 @@ models <- list(
   no_intercept = model("mtcars", "mpg ~ wt + hp - 1", cluster = "carb"),
   level_means = model("warpbreaks", "breaks ~ tension + wool - 1"),
   redundant = model("mtcars", "mpg ~ wt + hp + I(wt + hp) + qsec", cluster = "carb"),
-  nested_levels = model("CO2", "uptake ~ conc + Type + Plant"),
+  nested_levels = model("CO2", "uptake ~ conc + Plant + Type"),
   empty_cell = model("mtcars", "mpg ~ wt + C(cyl) * C(gear)"),
   precisions = model("Prestige", "prestige ~ education * type + income", weights = "women"),
   clustered_precisions = model("CO2", "uptake ~ Type * conc", cluster = "Plant", weights = "conc"),

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import pickle
+from dataclasses import fields
 from pathlib import Path
 
 import jsonschema
@@ -13,8 +14,13 @@ from hypothesis import strategies as st
 
 import recta
 from recta.fitting import storage
+from recta.fitting.storage import records
+from recta.fitting.storage.fields import Fields
+from recta.fitting.storage.file import checksum
 
-SCHEMA = json.loads((Path(recta.__file__).parent / "fitting" / "model.schema.json").read_text())
+SCHEMA = json.loads(
+    (Path(recta.__file__).parent / "fitting" / "storage" / "model.schema.json").read_text()
+)
 FORMAT_1 = Path(__file__).with_name("format-1") / "everything.json"
 GAPS = flats().with_columns(pl.when(pl.int_range(300) % 20 > 0).then(pl.col("m2", "area")))
 MODELS = [
@@ -50,10 +56,10 @@ def test_format_1_opens_for_good():
     again = recta.fit(GAPS, MODELS[0][0], missing="fill", **MODELS[0][1])
     assert list(fit.coef) == list(again.coef)
     np.testing.assert_allclose(figures(fit), figures(again), rtol=1e-9)
-    for column in ("prediction", "median", "lower", "upper"):
-        assert fit.predict(GAPS)[column].to_list() == pytest.approx(
-            again.predict(GAPS)[column].to_list(), rel=1e-10
-        )
+    found = fit.predict(flats()[1])["prediction", "median", "lower", "upper"].row(0)
+    assert found == pytest.approx(
+        (161.054295088212, 160.17519593156652, 121.18659314223231, 211.7073574434434), rel=1e-13
+    )
     assert (fit.rows.used, fit.cv.folds) == (300, 10)
 
 
@@ -78,8 +84,8 @@ def test_a_file_may_be_laid_out_again(write):
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: text.replace('"count": 300', '"count": 301'), "damaged"),
         (
-            lambda text: text.replace('"format_version": 1', '"format_version": 2'),
-            "format 2, from a newer",
+            lambda text: text.replace('"format_version": 1', '"format_version": 3'),
+            "format 3, from a newer",
         ),
         (lambda text: '{"a":' * 100_000, "damaged"),
         (lambda text: "{}", "not a recta model"),
@@ -114,7 +120,7 @@ def test_any_edit_gives_a_model_or_a_clear_error(data, value):
         key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
         parent, node = node, node[key]
     parent[key] = value
-    text = json.dumps(head | {"checksum": storage.checksum(document)} | document)
+    text = json.dumps(head | {"checksum": checksum(document)} | document)
     with contextlib.suppress(recta.RectaError):
         assert storage.from_text(text, "model.json").model.layout.width >= 0
 
@@ -124,3 +130,52 @@ def test_saving_never_overwrites_the_data(write):
     with pytest.raises(recta.RectaError, match="one of the inputs"):
         recta.fit(path, "y ~ x").save(path)
     assert path.read_text().startswith("x,y")
+
+
+def edited(fit, change):
+    document = json.loads(storage.as_text(fit.fitted))
+    head = {key: document.pop(key) for key in ("format", "format_version", "recta", "checksum")}
+    change(document)
+    return json.dumps(head | {"checksum": checksum(document)} | document)
+
+
+def from_a_later_release(document):
+    document["options"] |= {"novelty": 3, "se": "hc9"}
+    document["design"]["columns"]["m2"]["novelty"] = document["results"]["cv"]["novelty"] = 1
+    document["results"]["findings"] += [
+        {"code": "novelty", "severity": "warning", "evidence": {"size": 2}},
+        {"code": "skewed_target", "severity": "warning", "evidence": {"novelty": 2}},
+    ]
+
+
+def test_what_a_later_release_adds_does_not_damage_a_file(write):
+    fit = recta.fit(flats(), "price ~ m2")
+    later = recta.load(write(edited(fit, from_a_later_release), "m.json"))
+    assert later.predict(GAPS).equals(fit.predict(GAPS))
+    assert "`novelty`, that only a later release" in " ".join(later.text().split())
+    assert '"novelty": 3' in storage.as_text(later.fitted)
+    with pytest.raises(recta.RectaError, match=r"--novelty.*Upgrade"):
+        later.update(flats(seed=1))
+
+
+def test_a_model_of_a_later_method_still_predicts(write):
+    fit = recta.fit(flats(), "price ~ m2", method="ridge")
+    text = edited(fit, lambda document: document["options"].update(method="novel"))
+    later = recta.load(write(text, "m.json"))
+    assert later.predict(GAPS).equals(fit.predict(GAPS))
+    assert "`novel`" in later.text()
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_no_change_to_the_solver_alters_a_saved_covariance(monkeypatch, tmp_path, saved_again):
+    path = FORMAT_1.with_name("near-collinear-hc3.json")
+    expected = figures(fit := recta.load(path))
+    if saved_again:
+        fit.save(path := tmp_path / "m.json")
+    monkeypatch.setattr("recta.core.elimination.GROWTH_LIMIT", 1.5)
+    np.testing.assert_array_equal(figures(recta.load(path)), expected)
+
+
+def test_every_field_of_a_record_is_stored():
+    for listed in (one for one in vars(records).values() if isinstance(one, Fields)):
+        assert {*listed.keys} == {field.name for field in fields(listed.make)} - {"no_header"}

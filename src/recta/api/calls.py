@@ -20,9 +20,9 @@ from recta.fitting.compare import compare_formulas
 from recta.fitting.describe import describe_table
 from recta.fitting.fit import fit_model
 from recta.fitting.groups import fit_groups
-from recta.fitting.options import FitOptions
 from recta.fitting.preparation import formula_for
 from recta.fitting.update import merge_models
+from recta.model.options import FitOptions
 
 _ROW_OPTIONS = ("weights", "counts", "cluster", "split_by", "by")
 

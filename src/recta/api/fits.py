@@ -32,13 +32,14 @@ from recta.errors import RectaError
 from recta.fitting import storage
 from recta.fitting.fitted import Fitted
 from recta.fitting.update import merge_models, update_model
+from recta.inference.coefficients import Coefficient
 from recta.inference.importance import Importance
 from recta.messages import noting_phrases, speaking
 from recta.model.prediction import Predictor
 from recta.model.residuals import row_table
 from recta.model.results import (
-    Coefficient,
     CrossScores,
+    OriginalScores,
     PinballScores,
     RowReport,
     TestScores,
@@ -67,11 +68,10 @@ class Fit(Shown):
     def __init__(self, fitted: Fitted) -> None:
         self.fitted = fitted
         self.formula: str = fitted.model.formula
-        self.method: str = fitted.model.options.method
-        self.alpha: float | None = fitted.model.trained.alpha
+        self.method: str = fitted.model.estimator.name
+        self.alpha: float | None = fitted.model.estimate.alpha
         self.rows: RowReport = fitted.rows
         self.test: TestScores | None = fitted.test
-        self.cv: CrossScores | None = fitted.cv
         self.pinball: PinballScores | None = fitted.pinball
         self.left_out: list[LeftOut] = fitted.left_out
 
@@ -80,8 +80,22 @@ class Fit(Shown):
         return self.fitted.coefficients
 
     @property
+    def cv(self) -> CrossScores | None:
+        return self.fitted.cv
+
+    @property
+    def original(self) -> OriginalScores | None:
+        """For a transformed target, the held-out errors in its own units."""
+        return self.fitted.original
+
+    @property
+    def usual_miss(self) -> float | None:
+        """Half the held-out rows were missed by no more than this, in the target's own units."""
+        return self.fitted.usual_miss
+
+    @property
     def intercept(self) -> float:
-        return self.fitted.model.trained.solution.intercept
+        return self.fitted.model.solution.intercept
 
     @property
     def coef(self) -> dict[str, float | None]:
@@ -214,7 +228,9 @@ class Fit(Shown):
         """
         check_names(options, RUNNING)
         model = self.fitted.model
-        predictor = Predictor(model, None if level is None else share("--level", level), confidence)
+        predictor = self.fitted.predictor(
+            None if level is None else share("--level", level), confidence
+        )
         work = partial(_predicted, predictor, with_input, lang, unpredicted is not None)
         known, markers = formats_for_predicting(model), self.fitted.origin.reading.na
         with job_for(self._named(data), options, known, markers, is_dask(data)) as job:
@@ -250,13 +266,17 @@ class Fit(Shown):
         """A new Fit on the rows of this one and the others."""
         return Fit(merge_models([fit.fitted for fit in (self, *others)]))
 
-    def save(self, path: FilePath) -> None:
-        """Write the model file, whole or not at all. It holds sums, and no rows."""
-        refuse_overwrite(os.fspath(path), self._inputs)
-        storage.save(self.fitted, os.fspath(path))
+    def save(self, path: FilePath) -> Path | None:
+        """Write the model file, whole or not at all. It holds no row.
+
+        Where the sums would give rows away they go in a companion file, whose path is returned.
+        """
+        for output in (path, storage.companion_of(os.fspath(path))):
+            refuse_overwrite(os.fspath(output), self._inputs)
+        return storage.save(self.fitted, os.fspath(path))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle holds the model file, and so no rows."""
+        """A pickle holds the model file, with what its companion would."""
         return _unpickled, (storage.as_text(self.fitted),)
 
     @property
@@ -280,11 +300,13 @@ class Fit(Shown):
             yield records.frame(small[name](fitted))
         elif name != "rows":
             raise ValueError(f"table must be coefficients, terms, model or rows, not {name!r}")
-        elif fitted.table is None:
+        elif fitted.kept is None:
             raise RectaError("A saved, updated or merged model has no rows. Fit it again for this.")
         else:
             yield from (
-                row_table(fitted.model, rows) for rows, _ in fitted.table.batches() if len(rows)
+                row_table(fitted.model, rows)
+                for rows, _ in fitted.kept.dataset.batches()
+                if len(rows)
             )
 
     def _named(self, data: Any, y: Any = None, extras: Mapping[str, Any] | None = None) -> Any:

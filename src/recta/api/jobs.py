@@ -12,18 +12,18 @@ from recta.data.opening import open_source
 from recta.data.read_options import ReadOptions
 from recta.data.source import ColumnFormat
 from recta.data.sources.memory import is_dask
-from recta.errors import RectaError, nearest
-from recta.fitting.fit import Job
-from recta.fitting.options import FitOptions
-from recta.forks import polars_would_hang
+from recta.errors import nearest
+from recta.fitting.job import Job
+from recta.forks import refuse_if_forked
 from recta.model.model import Model
+from recta.model.options import FitOptions
 from recta.model.prediction import known_formats
 from recta.passes.run_options import RunOptions
 
 #: The keywords of a call that only reads a table, of one that makes passes, and of a fit.
 READING = [*ReadOptions.declared()]
 RUNNING = [*READING, *RunOptions.declared()]
-FITTING = [*RUNNING, *FitOptions.declared()]
+FITTING = [*RUNNING, *FitOptions.keywords()]
 
 
 def check_names(options: Mapping[str, Any], allowed: Sequence[str]) -> None:
@@ -56,12 +56,7 @@ def job_for(
     on_dask: bool = False,
 ) -> Iterator[Job]:
     """`known` and `known_missing` are what a model learnt of its columns and of missing markers."""
-    if polars_would_hang():
-        raise RectaError(
-            "This process was forked from one that had already used recta or polars, and polars "
-            "would hang in it. Start processes with spawn, as in "
-            'multiprocessing.get_context("spawn"), or use threads.'
-        )
+    refuse_if_forked()
     reading = read_options(options, known_missing)
     running = RunOptions.among(options)
     threads, scheduler = running.threads, running.scheduler

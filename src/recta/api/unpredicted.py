@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from recta.messages import Message, Plural, printable
+from recta.model.notes import is_mere_doubt
 
 _LISTED_REASONS = 5
 #: Every row may have an unseen level of its own, so only so many reasons are counted.
@@ -31,7 +32,7 @@ class Unpredicted:
             notes = predicted["note"].filter(predicted["prediction"].is_null()).drop_nulls()
             for note, rows in notes.value_counts(sort=True).head(_COUNTED_REASONS).iter_rows():
                 for part in [note] if note in phrases else note.split("; "):
-                    if not _is_mere_doubt(message := phrases.get(part, printable(part))):
+                    if not is_mere_doubt(message := phrases.get(part, printable(part))):
                         counted.reasons[part] += rows
                         counted.messages[part] = message
         return counted
@@ -62,9 +63,3 @@ class Unpredicted:
         if len(ranked) > _LISTED_REASONS:
             reasons.append(Message("and other reasons, which each row's `note` gives"))
         return [str(lead), *(f"  {reason}" for reason in reasons)]
-
-
-def _is_mere_doubt(note: Message | str) -> bool:
-    """Whether a row could have this note and its prediction too."""
-    template = note.template if isinstance(note, Message) else note
-    return template.startswith("extrapolation") or template.endswith("was filled")

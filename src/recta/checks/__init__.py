@@ -6,13 +6,13 @@ do not trip them all. Together they raise a false warning on a few percent of so
 
 from __future__ import annotations
 
-from recta.checks.evidence import Evidence
 from recta.checks.influence import row_findings
 from recta.checks.leaks import leak_findings
 from recta.checks.residuals import residual_findings
 from recta.checks.skew import skew_findings
 from recta.checks.summary import score_findings, summary_findings
 from recta.checks.undefined import undefined_findings
+from recta.model.evidence import Evidence
 from recta.model.model import Model
 from recta.model.results import CrossScores, Finding, RowReport, TestScores, note
 
@@ -22,12 +22,14 @@ def findings(
     rows: RowReport,
     held_out: CrossScores | TestScores | None,
     evidence: Evidence | None,
+    unequal_variance: Finding | None = None,
 ) -> list[Finding]:
     """Warnings first. Without `evidence`, only what the summary can show."""
     found: list[Finding] = []
     if evidence:
         for check in (leak_findings, skew_findings, row_findings, residual_findings):
             found += check(evidence)
+    found += filter(None, [unequal_variance])
     named = any(finding.code == "full_leverage" for finding in found)
     found += undefined_findings(model, held_out, named)
     wild = bool(evidence and evidence.has_wild_row)

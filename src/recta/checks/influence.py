@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from recta.checks.evidence import FALSE_ALARM, Evidence
 from recta.core.distributions import t_critical
 from recta.design.levels import level_name
+from recta.model.evidence import FALSE_ALARM, Evidence
 from recta.model.results import Finding, defined, note, warning
 
 NAMED_ROWS = 10
@@ -21,8 +21,7 @@ def row_findings(evidence: Evidence) -> Iterator[Finding]:
     if not evidence.has_errors:
         return
     if len(exact := np.flatnonzero(figures.leverage == 1)):
-        sandwich, names = model.facts.sandwich, model.layout.names
-        terms = [names[place] for place in sandwich.unsupported] if sandwich else []
+        terms = [model.layout.names[place] for place in model.unsupported]
         rows = _named(evidence, exact[:NAMED_ROWS])
         speak = warning if terms else note
         yield speak("full_leverage", rows=rows, count=len(exact), terms=terms)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from recta.checks.evidence import Evidence
 from recta.design.arithmetic import numbers
 from recta.errors import folded
+from recta.model.evidence import Evidence
 from recta.model.results import Finding, warning
 
 #: The share of the variance that one column may leave: in general, and with a further sign.

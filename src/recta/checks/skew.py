@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from recta.checks.evidence import WILD_COOKS_DISTANCE, Evidence
 from recta.design.tally import Tally
+from recta.model.evidence import WILD_COOKS_DISTANCE, Evidence
 from recta.model.results import Finding, warning
 from recta.solvers.ols import LeastSquares
 
@@ -17,7 +17,7 @@ from recta.solvers.ols import LeastSquares
 def skew_findings(evidence: Evidence) -> Iterator[Finding]:
     """Compares the likelihood of the target with that of its log, as Box and Cox (1964) do."""
     model, places = evidence.model, evidence.observations
-    if not (model.design.target.column and model.summary.minimum[-1] > 0 and evidence.has_errors):
+    if not (model.design.target.column and model.profile.minimum[-1] > 0 and evidence.has_errors):
         return
     # One mistyped value is not a long tail, and the log must do more than tame a wild row.
     places = places[~(evidence.figures.cooks_distance[places] > WILD_COOKS_DISTANCE)]
@@ -32,10 +32,10 @@ def skew_findings(evidence: Evidence) -> Iterator[Finding]:
         fit = LeastSquares(model.layout.summary(tally)[0], intercept=model.design.intercept)
         return float(fit.residual_length[0])
 
-    known = len(places) == model.n and model.options.method == "ols" and not model.options.counts
-    plain = model.residual_length if known else residual_length(target)
+    known = len(places) == model.n and model.estimator.is_projection and not model.options.counts
+    plain = model.profile.residual_norm if known else residual_length(target)
     gain = plain / max(residual_length(logs) * math.exp(logs.mean()), 1e-6 * plain, 1e-300)
-    if gain > 1.05 and (len(target) - model.trained.solution.df) * math.log(gain) > 5:
+    if gain > 1.05 and (len(target) - model.solution.df) * math.log(gain) > 5:
         column = model.design.target.label
         yield warning("skewed_target", column=column, skewness=_skewness(target), gain=gain)
 

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from recta.errors import folded
-from recta.fitting.options import PENALISED
 from recta.inference.anova import inflation, relations
 from recta.model.model import Model
 from recta.model.results import (
@@ -29,20 +28,12 @@ MOST_ROWS_LOST = 0.10
 
 
 def summary_findings(model: Model) -> Iterator[Finding]:
-    options = model.options
-    if options.method not in PENALISED:
+    if not model.estimator.is_penalised:
         yield from _redundant(model)
         yield from _collinear(model)
     yield from _levels(model)
-    if options.method in PENALISED:
-        yield note("no_inference", method=options.method)
-    elif options.select:
-        kept = [model.design.terms[i].label for i in model.layout.terms]
-        yield note(
-            "selected", criterion=options.select, terms=kept, exact=model.trained.exact_search
-        )
-    elif options.method == "deming" and options.variance_ratio is None:
-        yield note("deming_units")
+    for code, evidence in model.estimator.notes(model.estimate).items():
+        yield note(code, **evidence)
 
 
 def score_findings(
@@ -55,18 +46,18 @@ def score_findings(
         yield warning(
             "rows_lost", lost=lost, share=lost / rows.read, columns=worst, fillable=fillable
         )
-    if held_out is None or held_out.r2 is None or not model.residual_length:
+    if held_out is None or held_out.r2 is None or not model.profile.residual_norm:
         return
-    if model.options.is_off_centre:
+    if model.estimator.is_off_centre:
         return  # it misses the mean on purpose
-    train_rmse = model.residual_length / math.sqrt(model.summary.weight)
-    train_r2 = explained(model.residual_length, float(model.summary.spread()[-1])) or 0.0
+    train_rmse = model.profile.residual_norm / math.sqrt(model.profile.weight)
+    train_r2 = explained(model.profile.residual_norm, float(model.profile.spread[-1])) or 0.0
     # With few rows even a sound model does worse on new ones, and a small test set is noisy.
     allowed = 1.05 + 25 / model.n
     if isinstance(held_out, TestScores):
         allowed += 2 / math.sqrt(held_out.n)
     # With few terms for the rows, a wild row is the cause, and dropping terms is no cure.
-    excused = has_wild_row and model.trained.solution.df < 0.1 * model.n
+    excused = has_wild_row and model.solution.df < 0.1 * model.n
     if held_out.rmse > allowed * train_rmse and not excused:
         yield warning(
             "overfitting",
@@ -107,14 +98,14 @@ def _collinear(model: Model) -> Iterator[Finding]:
 
 
 def _levels(model: Model) -> Iterator[Finding]:
-    tally, rare = model.tally, {}
-    sizes = tally.sizes[0, :, 1 if model.options.counts else 0]
-    for (part, levels), size in zip(tally.keys, sizes, strict=True):
-        term = model.design.terms[i := model.design.parts[part].term]
-        if size < RARE_ROWS[1] and term.is_simple and i in model.layout.spans:
-            average = model.n / len(model.layout.levels[term.categories[0]])
-            if size < max(average / 5, min(RARE_ROWS[0], 0.05 * model.n)):
-                rare[f"{term.label}[{levels[0]}]"] = round(size)
+    rare: dict[str, int] = {}
+    for category, levels in model.layout.categories.items():
+        limit = min(max(model.n / len(levels) / 5, min(RARE_ROWS[0], 0.05 * model.n)), RARE_ROWS[1])
+        rare |= {
+            f"{category.label}[{level}]": n
+            for level, n in model.level_rows[category].items()
+            if n < limit
+        }
     if rare:
         fewest = sorted(rare, key=rare.__getitem__)
         limit = next(limit for limit in RARE_ROWS if rare[fewest[-1]] < limit)

@@ -15,18 +15,18 @@ def undefined_findings(
     model: Model, held_out: CrossScores | TestScores | None, leverage_named: bool
 ) -> Iterator[Finding]:
     """`leverage_named` is whether rows of leverage 1 already account for missing robust errors."""
-    spread = float(model.summary.spread()[-1])
+    spread = float(model.profile.spread[-1])
     if not spread:
         yield warning("constant_target", column=model.design.target.label)
     if not model.residual_df > 1e-9:
         yield warning("no_residual_df", n=model.n)
-    elif model.residual_length:
+    elif model.profile.residual_norm:
         yield from _robust(model, leverage_named)
     elif spread:
         yield note("perfect_fit")
     if not model.layout.width:
         yield note("intercept_only")
-    sizes = (float(model.summary.spread(centred=model.design.intercept)[-1]), model.residual_length)
+    sizes = (model.profile.total_norm(centred=model.design.intercept), model.profile.residual_norm)
     if any(squared(size) is None for size in sizes):
         yield note("squares_out_of_range")
     r2 = held_out.r2_sd if isinstance(held_out, CrossScores) else held_out and held_out.r2
@@ -36,12 +36,11 @@ def undefined_findings(
 
 def _robust(model: Model, leverage_named: bool) -> Iterator[Finding]:
     if clusters := model.clusters:
-        slopes = model.least_squares.rank - model.design.intercept
+        slopes = round(model.solution.df) - model.design.intercept
         if clusters < FEW_CLUSTERS:
             yield warning("few_clusters", clusters=clusters, slopes=slopes)
-        elif clusters <= slopes and model.options.is_plain:
+        elif clusters <= slopes and model.estimator.is_plain:
             yield note("few_clusters", clusters=clusters, slopes=slopes)
-    sandwich = model.facts.sandwich
-    if sandwich and sandwich.unsupported and sandwich.df and not leverage_named:
-        terms = [model.layout.names[place] for place in sandwich.unsupported]
+    if model.unsupported and model.test_df and not leverage_named:
+        terms = [model.layout.names[place] for place in model.unsupported]
         yield warning("no_robust_error", terms=terms)

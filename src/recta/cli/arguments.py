@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 import recta
 from recta.data.read_options import ReadOptions
 from recta.errors import RectaError, nearest
-from recta.fitting.options import FitOptions
 from recta.messages import LANGUAGES, Message, say
+from recta.model.options import FitOptions
 from recta.options import Option, flag, number
 from recta.passes.run_options import RunOptions
 from recta.report.charts import KINDS
@@ -203,7 +203,7 @@ def _output(parser: Parser) -> Any:
 
 
 def _fitting(parser: Parser) -> None:
-    _declared(parser, FitOptions.declared())
+    _declared(parser, FitOptions.keywords())
     _running(parser)
 
 

@@ -70,8 +70,15 @@ def _print_json_lines(items: Iterable[str]) -> None:
     print("[]" if opening == "[\n" else "\n]")
 
 
-def _written(path: str) -> None:
+def _written(path: str, companion: Path | None = None) -> None:
     print(say("Wrote {file}", file=path), file=sys.stderr)
+    if companion:
+        about = say(
+            "Wrote {file}, which only update and merge need. Do not send it to others: some levels "
+            "have so few rows that its sums give those rows away.",
+            file=str(companion),
+        )
+        print(about, file=sys.stderr)
 
 
 def _source(options: Options, outputs: Iterable[str]) -> Any:
@@ -99,8 +106,8 @@ def _fit(options: Options) -> None:
     try:
         for name, path in outputs.items():
             with progress_bar():
-                _write(result, name, path)
-            _written(path)
+                companion = _write(result, name, path)
+            _written(path, companion)
     except RectaError:
         if not options["json"]:
             _print(result, options)  # the fit itself is not lost
@@ -108,13 +115,14 @@ def _fit(options: Options) -> None:
     _print(result, options)
 
 
-def _write(result: Any, output: str, path: str) -> None:
+def _write(result: Any, output: str, path: str) -> Path | None:
+    """Gives the companion of a model file, if it has one."""
     if isinstance(result, GroupFits):
         result.export(path)
-    elif output in _TABLES:
-        result.export(path, _TABLES[output])
-    else:
-        getattr(result, output)(path)
+        return None
+    return (
+        result.export(path, _TABLES[output]) if output in _TABLES else getattr(result, output)(path)
+    )
 
 
 def _predict(options: Options) -> None:
@@ -171,7 +179,7 @@ def _print_predictions(frames: Iterator[pl.DataFrame], aligned: bool) -> None:
 
 def _case(assignments: list[str], fit: Fit) -> dict[str, list[str | None]]:
     model = fit.fitted.model
-    known = [*model.design.predictors(), *filter(None, [model.options.weights])]
+    known = [*model.design.predictors(), *model.design.weight_columns]
     case: dict[str, list[str | None]] = {}
     for assignment in assignments:
         # A name may itself hold `=`.
@@ -235,8 +243,7 @@ def _merge(options: Options) -> None:
 
 def _save_and_print(fit: Fit, options: Options) -> None:
     if options["save"]:
-        fit.save(options["save"])
-        _written(options["save"])
+        _written(options["save"], fit.save(options["save"]))
     _print(fit, options)
 
 

@@ -50,8 +50,11 @@ class Elimination:
     coefficients: (predictors, rest), each one's least-squares solution; 0 on redundant predictors.
     """
 
-    def __init__(self, gram: Pair, predictors: int, noise: np.ndarray) -> None:
+    def __init__(
+        self, gram: Pair, predictors: int, noise: np.ndarray, growth_limit: float | None = None
+    ) -> None:
         self.predictors, self.gram, self._given_noise = predictors, gram, noise
+        self._growth_limit = growth_limit or GROWTH_LIMIT
         self._scale = _unit_scale(gram.high.diagonal())
         self._noise = noise * self._scale[:predictors]
         scaled = gram.scaled(self._scale[:, None] * self._scale)
@@ -127,6 +130,7 @@ class Elimination:
                 break
             scale = _unit_scale(schur.high.diagonal()[waiting])
             taken, root = _manageable(
+                self._growth_limit,
                 _square(schur.high, waiting) * (scale[:, None] * scale),
                 self._noise[rest[waiting]] * scale if basis is None else self._noise,
                 None if basis is None else basis[:, ~spent] * scale,
@@ -208,7 +212,7 @@ def _complement(places: np.ndarray, size: int) -> np.ndarray:
 
 
 def _manageable(
-    gram: np.ndarray, noise: np.ndarray, basis: np.ndarray | None
+    growth_limit: float, gram: np.ndarray, noise: np.ndarray, basis: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The columns that float64 can eliminate in this stage, and their inverse Cholesky factor."""
     taken = np.arange(len(gram))
@@ -223,7 +227,7 @@ def _manageable(
         # Column j of the root is the combination that leaves a remainder of length 1 in column j.
         root = inverse_of_lower(lower).T
         size = np.abs(root if basis is None else basis[:, taken] @ root)
-        sound = np.einsum("ij,ij->j", root, root) < GROWTH_LIMIT
+        sound = np.einsum("ij,ij->j", root, root) < growth_limit
         sound &= (noise[taken] if basis is None else noise) @ size < 1
         sound[0] = True
         if sound.all():

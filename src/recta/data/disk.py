@@ -100,15 +100,18 @@ def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0][:200]
 
 
-def fingerprint(path: Path) -> str:
-    """The size and a hash of evenly spaced blocks, which cover all of a file of up to 1 MiB."""
+def fingerprint(path: Path, size: int | None = None) -> str:
+    """The size and a hash of evenly spaced blocks, which cover all of a file of up to 1 MiB.
+
+    With a `size`, it is that of the file as it would be if it ended there.
+    """
     digest = hashlib.sha256()
     with reading(str(path)), path.open("rb") as stream:
-        size = path.stat().st_size
+        size = path.stat().st_size if size is None else size
         step = max(_FINGERPRINT_BLOCK, size // _FINGERPRINT_BLOCKS)
         for offset in (*range(0, size, step), max(0, size - _FINGERPRINT_BLOCK)):
             stream.seek(offset)
-            digest.update(stream.read(_FINGERPRINT_BLOCK))
+            digest.update(stream.read(min(_FINGERPRINT_BLOCK, size - offset)))
     return f"{size}-{digest.hexdigest()[:32]}"
 
 

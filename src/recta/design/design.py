@@ -11,7 +11,7 @@ import polars as pl
 from recta.data.source import ColumnFormat
 from recta.design.encoding import Cells, Encoded, Encoder
 from recta.design.expansion import Expansion
-from recta.design.syntax import Formula, Node
+from recta.design.syntax import Formula, Node, quoted
 from recta.design.terms import Part, Term
 from recta.design.transforms.base import Transform
 from recta.design.transforms.missing import Missing
@@ -26,6 +26,8 @@ class Design:
     formats: Mapping[str, ColumnFormat]
     #: What stands for a missing number, by column. None when rows with missing values are dropped.
     fill: Mapping[str, float] | None = None
+    weights: Number | None = None
+    are_counts: bool = False  #: whether the weights are repeats, and not precisions
 
     @staticmethod
     def parse(
@@ -45,7 +47,11 @@ class Design:
 
     @cached_property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.target.columns, *self.predictors()]))
+        return list(dict.fromkeys([*self.target.columns, *self.predictors(), *self.weight_columns]))
+
+    @property
+    def weight_columns(self) -> list[str]:
+        return self.weights.columns if self.weights else []
 
     def predictors(self, terms: Collection[int] | None = None) -> list[str]:
         """The columns that the terms, or some of them, are made from."""
@@ -88,6 +94,15 @@ class Design:
         """The term that marks a filled column's gaps."""
         return self.terms.index(Term((Missing.of(column),)))
 
+    def weighted(self, text: str, are_counts: bool, formats: Mapping[str, ColumnFormat]) -> Design:
+        """This design with the weights that a column, or an expression of columns, gives."""
+        source = quoted(text) if text in formats else f"I({text})"
+        weights = replace(
+            Expansion(Formula(f"{source} ~ 1"), formats, lambda _: ()).target, label=text
+        )
+        known = {**self.formats, **{name: formats[name] for name in weights.columns}}
+        return replace(self, formats=known, weights=weights, are_counts=are_counts)
+
     def filling(self, means: Mapping[str, float]) -> Design:
         """This design with missing numbers replaced by `means`, and their indicators."""
         indicators = (Term((Missing.of(name),)) for name in self.numeric_predictors)
@@ -101,7 +116,12 @@ class Design:
     def encode(
         self, frame: pl.DataFrame, terms: Collection[int] | None = None, target: bool = True
     ) -> Encoded:
-        encoder = Encoder(frame, self.fill, self._multiplied)
+        return self.encoded(self.encoder(frame), terms, target)
+
+    def encoder(self, frame: pl.DataFrame) -> Encoder:
+        return Encoder(frame, self.fill, self._multiplied)
+
+    def encoded(self, encoder: Encoder, terms: Collection[int] | None, target: bool) -> Encoded:
         dense, cells = {}, {}
         for i in range(len(self.terms)) if terms is None else sorted(terms):
             categories = self.terms[i].categories
@@ -113,7 +133,7 @@ class Design:
                 elif values is not None:
                     dense[at] = values
         response = encoder.values(self.target)[0] if target else None
-        return Encoded(frame.height, dense, cells, response, encoder.undefined)
+        return Encoded(encoder.frame.height, dense, cells, response, encoder.undefined)
 
     @cached_property
     def _multiplied(self) -> set[Node]:

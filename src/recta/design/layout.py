@@ -19,6 +19,8 @@ from recta.design.matrix import ModelMatrix, shifted
 from recta.design.tally import Key, Tally
 from recta.design.terms import Term, too_wide
 from recta.design.transforms.base import Categorical, Transform
+from recta.solvers.ols import LeastSquares
+from recta.solvers.solution import Solution
 
 INTERCEPT = "(Intercept)"
 
@@ -117,6 +119,20 @@ class Layout:
         others = origin.copy()
         others[places] = 0.0
         return ModelMatrix(dense.T, places, sparse, others)
+
+    def heights(self, rows: Encoded, line: Solution) -> np.ndarray:
+        return line.at_origin + self.matrix(rows, line.origin) @ line.slopes
+
+    def residuals(self, rows: Encoded, line: Solution) -> np.ndarray:
+        assert rows.target is not None
+        return shifted(rows.target, line.at_origin) - self.matrix(rows, line.origin) @ line.slopes
+
+    def whitened(self, rows: Encoded, fit: LeastSquares) -> np.ndarray:
+        """Rows in the coordinates where the columns that `fit` saw are orthonormal."""
+        whitened = self.matrix(rows, fit.summary.shift[:-1]) @ fit.root[int(fit.has_intercept) :]
+        if fit.has_intercept:
+            whitened += fit.root[0]
+        return whitened
 
     def exact_matrix(self, rows: Encoded) -> Pair | np.ndarray:
         """The model's columns in full, with the low halves of powers if there are any."""

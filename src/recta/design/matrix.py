@@ -61,7 +61,7 @@ class ModelMatrix:
         return matrix[:, :-1] - self.origin
 
 
-def shifted(values: Values, origin: float) -> np.ndarray:
+def shifted(values: Values, origin: float | np.ndarray) -> np.ndarray:
     """`values - origin` in float64, rounded after the subtraction rather than before."""
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
         return np.subtract(values, origin, dtype=float)

@@ -136,7 +136,7 @@ def _nature(name: str, first: list[pl.Series]) -> Reason | None:
     values = np.concatenate([part.to_numpy() for part in first])
     if values.dtype.kind == "f" and (values != np.round(values)).any():
         return None
-    words = _words(name)
+    words = words_of(name)
     ends = set(words[:1] + words[-1:])
     steps = np.diff(values.astype(float))
     if ends & _ID_WORDS or (ends & _CODE_WORDS and len(np.unique(values)) == len(values)):
@@ -152,11 +152,11 @@ def _counts(name: str, first: list[pl.Series]) -> bool:
     if not first or not first[0].dtype.is_numeric() or first[0][0] not in (0, 1):
         return False
     steps = np.diff(np.concatenate([part.to_numpy() for part in first]).astype(float))
-    is_quantity = set(_words(name)) & _SCALE_WORDS or name.endswith((")", "]"))
+    is_quantity = set(words_of(name)) & _SCALE_WORDS or name.endswith((")", "]"))
     return len(steps) >= 9 and bool((steps == 1).all()) and not is_quantity
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|#", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 

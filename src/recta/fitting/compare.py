@@ -12,10 +12,12 @@ import numpy as np
 from recta.core.distributions import f_tail
 from recta.design.syntax import Formula
 from recta.errors import RectaError
-from recta.fitting.fit import Job, fit_model
+from recta.fitting.fit import fit_model
 from recta.fitting.fitted import Fitted
-from recta.fitting.options import FitOptions
+from recta.fitting.job import Job
 from recta.fitting.preparation import settle, with_columns_found
+from recta.fitting.series import scheme_for
+from recta.model.options import FitOptions
 from recta.model.results import defined
 from recta.solvers.ols import lengths
 
@@ -47,16 +49,17 @@ def compare_formulas(job: Job, formulas: Sequence[Formula], options: FitOptions)
         design.target.columns if options.missing == "fill" else design.columns for design in designs
     )
     required = list(dict.fromkeys(name for names in used for name in names))
+    scheme = scheme_for(job.source, designs, options)
     # Each has its own source, since a column may be a number in one and a label in another.
     fits = [
-        fit_model(replace(job, source=copy(job.source)), formula, options, required)
+        fit_model(replace(job, source=copy(job.source)), formula, options, required, scheme)
         for formula in formulas
     ]
-    if options.method != "ols" and not any(fitted.held_out for fitted in fits):
+    if not options.estimator.is_projection and not any(fitted.held_out for fitted in fits):
         raise RectaError(
             "--method {method} has no BIC, and no rows were held out, so nothing ranks these "
             "formulas. Use three or more folds, or --test-size.",
-            method=options.method,
+            method=options.estimator.name,
         )
     first = best(fits)
     return [
@@ -95,8 +98,7 @@ def _gap_error(fitted: Fitted, first: Fitted) -> float | None:
 
 
 def _nested_test(before: Fitted | None, after: Fitted) -> tuple[float | None, float | None]:
-    options = after.model.options
-    if before is None or not options.is_plain or options.is_robust:
+    if before is None or not after.model.has_classical_errors:
         return None, None
     small, large = sorted((before.model, after.model), key=lambda model: -model.residual_df)
     gained = small.residual_df - large.residual_df
@@ -106,6 +108,6 @@ def _nested_test(before: Fitted | None, after: Fitted) -> tuple[float | None, fl
         return None, None
     if not (gained and large.residual_sd > 0):
         return None, None
-    excess = max((small.residual_length / large.residual_length) ** 2 - 1, 0.0)
+    excess = max((small.profile.residual_norm / large.profile.residual_norm) ** 2 - 1, 0.0)
     f = excess * large.residual_df / gained
     return f, defined(f_tail(f, gained, large.residual_df))

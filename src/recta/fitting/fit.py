@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from recta.checks import findings
-from recta.checks.evidence import Evidence
-from recta.data.read_options import ReadOptions
 from recta.data.source import Source
 from recta.design.design import Design
 from recta.design.layout import Layout
@@ -18,74 +15,66 @@ from recta.design.screening import MOST_MISSING
 from recta.design.syntax import Formula
 from recta.design.tally import Tally
 from recta.errors import RectaError
-from recta.fitting.fitted import Fitted, Origin
-from recta.fitting.options import PENALISED, FitOptions
+from recta.estimators.training import Training
+from recta.fitting.fitted import Fitted, Kept
+from recta.fitting.job import Job
+from recta.fitting.precedence import with_categories_first
 from recta.fitting.preparation import Settled, prepare, settle, with_columns_found
+from recta.fitting.series import Scheme, scheme_for
+from recta.fitting.smearing import exact_factor
 from recta.fitting.validation import cross_validate, score_quantile, score_test_rows
 from recta.messages import Message, Plural, Sentences
-from recta.model.methods import Training, observations, train
 from recta.model.model import Model
-from recta.model.results import RowReport, note
-from recta.model.row_facts import with_row_facts
-from recta.passes.dataset import Dataset, Engine
+from recta.model.options import FitOptions
+from recta.model.results import RowReport
+from recta.passes.dataset import Dataset
 from recta.passes.held_rows import hold
 from recta.passes.rows import RowCounts
 from recta.passes.summary_pass import Gathered, gather
 
 
-@dataclass(frozen=True)
-class Job:
-    """A table, and the means to read it."""
-
-    source: Source
-    reading: ReadOptions = field(default_factory=ReadOptions)
-    threads: int | None = None
-    engine: Engine | None = None
-
-    def origin(self) -> Origin:
-        source = self.source
-        fingerprints, notes = tuple(source.fingerprint()), tuple(source.notes())
-        return Origin(source.name, self.reading, fingerprints, notes, source.paths)
-
-
 def fit_model(
-    job: Job, formula: Formula, options: FitOptions, required: Sequence[str] = ()
+    job: Job,
+    formula: Formula,
+    options: FitOptions,
+    required: Sequence[str] = (),
+    scheme: Scheme | None = None,
 ) -> Fitted:
-    """`required` names further columns that a row must have to be used."""
+    """A comparison names further columns that a row must have, and one scheme for all its fits."""
     options = with_columns_found(options, job.source)
-    settled, table, gathered = _gathered(job, formula, options, required)
-    counts = table.counts
+    settled, dataset, gathered, counts = _gathered(job, formula, options, required, scheme)
     if gathered is None or gathered.tally is None:
-        raise too_few_rows(counts, len(settled.design.terms) + settled.design.intercept)
-    folds, design = gathered.tally, _as_read(gathered.tally, table.reader.design, job.source)
+        raise too_few_rows(counts, len(settled.design.parts) + settled.design.intercept)
+    folds, estimator = gathered.tally, options.estimator
+    design = _as_read(folds, dataset.reader.design, job.source)
     tally = folds.total()
-    layout = Layout.of(design, tally)
-    check_trainable(layout, tally, options, counts)
-    held = None
-    if options.method == "lad":
-        from recta.solvers.quantile.regression import check_size
-
-        check_size(counts.training, layout.width)
-        held = hold(table, layout, options.cluster)
     occupied = partial(folds.__getitem__, np.flatnonzero(folds.dense.count))
-    trained = train(Training(layout, tally, occupied, held), options)
-    model = Model(formula.text, options, tally, trained, gathered.ranges)
+    training = Training(Layout.of(design, tally), tally, occupied)
+    _check_trainable(training, options, counts)
+    if not estimator.is_penalised:
+        training = with_categories_first(training)
+    layout = training.layout
+    if estimator.needs_rows:
+        training = replace(training, rows=hold(dataset, layout, counts.training))
+    model = Model.fit(formula.text, options, training, gathered.ranges, dataset)
 
-    validation = cross_validate(model, layout, folds, held) if options.folds != 0 else None
-    cv = validation.scores if validation else None
-    test = score_test_rows(model, table) if table.reader.test else None
-    lines, pinball = validation.lines if validation else {}, None
-    if held and options.is_off_centre and (test or cv):
-        pinball = score_quantile(model, table, held, lines)
-    sample = gathered.reservoir.sample(design)
-    evidence = with_row_facts(Evidence(model, sample, lines), table, held)
-    model, rows = evidence.model, row_report(counts)
-    found = findings(model, rows, test or cv, evidence)
-    if options.folds != 0 and not cv:
-        found.append(note("no_cross_validation"))
-    return Fitted(
-        model, job.origin(), rows, settled.left_out, cv, test, found, pinball, evidence, table
-    )
+    # Whatever needs every row is done now. The rest waits until it is read.
+    known: dict[str, object] = {}
+    if dataset.reader.test:
+        known["test"] = score_test_rows(model, dataset)
+    if held := training.rows:
+        known["validation"] = validation = cross_validate(
+            model, layout, folds, dataset.reader.folds, held
+        )
+        if estimator.is_off_centre and (known.get("test") or validation):
+            known["pinball"] = score_quantile(model, dataset, held, validation)
+    is_sampled = counts.usable > gathered.reservoir.limit
+    smearing = exact_factor(model, dataset) if is_sampled else None
+    kept = Kept(dataset, layout, folds, gathered.reservoir, smearing)
+    fitted = Fitted(model, job.origin(), row_report(counts), settled.left_out, kept, known)
+    if job.engine and is_sampled:
+        _ = fitted.robust  # its pass must run while the cluster is there
+    return fitted
 
 
 def row_report(counts: RowCounts) -> RowReport:
@@ -93,12 +82,11 @@ def row_report(counts: RowCounts) -> RowReport:
     return RowReport(counts.read, counts.usable, dropped, dict(counts.missing), counts.zero_weight)
 
 
-def check_trainable(layout: Layout, tally: Tally, options: FitOptions, counts: RowCounts) -> None:
-    size = len(layout.names)
-    needed = 2 if options.method in PENALISED or options.select else size
-    if observations(tally, options) < needed:
+def _check_trainable(training: Training, options: FitOptions, counts: RowCounts) -> None:
+    size, estimator = len(training.layout.names), options.estimator
+    if training.n < (2 if estimator.is_penalised or estimator.chooses_terms else size):
         raise too_few_rows(counts, size)
-    if tally.dense[0].weight < 1e-100:
+    if training.tally.dense[0].weight < 1e-100:
         raise RectaError("The weights are all below 1e-100. Multiply them by a constant.")
 
 
@@ -135,20 +123,21 @@ def too_few_rows(counts: RowCounts, coefficients: int) -> RectaError:
 
 
 def _gathered(
-    job: Job, formula: Formula, options: FitOptions, required: Sequence[str]
-) -> tuple[Settled, Dataset, Gathered | None]:
+    job: Job, formula: Formula, options: FitOptions, required: Sequence[str], scheme: Scheme | None
+) -> tuple[Settled, Dataset, Gathered | None, RowCounts]:
     """The summary pass, made again if a column that `.` took proves sparse past the first rows."""
     lacking: dict[str, float] = {}
     while True:
         settled = settle(job.source, formula, options, lacking=lacking)
-        table = prepare(job.source, settled.design, options, job.engine, required)
-        gathered = gather(table, options.seed, job.threads)
-        shares = {name: n / table.counts.read for name, n in table.counts.missing.items()}
+        chosen = scheme or scheme_for(job.source, [settled.design], options)
+        dataset = prepare(job, settled.design, options, chosen, required)
+        gathered, counts = gather(dataset, options.seed, job.threads)
+        shares = {name: n / counts.read for name, n in counts.missing.items()}
         sparse = {
             name: shares[name] for name in settled.by_dot if shares.get(name, 0) > MOST_MISSING
         }
         if not sparse:
-            return settled, table, gathered
+            return settled, dataset, gathered, counts
         lacking |= sparse
 
 

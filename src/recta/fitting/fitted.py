@@ -2,77 +2,211 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
-from recta.checks.evidence import Evidence
-from recta.data.read_options import ReadOptions
+import numpy as np
+
+from recta.checks import findings
+from recta.checks.variance import unequal_variance
+from recta.core.threads import one_blas_thread
+from recta.design.layout import Layout
 from recta.design.screening import LeftOut
-from recta.inference.coefficients import coefficients, train_scores
+from recta.design.tally import Tally
+from recta.estimators.penalised import PenalisedEstimator
+from recta.fitting.calibration import calibrate
+from recta.fitting.job import Origin
+from recta.fitting.overlap import sketch_of
+from recta.fitting.own_units import Misses, held_out_misses
+from recta.fitting.robust import robust_covariance
+from recta.fitting.validation import CrossValidation, cross_validate
+from recta.forks import refuse_if_forked
+from recta.inference.coefficients import Coefficient, coefficients
+from recta.inference.goodness import train_scores
 from recta.inference.importance import Importance, importances
-from recta.messages import Message
-from recta.model.methods import penalty_of
+from recta.inference.terms import term_scores
+from recta.model.calibration import Calibration
+from recta.model.evidence import Evidence
+from recta.model.extrapolation import Ellipsoid, Extent, Relations
 from recta.model.model import Model
+from recta.model.prediction import Predictor
 from recta.model.results import (
-    Coefficient,
     CrossScores,
     Finding,
+    OriginalScores,
     PinballScores,
     RowReport,
+    TermScores,
     TestScores,
     TrainScores,
+    note,
 )
 from recta.passes.dataset import Dataset
+from recta.passes.sample import Reservoir
+from recta.vcov.covariance import Covariance
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Origin:
-    """Where a model's rows came from."""
+class Kept:
+    """What a fresh fit keeps of its rows. A loaded, updated or merged one has none of it."""
 
-    name: str = ""  #: as the user typed it; empty for data in memory, or for several models merged
-    reading: ReadOptions = field(default_factory=ReadOptions)
-    fingerprints: tuple[str, ...] = ()  #: so that no file is added twice
-    notes: tuple[Message, ...] = ()  #: how it was read; not saved
-    paths: tuple[Path, ...] = ()  #: which no output may overwrite; not saved
+    dataset: Dataset  #: the way back to all of them
+    layout: Layout  #: with every term, before any selection
+    folds: Tally
+    reservoir: Reservoir
+    smearing: float | None  #: Duan's factor from every row, if the sample does not hold them all
 
 
-@dataclass(frozen=True, eq=False)
+def _lazy(compute: Callable[[Fitted], T]) -> cached_property[T]:
+    @wraps(compute)
+    def alone(fitted: Fitted) -> T:
+        with one_blas_thread():  # so that the last digits do not depend on who asks
+            return compute(fitted)
+
+    return cached_property(alone)
+
+
 class Fitted:
-    model: Model
-    origin: Origin
-    rows: RowReport
-    left_out: list[LeftOut]
-    cv: CrossScores | None
-    test: TestScores | None
-    findings: list[Finding]
+    """Each figure is worked out when it is first read, unless it is among those `known`."""
+
+    test: TestScores | None = None
     pinball: PinballScores | None = None
-    #: A bounded sample of the rows, and the way back to all of them. A loaded model has neither.
-    evidence: Evidence | None = None
-    table: Dataset | None = None
+
+    def __init__(
+        self,
+        model: Model,
+        origin: Origin,
+        rows: RowReport,
+        left_out: list[LeftOut],
+        kept: Kept | None = None,
+        known: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.model, self.origin, self.rows = model, origin, rows
+        self.left_out, self.kept = left_out, kept
+        vars(self).update(known or {})
 
     @cached_property
     def coefficients(self) -> list[Coefficient]:
-        return coefficients(self.model)
+        return coefficients(self.model, lambda: self.robust)
 
-    @cached_property
+    @_lazy
     def train(self) -> TrainScores:
         return train_scores(self.model)
 
-    @cached_property
+    @_lazy
     def importances(self) -> list[Importance]:
         return importances(self.model)
 
-    @property
-    def held_out(self) -> TestScores | CrossScores | None:
-        """The best estimate of the error on new rows."""
-        return self.test or self.cv
+    @_lazy
+    def terms(self) -> list[TermScores]:
+        return term_scores(self.model, self.importances)
+
+    @_lazy
+    def path(self) -> list[tuple[str, str]]:
+        """Each column as it enters or drops while the penalty fades."""
+        model, estimator = self.model, self.model.estimator
+        if not (estimator.has_path and isinstance(estimator, PenalisedEstimator) and model.sums):
+            return []
+        events = estimator.penalty(model.design.intercept).knots(model.sums.summary).events
+        return [(model.layout.columns[column].name, action) for column, action in events]
+
+    @_lazy
+    def validation(self) -> CrossValidation | None:
+        kept = self.kept
+        return (
+            cross_validate(self.model, kept.layout, kept.folds, kept.dataset.reader.folds)
+            if kept
+            else None
+        )
 
     @cached_property
-    def path(self) -> list[tuple[str, str]]:
-        """For LARS and the lasso, each column as it enters or drops while the penalty fades."""
-        model = self.model
-        if model.options.method not in ("lars", "lasso"):
-            return []
-        events = penalty_of(model.layout, model.options).knots(model.summary).events
-        return [(model.layout.columns[column].name, action) for column, action in events]
+    def cv(self) -> CrossScores | None:
+        return self.validation.scores if self.validation else None
+
+    @property
+    def held_out(self) -> TestScores | CrossScores | None:
+        """The best estimate of the error on new rows, on the scale that was fitted."""
+        return self.test or self.cv
+
+    @_lazy
+    def evidence(self) -> Evidence | None:
+        if self.kept is None:
+            return None
+        refuse_if_forked()
+        sample = self.kept.reservoir.sample(self.model.design)
+        return Evidence(
+            self.model, sample, lambda: self.validation.lines if self.validation else {}
+        )
+
+    @_lazy
+    def unequal_variance(self) -> Finding | None:
+        return unequal_variance(self.evidence) if self.evidence else None
+
+    @_lazy
+    def robust(self) -> Covariance | None:
+        """HC3's covariance, where unequal variance was found and the errors are classical."""
+        if not (self.kept and self.model.has_classical_errors and self.unequal_variance):
+            return None
+        assert self.evidence is not None
+        return robust_covariance(self.evidence, self.kept.dataset)
+
+    @_lazy
+    def calibration(self) -> Calibration:
+        if not (self.kept and self.evidence):
+            return Calibration()
+        folds = self.kept.dataset.reader.folds
+        return calibrate(
+            self.evidence, bool(folds and folds.scheme != "random"), self.kept.smearing
+        )
+
+    @_lazy
+    def extent(self) -> Extent:
+        return Extent(
+            Ellipsoid.of(self.model, self.calibration.largest_leverage), Relations.of(self.model)
+        )
+
+    def predictor(self, level: float | None = None, confidence: bool = False) -> Predictor:
+        if level is None and not confidence:
+            return self._usual_predictor
+        robust = self.robust if confidence else None
+        return Predictor(self.model, self.calibration, self.extent, level, confidence, robust)
+
+    @cached_property
+    def _usual_predictor(self) -> Predictor:
+        return Predictor(self.model, self.calibration, self.extent)
+
+    @_lazy
+    def misses(self) -> Misses | None:
+        """Of the held-out rows in the sample, in the target's own units."""
+        if not (self.evidence and self.held_out):
+            return None
+        return held_out_misses(
+            self.evidence, self.predictor(), None if self.test else self.validation
+        )
+
+    @cached_property
+    def original(self) -> OriginalScores | None:
+        return (
+            self.misses.scores if self.model.target_scale.is_transformed and self.misses else None
+        )
+
+    @cached_property
+    def usual_miss(self) -> float | None:
+        """Half the held-out rows were missed by no more than this, in the target's own units."""
+        return self.misses.median if self.misses else None
+
+    @_lazy
+    def findings(self) -> list[Finding]:
+        found = findings(self.model, self.rows, self.held_out, self.evidence, self.unequal_variance)
+        if self.model.options.folds != 0 and not self.cv:
+            found.append(note("no_cross_validation"))
+        return found
+
+    @cached_property
+    def sketch(self) -> np.ndarray | None:
+        """Tells whether another table shares rows with this one."""
+        return sketch_of(self.evidence.rows.training()) if self.evidence else None

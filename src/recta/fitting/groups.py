@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,14 +13,15 @@ from recta.design.screening import LeftOut
 from recta.design.syntax import Formula
 from recta.design.tally import Tally
 from recta.design.terms import find_column
-from recta.fitting.fit import Job, row_report, too_few_rows
-from recta.fitting.fitted import Origin
-from recta.fitting.options import FitOptions
+from recta.fitting.fit import row_report, too_few_rows
+from recta.fitting.job import Job, Origin
 from recta.fitting.preparation import Settled, settle, with_columns_found
+from recta.model.options import FitOptions
 from recta.model.results import RowReport
 from recta.options import flag, incompatible
-from recta.passes.dataset import Dataset
-from recta.passes.rows import Reader, Rows
+from recta.passes.dataset import Dataset, Pass
+from recta.passes.preliminary import learnt
+from recta.passes.rows import Reader, RowCounts, Rows
 from recta.solvers.stacked import fit_each
 
 _ALLOWED = ("weights", "counts", "level", "seed", "folds")
@@ -65,17 +66,14 @@ class _Tallies:
 
 
 def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grouped:
-    for field in fields(options):
-        given = getattr(options, field.name)
-        if (field.name not in _ALLOWED and given != field.default) or (
-            field.name == "folds" and given
-        ):
-            raise incompatible("--by", flag(field.name))
+    for name, value in options.given().items():
+        if name not in _ALLOWED or (name == "folds" and value):
+            raise incompatible("--by", flag(name))
     by, options = find_column(by, job.source.formats), with_columns_found(options, job.source)
-    settled, table, found = _read(job, formula, by, options)
+    settled, found, counts = _read(job, formula, by, options)
     design = settled.design
     if found is None:
-        raise too_few_rows(table.counts, len(design.terms) + design.intercept)
+        raise too_few_rows(counts, len(design.terms) + design.intercept)
     places = {name: at for at, name in enumerate(found.names)}
     order = np.array([places[name] for name in job.source.formats[by].in_order(places)])
     layout, tally = Layout.of(design, found.tally), found.tally[order]
@@ -97,7 +95,7 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
             by,
             options.level,
             job.origin(),
-            row_report(table.counts),
+            row_report(counts),
             settled.left_out,
         ),
         groups=[found.names[at] for at in order.tolist()],
@@ -115,12 +113,13 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
 
 def _read(
     job: Job, formula: Formula, by: str, options: FitOptions
-) -> tuple[Settled, Dataset, _Tallies | None]:
+) -> tuple[Settled, _Tallies | None, RowCounts]:
     settled = settle(job.source, formula, options, reserved=[by])
     # Each batch pays for every group that it meets, so the batches are made long.
-    reader = Reader(settled.design, options.row_weights, bool(options.counts), (by,), batch_size=50)
-    table = Dataset(job.source, reader, job.engine)
-    return settled, table, table.reduce(partial(_tallies, by, job.threads))
+    dataset = Dataset(job.source, Reader(settled.design, (by,), batch_size=50), job.engine)
+    dataset = dataset.reading(design=learnt(dataset))
+    settled = replace(settled, design=dataset.reader.design)
+    return settled, *dataset.run(Pass.mapping(partial(_tallies, by, job.threads)))
 
 
 def _own_references(layout: Layout, tally: Tally) -> np.ndarray:

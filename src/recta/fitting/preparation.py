@@ -14,13 +14,28 @@ from recta.design.tally import MAX_SUMS
 from recta.design.terms import find_column, too_wide
 from recta.design.transforms.number import Number
 from recta.errors import RectaError
-from recta.fitting.options import DEFAULT_FOLDS, DEFAULT_LATEST_SHARE, FitOptions
+from recta.fitting.job import Job
+from recta.fitting.series import Scheme
+from recta.model.options import FitOptions
 from recta.options import flag
-from recta.passes.dataset import Dataset, Engine
-from recta.passes.preliminary import cluster_sizes, count_rows, fill_values, learnt, time_split
+from recta.passes.dataset import Dataset
+from recta.passes.preliminary import cluster_sizes, count_rows, fill_values, learnt, time_starts
 from recta.passes.rows import Reader
-from recta.passes.splits import ClusterFolds, ClusterSplit, RandomFolds, RandomSplit
+from recta.passes.splits import (
+    ClusterFolds,
+    ClusterSplit,
+    Folds,
+    RandomFolds,
+    RandomSplit,
+    TestSplit,
+    TimeFolds,
+    TimeSplit,
+)
 
+DEFAULT_FOLDS = 10
+DEFAULT_LATEST_SHARE = 0.2
+#: The share of a series that its folds score. The earlier rows only train.
+LATER_SHARE = 0.5
 _WIDE_FOR_TUNING = 300
 
 
@@ -45,6 +60,8 @@ def with_columns_found(options: FitOptions, source: Source) -> FitOptions:
         if (kinds := declared.column) is not None and (
             name := getattr(options, option)
         ) is not None:
+            if declared.may_be_expression and _is_expression(str(name), source):
+                continue
             found[option] = name = find_column(str(name), source.formats)
             if kinds and source.formats[name].kind not in kinds:
                 raise RectaError(
@@ -53,6 +70,14 @@ def with_columns_found(options: FitOptions, source: Source) -> FitOptions:
                     column=name,
                 )
     return replace(options, **found)  # type: ignore[arg-type]
+
+
+def _is_expression(text: str, source: Source) -> bool:
+    try:
+        find_column(text, source.formats)
+    except RectaError:
+        return any(sign in text for sign in "+-*/^(")
+    return False
 
 
 def settle(
@@ -84,10 +109,12 @@ def settle(
         return taken
 
     design = Design.parse(formula, source.formats, dot)
+    if weights := options.row_weights:
+        design = design.weighted(weights, bool(options.counts), source.formats)
     categories = {f.column for term in design.terms for f in term.categories if f.column}
     labels = {*categories, *reserved, *filter(None, [options.cluster])}
     measured = {*design.numeric_predictors, *design.target.columns}
-    if coded := labels - measured - {options.row_weights, options.split_by}:
+    if coded := labels - measured - {*design.weight_columns, options.split_by, options.time}:
         source.prefer_text(sorted(coded))
         design = replace(design, formats={name: source.formats[name] for name in design.formats})
     if screened and not design.terms and left_out:
@@ -105,43 +132,50 @@ def settle(
 
 
 def prepare(
-    source: Source,
-    design: Design,
-    options: FitOptions,
-    engine: Engine | None,
-    required: Sequence[str] = (),
+    job: Job, design: Design, options: FitOptions, scheme: Scheme, required: Sequence[str] = ()
 ) -> Dataset:
-    """Learn the split, the fill values and the folds. A row must have each `required` column."""
-    labels = tuple(filter(None, (options.cluster, options.split_by, *required)))
+    """Learn the split, the fill values, knots and folds. A row must have each `required`."""
+    labels = (options.cluster, options.split_by, options.time, *required)
     if options.missing == "fill":
         design = replace(design, fill={})
-    reader = Reader(design, options.row_weights, bool(options.counts), labels)
-    table = Dataset(source, reader, engine)
-    if options.split_by:
-        split = time_split(table, options.split_by, options.test_size or DEFAULT_LATEST_SHARE)
-        table = table.reading(test=split)
-    elif options.test_size and (cluster := options.cluster):
-        names = source.formats[cluster].in_order(cluster_sizes(table, cluster))
-        table = table.reading(test=ClusterSplit(cluster, names, options.test_size, options.seed))
-    elif options.test_size:
-        table = table.reading(test=RandomSplit(count_rows(table), options.test_size, options.seed))
+    dataset = Dataset(job.source, Reader(design, tuple(filter(None, labels))), job.engine)
+    if options.split_by or options.test_size:
+        dataset = dataset.reading(test=_test_split(dataset, options, scheme))
     if options.missing == "fill":
-        table = table.reading(design=design.filling(fill_values(table)))
-    table = table.reading(design=learnt(table))
-    folds = _fold_count(table, options)
-    if folds and options.cluster:
-        sizes = cluster_sizes(table, options.cluster)
-        return table.reading(folds=ClusterFolds(options.cluster, sizes, folds, options.seed))
-    return table.reading(folds=RandomFolds(folds, options.seed)) if folds else table
+        dataset = dataset.reading(design=design.filling(fill_values(dataset)))
+    if (taught := learnt(dataset)) is not dataset.reader.design:
+        dataset = dataset.reading(design=taught)
+    if not (count := _fold_count(dataset, options, scheme)):
+        return dataset
+    folds: Folds = RandomFolds(count, options.seed)
+    if scheme.time:
+        shares = (LATER_SHARE * fold / count for fold in range(1, count + 1))
+        folds = TimeFolds(scheme.time, time_starts(dataset, scheme.time, shares))
+    elif scheme.cluster:
+        folds = ClusterFolds(
+            scheme.cluster, cluster_sizes(dataset, scheme.cluster), count, options.seed
+        )
+    return dataset.reading(folds=folds)
 
 
-def _fold_count(table: Dataset, options: FitOptions) -> int:
+def _test_split(dataset: Dataset, options: FitOptions, scheme: Scheme) -> TestSplit:
+    share = options.test_size or DEFAULT_LATEST_SHARE
+    if time := options.split_by or scheme.time:
+        return TimeSplit(time, time_starts(dataset, time, [share])[0])
+    if cluster := scheme.cluster:
+        names = dataset.source.formats[cluster].in_order(cluster_sizes(dataset, cluster))
+        return ClusterSplit(cluster, names, share, options.seed)
+    return RandomSplit(count_rows(dataset), share, options.seed)
+
+
+def _fold_count(dataset: Dataset, options: FitOptions, scheme: Scheme) -> int:
     if options.folds:
-        return min(options.folds, count_rows(table)) if options.folds > 100 else options.folds
-    if options.folds == 0 and not options.is_tuned:
+        return min(options.folds, count_rows(dataset)) if options.folds > 100 else options.folds
+    if options.folds == 0 and not options.estimator.is_tuned:
         return 0
     # The default gives way to a wide model: nested tuning takes the square of the folds, and
     # their sums must fit in memory.
-    terms = len(table.reader.design.parts)
-    wanted = DEFAULT_FOLDS // 2 if options.is_tuned and terms > _WIDE_FOR_TUNING else DEFAULT_FOLDS
-    return max(2, min(wanted, MAX_SUMS // (terms + 2) ** 2))
+    width = len(dataset.reader.design.parts)
+    is_costly = options.estimator.is_tuned and width > _WIDE_FOR_TUNING
+    wanted = DEFAULT_FOLDS // 2 if is_costly or scheme.time else DEFAULT_FOLDS
+    return max(2, min(wanted, MAX_SUMS // (width + 2) ** 2 - bool(scheme.time)))

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -16,124 +16,187 @@ from recta.design.design import Design
 from recta.design.layout import Layout
 from recta.design.tally import Tally
 from recta.errors import RectaError, unknown_column
-from recta.fitting.fit import Job, row_report
-from recta.fitting.fitted import Fitted, Origin
+from recta.estimators.training import Training
+from recta.fitting.fit import row_report
+from recta.fitting.fitted import Fitted
+from recta.fitting.growth import check_not_grown, identity, old_rows
 from recta.fitting.imputation import movable, refilled
-from recta.fitting.options import FitOptions
+from recta.fitting.job import Job, Origin
+from recta.fitting.overlap import shared_rows, sketch_of
+from recta.fitting.precedence import with_categories_first
 from recta.fitting.preparation import with_columns_found
 from recta.messages import Message
-from recta.model.methods import Training, train
 from recta.model.model import Model
+from recta.model.options import FitOptions
 from recta.model.results import RowReport, note
-from recta.model.target_scale import logarithm_base
 from recta.options import flag
 from recta.passes.dataset import Dataset
 from recta.passes.preliminary import fill_values
-from recta.passes.rows import Reader
+from recta.passes.rows import Reader, RowCounts
 from recta.passes.summary_pass import Ranges, gather, merged_ranges
 
+#: Among more rows than this, those of a model's sample would be lost in the sketch's noise.
+_MOST_SKETCHED = 500_000
+_DEFAULTS = {"method": FitOptions().estimator.name, "missing": FitOptions().missing}
 Formats = Mapping[str, ColumnFormat]
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Portion:
     """Some rows, as a model remembers them."""
 
     design: Design
     tally: Tally
     ranges: Ranges
     rows: RowReport
-    fingerprints: tuple[str, ...]
+    fingerprints: frozenset[str]  #: those of its files, and of its rows in any format
+    sketch: np.ndarray | None
 
     @staticmethod
-    def of(fitted: Fitted) -> _Part:
+    def of(fitted: Fitted) -> _Portion:
         model, rows = fitted.model, fitted.rows
-        used = int(model.summary.count)  # test rows never entered the summary
+        if model.sums is None:
+            raise RectaError(
+                "This model's sums would give single rows away, so they were saved in a companion "
+                "file whose name ends in .private. Put it beside the model to update or merge it."
+            )
+        if unknown := fitted.origin.unknown_options:
+            raise RectaError(
+                "This model was fitted with {options}, which this release of recta does not know. "
+                "Upgrade recta to update or merge it.",
+                options=list(map(flag, unknown)),
+            )
+        used, tally = model.profile.rows, model.sums.tally  # test rows never entered the sums
         rows = replace(rows, read=used + rows.dropped, used=used)
-        return _Part(model.design, model.tally, model.ranges, rows, fitted.origin.fingerprints)
-
-    @property
-    def identities(self) -> set[str]:
-        """Those of its files, and one that knows its rows in memory or in another format."""
-        dense = self.tally.dense[0]
-        if dense.count < 5:  # so few rows may well recur
-            return set(self.fingerprints)
-        figures = (f"{value:.9e}" for value in (*dense.spread(), *dense.minimum, *dense.maximum))
-        rows = hashlib.sha256(" ".join(figures).encode()).hexdigest()[:32]
-        return {*self.fingerprints, f"{dense.count}-rows-{rows}"}
+        fingerprints = frozenset({*fitted.origin.fingerprints, *identity(tally.dense[0])})
+        return _Portion(
+            model.design, tally, model.profile.ranges, rows, fingerprints, fitted.sketch
+        )
 
 
 def update_model(fitted: Fitted, job: Job) -> Fitted:
-    """The model with the job's rows added. Its source should know the model's formats."""
+    """The model with the job's new rows added. Its source should know the model's formats."""
     model, source = fitted.model, job.source
-    _check_method(model)
-    if set(source.fingerprint()) & set(fitted.origin.fingerprints):
+    options, old = _for_merging(model), _Portion.of(fitted)
+    if (files := set(source.fingerprint())) and files <= old.fingerprints:
         raise _same_rows()
     for name, format in model.design.formats.items():
         if name not in source.formats:
             raise unknown_column(name, source.formats)
         _check_kind(name, format.kind, source.formats[name].kind)
-    options = with_columns_found(replace(model.options, split_by=None), source)
-    labels = tuple(filter(None, [options.cluster]))
-    reader = Reader(model.design, options.row_weights, bool(options.counts), labels)
-    table = Dataset(source, reader, job.engine)
-    if model.design.fill:
-        table = table.reading(
-            design=replace(model.design, fill=fill_values(table, model.design.fill))
+    labels = tuple(filter(None, [with_columns_found(options, source).cluster]))
+    dataset = Dataset(source, Reader(model.design, labels), job.engine)
+    added, counts = _gathered(dataset, job, options)
+    notes: tuple[Message, ...] = ()
+    if stretch := old_rows(dataset, counts.usable, old.fingerprints):
+        whole = added.fingerprints
+        added, _ = _gathered(dataset.reading(test=stretch), job, options)
+        # Dropped rows have no positions, so the old ones among them are taken off by count.
+        added = replace(
+            added, rows=added.rows.less(old.rows), fingerprints=whole - old.fingerprints
         )
-    gathered = gather(table, options.seed, job.threads)
+        skipped = stretch.stop - stretch.start
+        notes = (
+            Message(
+                "{old:,} of these rows were in the model already, so the other {new:,} were added.",
+                old=skipped,
+                new=added.rows.used,
+            ),
+        )
+    elif not added.fingerprints & old.fingerprints:
+        check_not_grown(source, old.fingerprints)
+    origin = job.origin()
+    return _combined(fitted, [old, added], replace(origin, notes=(*origin.notes, *notes)))
+
+
+def _gathered(dataset: Dataset, job: Job, options: FitOptions) -> tuple[_Portion, RowCounts]:
+    design = dataset.reader.design
+    if design.fill:
+        dataset = dataset.reading(design=replace(design, fill=fill_values(dataset, design.fill)))
+    gathered, counts = gather(dataset, options.seed, job.threads)
     if gathered is None or gathered.tally is None:
         raise RectaError("The table has no usable rows to add.")
-    origin, rows = job.origin(), row_report(table.counts)
-    added = _Part(table.reader.design, gathered.tally, gathered.ranges, rows, origin.fingerprints)
-    return _combined(fitted, [_Part.of(fitted), added], origin)
+    rows = replace(row_report(counts), used=counts.training)
+    fingerprints = frozenset({*job.source.fingerprint(), *identity(gathered.tally.dense[0])})
+    sketch = sketch_of(gathered.reservoir.sample(design).rows.training())
+    if gathered.reservoir.limit < counts.usable <= _MOST_SKETCHED:
+        sketch = dataset.reduce(sketch_of, add)  # type: ignore[assignment]
+    portion = _Portion(
+        dataset.reader.design,
+        gathered.tally,
+        gathered.ranges,
+        replace(rows, read=rows.used + rows.dropped),
+        fingerprints,
+        sketch,
+    )
+    return portion, counts
 
 
 def merge_models(fits: Sequence[Fitted]) -> Fitted:
     if len(fits) < 2:
         raise RectaError("Merging needs at least two models.")
-    _check_method(fits[0].model)
     for other in fits[1:]:
         _check_alike(fits[0].model, other.model)
-    return _combined(fits[0], [_Part.of(fitted) for fitted in fits], Origin())
+    return _combined(fits[0], [_Portion.of(fitted) for fitted in fits], Origin())
 
 
-def _combined(first: Fitted, parts: list[_Part], latest: Origin) -> Fitted:
-    identities: set[str] = set()
-    for part in parts:
-        if identities & part.identities:
-            raise _same_rows()
-        identities |= part.identities
+def _combined(first: Fitted, parts: list[_Portion], latest: Origin) -> Fitted:
+    fingerprints, sketch = _without_shared_rows(parts)
     design, tallies = _with_one_fill(parts)
     design = replace(design, formats=reduce(_in_one_unit, (part.design.formats for part in parts)))
     tally, old = reduce(Tally.merge, tallies), first.model
-    layout, options = Layout.of(design, tally), _fixed(old)
-    if options.select == "cv":
-        kept = layout.keeping(old.layout.terms)
-        trained = train(Training(kept, tally), replace(options, select=None))
-    else:
-        trained = train(Training(layout, tally), options)
-    ranges = reduce(merged_ranges, (part.ranges for part in parts))
-    model = Model(old.formula, options, tally, trained, ranges)
+    options, training = _for_merging(old), Training(Layout.of(design, tally), tally)
+    estimator = options.estimator
+    if estimator.is_tuned:  # there are no folds to choose by, so the terms stay as they were
+        training = training.on(training.layout.keeping(old.layout.terms))
+    elif not estimator.is_penalised:
+        training = with_categories_first(training)
+    model = Model.fit(
+        old.formula, options, training, reduce(merged_ranges, (part.ranges for part in parts))
+    )
     rows = reduce(RowReport.merge, (part.rows for part in parts))
     unavailable = note(
         "needs_rows",
-        standard_errors=options.is_robust or options.method == "deming",
-        intervals=not options.is_plain,
-        smearing=bool(logarithm_base(design.target)),
-        kept_choice=old.options.is_tuned,
+        standard_errors=model.covariance is None and bool(options.vcov or estimator.errors_source),
+        intervals=not model.has_tests,
+        smearing=bool(model.target_scale.bends),
+        kept_choice=old.estimator.is_tuned,
         screening=any(left.reason in ("constant", "missing") for left in first.left_out),
     )
     origin = replace(
-        latest, name="", reading=first.origin.reading, fingerprints=tuple(sorted(identities))
+        latest, name="", reading=first.origin.reading, fingerprints=tuple(sorted(fingerprints))
     )
-    found = [*findings(model, rows, None, None), unavailable]
-    return Fitted(model, origin, rows, first.left_out, None, None, found)
+    known = {"findings": [*findings(model, rows, None, None), unavailable], "sketch": sketch}
+    return Fitted(model, origin, rows, first.left_out, None, known)
 
 
-def _fixed(model: Model) -> FitOptions:
+def _without_shared_rows(parts: list[_Portion]) -> tuple[set[str], np.ndarray | None]:
+    """The fingerprints and the sketch of all the parts, unless two of them have rows in common."""
+    fingerprints: set[str] = set()
+    sketch = None
+    for part in parts:
+        if fingerprints & part.fingerprints:
+            raise _same_rows()
+        fingerprints |= part.fingerprints
+        if sketch is None or part.sketch is None:
+            sketch = part.sketch if sketch is None else sketch
+        elif shared := shared_rows(sketch, part.sketch):
+            raise RectaError(
+                "About {n:,} of these rows are already in the model, and would count twice. "
+                "Add only new rows, or fit all the rows together.",
+                n=shared,
+            )
+        else:
+            sketch = sketch + part.sketch
+    return fingerprints, sketch
+
+
+def _for_merging(model: Model) -> FitOptions:
     """The options without the splits, and with the penalty that cross-validation chose."""
-    return replace(model.options, alpha=model.trained.alpha, folds=0, test_size=None, split_by=None)
+    estimator = model.estimator.merging(model.estimate)
+    return replace(
+        model.options, estimator=estimator, folds=0, test_size=None, split_by=None, time=None
+    )
 
 
 def _in_one_unit(first: Formats, second: Formats) -> Formats:
@@ -171,7 +234,7 @@ def _in_one_unit(first: Formats, second: Formats) -> Formats:
     return joined
 
 
-def _with_one_fill(parts: list[_Part]) -> tuple[Design, list[Tally]]:
+def _with_one_fill(parts: list[_Portion]) -> tuple[Design, list[Tally]]:
     """The design that fills with the mean of all the parts, and their tallies under it."""
     design = parts[0].design
     if not design.fill:
@@ -203,14 +266,6 @@ def _same_rows() -> RectaError:
     )
 
 
-def _check_method(model: Model) -> None:
-    if model.options.method == "lad":
-        raise RectaError(
-            "A model fitted by least absolute deviations needs all its rows, so it cannot be "
-            "updated or merged. Fit all the rows together instead."
-        )
-
-
 def _check_kind(column: str, first: str, second: str) -> None:
     if first != second:
         raise RectaError(
@@ -226,8 +281,9 @@ def _check_alike(first: Model, second: Model) -> None:
         formats = first.design.formats[name], second.design.formats[name]
         if not all(format.codes or format.kind == "number" for format in formats):
             _check_kind(name, formats[0].kind, formats[1].kind)
-    for option in (name for name, one in FitOptions.declared().items() if one.must_match):
-        values = [getattr(_fixed(model), option) for model in (first, second)]
+    given = [_for_merging(model).given() for model in (first, second)]
+    for option in (name for name, one in FitOptions.keywords().items() if one.must_match):
+        values = [options.get(option, _DEFAULTS.get(option)) for options in given]
         if values[0] != values[1]:
             raise RectaError(
                 "The models differ in {option}: {first} in one, {second} in the other. "
@@ -246,5 +302,15 @@ def _check_alike(first: Model, second: Model) -> None:
             first=designs[0].formula[:200],
             second=designs[1].formula[:200],
         )
-    if first.options.select == "cv" and first.layout.terms != second.layout.terms:
+    for mine, theirs in zip(designs[0].transforms, designs[1].transforms, strict=True):
+        if mine.state() != theirs.state():
+            raise RectaError(
+                "The models learnt different knots for {term!r}, so their sums do not add. "
+                "Update one of them with the other's rows instead.",
+                term=mine.label,
+            )
+    if (
+        first.estimator.merging(first.estimate).is_tuned
+        and first.layout.terms != second.layout.terms
+    ):
         raise RectaError("The models selected different terms. Fit both with the same formula.")

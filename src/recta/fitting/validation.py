@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from operator import add
 
 import numpy as np
@@ -16,89 +17,120 @@ from recta.design.layout import Layout
 from recta.design.matrix import shifted
 from recta.design.tally import Tally
 from recta.errors import RectaError
+from recta.estimators.training import Training, observations
 from recta.fitting.imputation import for_design_fill, refilled, steps_to_mean
-from recta.fitting.options import PENALISED
+from recta.model.evidence import held_out_residuals
 from recta.model.line import Line
-from recta.model.methods import Training, observations, train
 from recta.model.model import Model
+from recta.model.profile import cell_sizes
 from recta.model.results import CrossScores, PinballScores, TestScores, defined, explained, squared
 from recta.passes.dataset import Dataset
 from recta.passes.held_rows import HeldRows
 from recta.passes.rows import Rows
+from recta.passes.splits import Folds, TimeFolds
 from recta.solvers.ols import lengths
 
 
 @dataclass(frozen=True)
 class CrossValidation:
     scores: CrossScores
-    lines: Mapping[int, Line]  #: for each fold, the line fitted without it
+    lines: Mapping[int, Line]  #: for each fold that was scored, the line fitted without it
+
+    @property
+    def is_forward(self) -> bool:
+        return self.scores.scheme == TimeFolds.scheme
 
 
 def cross_validate(
-    model: Model, layout: Layout, folds: Tally, held: HeldRows | None
+    model: Model, layout: Layout, tallies: Tally, folds: Folds | None, held: HeldRows | None = None
 ) -> CrossValidation | None:
     """For each fold: merge the others, solve, and score it. None if the rows are too few.
 
-    `layout` has all the terms, so that a selection is made afresh in each fold.
+    In a series, the others are only the earlier ones. `layout` has all the terms, so that a
+    selection is made afresh in each fold.
     """
-    options = model.options
-    numbers = np.flatnonzero(folds.dense.count)
-    if len(numbers) < len(folds):
-        folds = folds[numbers]
-    largest = max(observations(folds[i : i + 1], options) for i in range(len(folds)))
-    needed = 1 if options.method in PENALISED or options.select else model.trained.solution.df
-    if len(folds) < 2 + options.is_tuned or model.n - largest < needed:
+    estimator, is_forward = model.estimator, isinstance(folds, TimeFolds)
+    numbers = np.flatnonzero(tallies.dense.count)
+    if folds is None or model.options.folds == 0 or len(numbers) < 2 + estimator.is_tuned:
         return None
-    lines, residual, baseline, spread = {}, [], [], []
-    target = folds.dense.select([folds.dense.width - 1])
-    try:
-        for at, (line, mean) in enumerate(_fold_lines(model, layout, folds, held, numbers)):
-            lines[int(numbers[at])] = line
-            residual.append(line.residual_length(folds[at : at + 1]))
-            baseline.append(_distance(target[at], mean))
-            spread.append(float(target[at].spread()[0]))
-    except RectaError:
-        return None  # the method has no answer without some fold
-    residual = [_beyond_rounding(model, length) for length in residual]
-    root_weights = np.sqrt(target.products.high[:, 0, 0])
-    overall, naive = (
-        lengths(np.array([residual, baseline])) / math.sqrt(model.summary.weight)
-    ).tolist()
-    fold_rmse = np.array(residual) / root_weights
+    tallies = tallies if len(numbers) == len(tallies) else tallies[numbers]
+    needed = 1 if estimator.is_penalised or estimator.chooses_terms else model.solution.df
+    target = tallies.dense.select([tallies.dense.width - 1])
+    lines, scored, residual, baseline = {}, [], [], []
+    for at, among, others in _splits(tallies, is_forward):
+        if (
+            observations(others, layout.design.are_counts) < needed
+            or len(among) < 1 + estimator.is_tuned
+        ):
+            if is_forward:
+                continue  # a later fold has more rows before it
+            return None
+        try:
+            line = _fitted_without(
+                model,
+                layout,
+                others,
+                partial(tallies.__getitem__, among),
+                held and held.among(numbers[among]),
+            )
+        except RectaError:
+            return None  # the method has no answer without some fold
+        lines[int(numbers[at])] = line
+        scored.append(at)
+        residual.append(_beyond_rounding(model, line.residual_length(tallies[at : at + 1])))
+        baseline.append(_distance(target[at], float(others.dense[0].mean()[-1])))
+    if not scored:
+        return None
+    target = target[np.array(scored)]
+    spread = [float(target[at].spread()[0]) for at in range(len(scored))]
+    weights = target.products.high[:, 0, 0]
+    overall, naive = (lengths(np.array([residual, baseline])) / math.sqrt(weights.sum())).tolist()
+    fold_rmse = (np.array(residual) / np.sqrt(weights)).tolist()
     scores = CrossScores(
-        folds=len(folds),
+        folds=len(scored),
         mse=squared(overall),
         rmse=overall,
-        r2=explained(overall, target.total().spread()[0] / math.sqrt(model.summary.weight)),
-        mse_sd=_spread([squared(rmse) for rmse in fold_rmse.tolist()]),
-        rmse_sd=_spread(fold_rmse.tolist()),
-        r2_sd=_spread(list(map(explained, residual, spread))),
+        # The mean of later rows is not known beforehand, so a series is set against the past's.
+        r2=explained(
+            overall, naive if is_forward else target.total().spread()[0] / math.sqrt(weights.sum())
+        ),
+        mse_sd=_spread(list(map(squared, fold_rmse))),
+        rmse_sd=_spread(fold_rmse),
+        r2_sd=_spread(list(map(explained, residual, baseline if is_forward else spread))),
         baseline_mse=squared(naive),
         baseline_rmse=naive,
-        nested=options.is_tuned or bool(options.select),
-        fold_rmse=fold_rmse.tolist(),
+        nested=estimator.is_tuned or estimator.chooses_terms,
+        fold_rmse=fold_rmse,
+        scheme=folds.scheme,
+        by=getattr(folds, "column", None),
     )
     return CrossValidation(scores, lines)
 
 
-def _fold_lines(
-    model: Model, layout: Layout, folds: Tally, held: HeldRows | None, numbers: np.ndarray
-) -> Iterator[tuple[Line, float]]:
-    """Without each fold in turn: the line, and the target's mean."""
+def _splits(tallies: Tally, is_forward: bool) -> Iterator[tuple[int, np.ndarray, Tally]]:
+    """Each fold to score, the folds that train for it, and their merged tally."""
+    every = np.arange(len(tallies))
+    if is_forward:
+        earlier = accumulate((tallies[at : at + 1] for at in every[:-1]), Tally.merge)
+        return ((at, every[:at], others) for at, others in enumerate(earlier, 1))
+    return ((at, np.delete(every, at), others) for at, others in enumerate(tallies.without_each()))
+
+
+def _fitted_without(
+    model: Model, layout: Layout, others: Tally, inner: Callable[[], Tally], rows: HeldRows | None
+) -> Line:
     design = layout.design
-    for at, others in enumerate(folds.without_each()):
-        steps = {} if held else steps_to_mean(design, others)
-
-        def inner(at: int = at, steps: Mapping[str, float] = steps) -> Tally:
-            return refilled(design, folds[np.delete(np.arange(len(folds)), at)], steps)
-
-        rows = held and held.outside(numbers[at])
-        training = Training(
-            layout, refilled(design, others, steps), inner, rows, model.trained.solution
-        )
-        trained = train(training, model.options)
-        solution = for_design_fill(trained.layout, trained.solution, steps)
-        yield Line(trained.layout, solution, others), float(others.dense[0].mean()[-1])
+    steps = {} if rows else steps_to_mean(design, others)
+    training = Training(
+        layout,
+        refilled(design, others, steps),
+        lambda: refilled(design, inner(), steps),
+        rows,
+        model.solution,
+    )
+    estimate = model.estimator.fit(training)
+    solution = for_design_fill(estimate.layout, estimate.solution, steps)
+    return Line(estimate.layout, solution, cell_sizes(others))
 
 
 def score_test_rows(model: Model, table: Dataset) -> TestScores | None:
@@ -113,15 +145,16 @@ def score_test_rows(model: Model, table: Dataset) -> TestScores | None:
         rmse=residual / root_weight,
         mae=residual and float(errors.mean()[0]),
         r2=explained(residual, float(errors.spread()[1])),
-        baseline_rmse=_distance(errors.select([1]), model.summary.mean()[-1]) / root_weight,
+        baseline_rmse=_distance(errors.select([1]), model.profile.mean[-1]) / root_weight,
     )
 
 
 def score_quantile(
-    model: Model, table: Dataset, held: HeldRows, lines: Mapping[int, Line]
+    model: Model, table: Dataset, held: HeldRows, validation: CrossValidation | None
 ) -> PinballScores | None:
-    """On the test rows if there are any, and otherwise each fold by the line in `lines`."""
-    quantile, target = model.options.quantile or 0.5, shifted(held.y, 0.0)
+    """On the test rows if there are any, and otherwise each fold by the line without it."""
+    lines = validation.lines if validation else {}
+    quantile, target = model.estimator.predicts_quantile or 0.5, shifted(held.y, 0.0)
     constant = float(np.quantile(target, quantile, method="inverted_cdf", weights=held.weights))
     among = Rows.testing if table.reader.test else Rows.training
     sums = table.reduce(partial(_pinball_sums, model, lines, quantile, constant), add, among)
@@ -136,26 +169,13 @@ def _pinball_sums(
         [held_out_residuals(model, rows, lines), shifted(rows.encoded.target, constant)]
     )
     figures = np.array([np.ones(len(rows)), *misses * (quantile - (misses < 0)), misses[0] <= 0])
-    return figures.sum(axis=1) if rows.weights is None else figures @ rows.weights
-
-
-def held_out_residuals(model: Model, rows: Rows, lines: Mapping[int, Line]) -> np.ndarray:
-    """Each row's residual from a line that never saw it; NaN if there is no such line."""
-    residuals = np.full(len(rows), np.nan)
-    tested = np.zeros(len(rows), bool) if rows.test is None else rows.test
-    scored = [
-        (model.line, tested),
-        *((line, ~tested & (rows.fold == f)) for f, line in lines.items()),
-    ]
-    for line, among in scored:
-        if among.any():
-            residuals[among] = line.residuals(rows.take(np.flatnonzero(among)).encoded)
-    return residuals
+    # The first rows of a series are never held out.
+    return np.nan_to_num(figures) @ (~np.isnan(misses[0]) * rows.repeats * rows.precisions)
 
 
 def _beyond_rounding(model: Model, length: float) -> float:
     """A line through every training row misses others by rounding alone, unless by much more."""
-    is_rounding = not model.residual_length and length < 1e-12 * model.summary.spread()[-1]
+    is_rounding = not model.profile.residual_norm and length < 1e-12 * model.profile.spread[-1]
     return 0.0 if is_rounding else length
 
 
@@ -169,8 +189,8 @@ def _distance(column: Summary, value: float) -> float:
     return math.hypot(column.spread()[0], math.sqrt(column.weight) * (column.mean()[0] - value))
 
 
-def _spread(values: list[float | None]) -> float | None:
-    if None in values:
+def _spread(values: Sequence[float | None]) -> float | None:
+    if None in values or len(values) < 2:
         return None
     array = np.array(values)
     return defined(lengths((array - array.mean())[None])[0] / math.sqrt(len(array) - 1))

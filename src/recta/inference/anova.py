@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from recta.core.distributions import f_tail
-from recta.inference.coefficients import test_df, wald_f, wald_length
+from recta.inference.wald import wald_f, wald_norm
 from recta.model.model import Model
 from recta.model.results import defined, squared
 from recta.solvers.ols import LeastSquares, lengths
+from recta.vcov.covariance import Covariance
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ def about_the_mean(model: Model) -> LeastSquares:
     """The model's least squares, with an intercept if a category's levels stand in for one."""
     if model.design.intercept or all(model.design.terms[i].numbers for i in model.layout.terms):
         return model.least_squares
-    return LeastSquares(model.summary)
+    assert model.sums is not None
+    return LeastSquares(model.sums.summary)
 
 
 def relations(model: Model) -> dict[int, np.ndarray]:
@@ -40,7 +42,7 @@ def relations(model: Model) -> dict[int, np.ndarray]:
     return {place: fit.relation(place) for place in np.flatnonzero(~fit.estimable).tolist()}
 
 
-def term_tests(model: Model) -> dict[int, TermTest]:
+def term_tests(model: Model, covariance: Covariance | None) -> dict[int, TermTest]:
     """Each term, added to all the others but the interactions that contain it (Fox 2016)."""
     terms = {i: model.design.terms[i] for i in model.layout.terms}
     crossed = [i for i, term in terms.items() if len(term.factors) > 1]
@@ -53,9 +55,12 @@ def term_tests(model: Model) -> dict[int, TermTest]:
             _, sizes, axes = np.linalg.svd(tested - tested @ given.T @ given, full_matrices=False)
             tested = axes[sizes > 0.5]
         tested, given, df = tested * units, given * units, len(tested)
-        length = wald_length(model, np.concatenate([given, tested]), df, root) if df else math.nan
-        f = wald_f(model, tested, given)
-        tests[i] = TermTest(df, squared(length), defined(f), defined(f_tail(f, df, test_df(model))))
+        contrasts = np.concatenate([given, tested])
+        values = contrasts @ np.nan_to_num(model.estimates)
+        length = wald_norm(values, contrasts @ root, df) if df else math.nan
+        f = wald_f(model, covariance, tested, given)
+        p_value = f_tail(f, df, covariance.df if covariance else 0)
+        tests[i] = TermTest(df, squared(length), defined(f), defined(p_value))
     return tests
 
 

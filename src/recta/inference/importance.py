@@ -24,22 +24,24 @@ class Importance:
 
 def standardised(model: Model) -> np.ndarray:
     """Each slope, in standard deviations of the target for one of its column."""
-    spread = model.summary.spread()
+    spread = model.profile.spread
     slopes = model.estimates[model.design.intercept :]
     return slopes * spread[:-1] / spread[-1] if spread[-1] else slopes * np.nan
 
 
 def importances(model: Model) -> list[Importance]:
     """From the largest share down. Empty if the model explains nothing."""
-    terms = [i for i in model.layout.terms if model.layout.spans[i]]
-    if not terms or not model.trained.solution.slopes.any():
+    slopes, spans = model.solution.slopes, model.layout.spans
+    # A term that a penalty has removed explains nothing.
+    terms = [
+        i
+        for i in spans
+        if spans[i] and (slopes[spans[i]].any() or not model.estimator.is_penalised)
+    ]
+    if not terms or not model.solution.slopes.any():
         return []
-    if model.options.method == "ols":
-        groups = _redundant_groups(model, terms)
-        shares = _shapley(*_orthonormal_blocks(model, groups), len(groups))
-    else:
-        groups = [[i] for i in terms]
-        shares = _own_variances(model, terms)
+    groups = _redundant_groups(model, terms)
+    shares = _shapley(*_orthonormal_blocks(model, groups), len(groups))
     if not shares.sum() > 0:
         return []
     found = (
@@ -49,26 +51,28 @@ def importances(model: Model) -> list[Importance]:
     return sorted(found, key=lambda importance: -importance.share)
 
 
-def _own_variances(model: Model, terms: list[int]) -> np.ndarray:
-    """The variance of each term's part of the prediction."""
-    exponent, scatter = model.summary.exponent, model.summary.centred()
-    slopes = np.ldexp(model.trained.solution.slopes, exponent[:-1] - exponent[-1])
-    spans = (slice(model.layout.spans[i].start, model.layout.spans[i].stop) for i in terms)
-    return np.array([max(slopes[s] @ scatter[s, s] @ slopes[s], 0.0) for s in spans])
+def _is_wide(model: Model) -> bool:
+    """Whether columns are redundant just because they outnumber the rows."""
+    return model.layout.width >= model.profile.rows
 
 
 def _redundant_groups(model: Model, terms: list[int]) -> list[list[int]]:
     layout, intercept = model.layout, model.design.intercept
     term_of = np.array([column.term for column in layout.columns])
     links = []
-    for place, tie in relations(model).items():
-        link = {term_of[place - intercept], *term_of[tie[intercept:] != 0]}
+    for place, tie in ({} if _is_wide(model) else relations(model)).items():
+        link = {term_of[place - intercept], *term_of[tie[intercept:] != 0]} & {*terms}
         # Categories that share one level, such as "no garage", are not thereby redundant.
-        if not model.least_squares.estimable[places(model, term_of[place - intercept])].any():
+        if (
+            link
+            and not model.least_squares.estimable[places(model, term_of[place - intercept])].any()
+        ):
             links.append(link)
     single = [i for i in terms if len(layout.spans[i]) == 1 and model.design.terms[i].is_simple]
     if len(single) > 1:
-        correlation = model.summary.select([layout.spans[i][0] for i in single]).correlation()
+        correlation = model.least_squares.summary.select(
+            [layout.spans[i][0] for i in single]
+        ).correlation()
         close = np.nonzero(np.triu(np.abs(correlation) > REDUNDANT_CORRELATION, 1))
         links += [{single[a], single[b]} for a, b in zip(*close, strict=True)]
     group_of = {i: {i} for i in terms}
@@ -91,7 +95,13 @@ def _orthonormal_blocks(
     columns = np.zeros((fit.rank, fit.size))
     columns[:, kept] = np.linalg.inv(fit.root[kept] / size[:, None])
     first = int(fit.has_intercept)  # the first coordinate is the column of ones
-    fitted = columns[:, kept] @ (np.append([0.0] * first, fit.solution().slopes)[kept] / size)
+    # Each column, shifted as the summary has it, in the coordinates of the orthonormal ones.
+    columns[:, kept] /= size
+    for place in np.flatnonzero(~fit.estimable).tolist():
+        columns[:, place] = columns[:, kept] @ fit.relation(place)[kept]
+    fitted = columns[:, first:] @ model.solution.slopes
+    columns /= np.where((sizes := lengths(columns[first:].T)) > 0, sizes, 1.0)
+    usable = (sizes > 0) & (fit.estimable | _is_wide(model))
     blocks = []
     for group in groups:
         compound = [design.terms[i] for i in group if not design.terms[i].is_simple]
@@ -101,14 +111,18 @@ def _orthonormal_blocks(
             if i not in group and any(term.builds_on(design.terms[i]) for term in compound)
         ]
         before, own = (
-            [first + j for i in terms for j in spans[i] if fit.estimable[first + j]]
+            [first + j for i in terms for j in spans[i] if usable[first + j]]
             for terms in (margins, group)
         )
         blocks.append(np.linalg.qr(columns[first:, before + own])[0][:, len(before) :])
     basis = np.concatenate(blocks, axis=1)
     owners = np.repeat(np.arange(len(groups)), [block.shape[1] for block in blocks])
     target = fitted[first:] / lengths(fitted[None, first:])
-    return basis.T @ basis + 1e-12 * np.eye(len(owners)), basis.T @ target, owners
+    return (
+        basis.T @ basis + (1e-9 if _is_wide(model) else 1e-12) * np.eye(len(owners)),
+        basis.T @ target,
+        owners,
+    )
 
 
 def _shapley(gram: np.ndarray, cross: np.ndarray, owners: np.ndarray, groups: int) -> np.ndarray:

@@ -3,77 +3,86 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from recta.design.encoding import Encoded
+from recta.design.layout import Layout
 from recta.design.matrix import shifted
 from recta.model.model import Model
 from recta.solvers.ols import LeastSquares
 
 
-class NumericLeverage:
-    """Leverage on the numeric terms alone. With levels in it, one rare level would hide all else.
+@dataclass(frozen=True, eq=False)
+class Ellipsoid:
+    """Leverage on the numeric terms alone. With levels, one rare level would hide all else."""
 
-    `fit` is None where one column's range says it all, or the columns are too many to tell.
-    """
+    places: list[int]  #: among the model's columns
+    origin: np.ndarray
+    root: np.ndarray  #: `[1, x − origin]` times this has the leverage as its squared norm
+    limit: float
 
-    def __init__(self, model: Model) -> None:
-        design = model.design
-        self.model = model
-        layout = model.layout
+    @staticmethod
+    def of(model: Model, largest: float | None = None) -> Ellipsoid | None:
+        """None where one column's range says it all, or the columns are too many to tell."""
+        design, layout = model.design, model.layout
         terms = [
             i
             for i in layout.terms
             if not (design.terms[i].categories or design.terms[i].marks_gaps)
         ]
-        self.places = [j for i in terms for j in layout.spans[i]]
-        self.fit: LeastSquares | None = None
-        if len(design.predictors(terms)) < 2 or len(self.places) >= model.n:
-            return
-        if len(self.places) == model.layout.width and design.intercept:
-            self.fit = model.least_squares
-        else:
-            self.fit = LeastSquares(model.summary.select([*self.places, model.layout.width]))
-
-    def of(self, rows: Encoded) -> np.ndarray | None:
-        if self.fit is None:
+        places = [j for i in terms for j in layout.spans[i]]
+        if model.sums is None or len(design.predictors(terms)) < 2 or len(places) >= model.n:
             return None
-        shifts = zip(self.places, self.fit.summary.shift, strict=False)
-        columns = self.model.layout.columns
-        matrix = np.array([shifted(rows.dense[columns[j].part], shift) for j, shift in shifts])
-        whitened = self.fit.root[1:].T @ matrix + self.fit.root[0][:, None]
+        if len(places) == layout.width and design.intercept:
+            fit = model.least_squares
+        else:
+            fit = LeastSquares(model.sums.summary.select([*places, layout.width]))
+        # Without the rows: a bound that a χ² exceeds once in n times (Laurent and Massart 2000).
+        df, rarity = fit.rank - 1, math.log(model.n)
+        likely = (1 + df + 2 * math.sqrt(df * rarity) + 2 * rarity) / fit.summary.weight
+        limit = likely if largest is None else largest * (1 + 1e-6)
+        return Ellipsoid(places, fit.summary.shift[:-1], fit.root, limit)
+
+    def leverage(self, layout: Layout, rows: Encoded) -> np.ndarray:
+        shifts = zip(self.places, self.origin, strict=True)
+        matrix = np.array([shifted(rows.dense[layout.columns[j].part], at) for j, at in shifts])
+        whitened = self.root[1:].T @ matrix + self.root[0][:, None]
         return np.einsum("ji,ji->i", whitened, whitened)
 
-    @property
-    def limit(self) -> float:
-        """The largest leverage in training or, without the rows, the largest that is likely."""
-        assert self.fit is not None
-        if (largest := self.model.facts.largest_leverage) is not None:
-            return largest * (1 + 1e-6)
-        # A bound that a χ² exceeds once in n times (Laurent and Massart 2000).
-        df, rarity = self.fit.rank - 1, math.log(self.model.n)
-        return (1 + df + 2 * math.sqrt(df * rarity) + 2 * rarity) / self.fit.summary.weight
+
+@dataclass(frozen=True, eq=False)
+class Relations:
+    """For each redundant column: the rows less `origin`, times its weights, gave its offset."""
+
+    redundant: list[int]  #: among the coefficients
+    origin: np.ndarray
+    weights: np.ndarray  #: (columns, relations)
+    offsets: np.ndarray
+    tolerances: np.ndarray
+
+    @staticmethod
+    def of(model: Model) -> Relations | None:
+        redundant = np.flatnonzero(np.isnan(model.estimates)).tolist()
+        if model.sums is None or not redundant:
+            return None
+        fit, intercept, profile = model.least_squares, model.design.intercept, model.profile
+        ties = np.array([fit.relation(place) for place in redundant])
+        ties[np.arange(len(ties)), redundant] = -1.0
+        weights, origin = ties[:, intercept:].T, fit.summary.shift[:-1]
+        offsets = (profile.mean[:-1] - origin) @ weights * intercept
+        size = np.maximum(-profile.minimum, profile.maximum)[:-1]
+        slack = 1e-6 * (profile.maximum - profile.minimum)[:-1] + 1e-13 * size
+        return Relations(redundant, origin, weights, offsets, slack @ np.abs(weights))
+
+    def broken(self, layout: Layout, rows: Encoded) -> np.ndarray:
+        """(rows, relations): where a redundant column is not what the others make it."""
+        gaps = layout.matrix(rows, self.origin) @ self.weights - self.offsets
+        return np.abs(gaps) > self.tolerances
 
 
-def broken_relations(model: Model, rows: Encoded) -> np.ndarray:
-    """The rows on which a redundant column is not what the others make it."""
-    redundant = np.flatnonzero(np.isnan(model.estimates))
-    if not len(redundant):
-        return np.zeros(rows.rows, bool)
-    weights, offsets, tolerances = relation_tests(model)
-    matrix = model.layout.matrix(rows, model.least_squares.summary.shift[:-1])
-    return (np.abs(matrix @ weights - offsets) > tolerances).any(axis=1)
-
-
-def relation_tests(model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each redundant column: shifted rows times weights give offsets, within tolerances."""
-    fit, intercept = model.least_squares, model.design.intercept
-    redundant = np.flatnonzero(np.isnan(model.estimates))
-    ties = np.array([fit.relation(place) for place in redundant.tolist()]).reshape(-1, fit.size)
-    ties[np.arange(len(ties)), redundant] = -1.0
-    weights, summary = ties[:, intercept:].T, fit.summary
-    offsets = (summary.mean() - summary.shift)[:-1] @ weights * intercept
-    size = np.maximum(-summary.minimum, summary.maximum)[:-1]
-    slack = 1e-6 * (summary.maximum - summary.minimum)[:-1] + 1e-13 * size
-    return weights, offsets, slack @ np.abs(weights)
+@dataclass(frozen=True)
+class Extent:
+    ellipsoid: Ellipsoid | None
+    relations: Relations | None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -17,18 +17,17 @@ from recta.solvers.solution import Solution
 class Line:
     """A level that the training rows lack is scored with the average effect of those they have."""
 
-    def __init__(self, layout: Layout, solution: Solution, training: Tally) -> None:
+    def __init__(
+        self, layout: Layout, solution: Solution, cells: Mapping[Key, tuple[float, float]]
+    ) -> None:
         self.layout, self.solution = layout, solution
         self._seen: dict[int, dict[tuple[str, ...], float]] = {}
-        for (part, levels), weight in zip(training.keys, training.sizes[0, :, 1], strict=True):
+        for (part, levels), (_, weight) in cells.items():
             if weight > 0 and layout.design.parts[part].term in layout.spans:
                 self._seen.setdefault(part, {})[levels] = weight
 
     def residuals(self, rows: Encoded) -> np.ndarray:
-        assert rows.target is not None
-        solution = self.solution
-        residuals = shifted(rows.target, solution.at_origin)
-        residuals -= self.layout.matrix(rows, solution.origin) @ solution.slopes
+        residuals = self.layout.residuals(rows, self.solution)
         for part, cells in rows.cells.items():
             effects = self._unseen_effects([(part, levels) for levels in cells.levels])
             if effects.any():

@@ -1,130 +1,156 @@
-"""The Model: a design, a summary and a solution, and no rows."""
+"""The Model: a design, an estimate and its covariance, with the sums behind them and no rows."""
 
 from __future__ import annotations
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from recta.core.summary import Summary
 from recta.design.design import Design
-from recta.design.encoding import Encoded
 from recta.design.layout import Layout
-from recta.design.tally import Tally
-from recta.fitting.options import FitOptions
+from recta.design.transforms.base import Categorical
+from recta.estimators.base import Estimate, Estimator
+from recta.estimators.training import Training
 from recta.model.line import Line
-from recta.model.methods import Trained, observations
+from recta.model.options import FitOptions
+from recta.model.profile import Profile
+from recta.model.target_scale import TargetScale
+from recta.passes.dataset import Dataset
 from recta.passes.summary_pass import Ranges
 from recta.solvers.ols import LeastSquares
-
-
-@dataclass(frozen=True)
-class Sandwich:
-    """Robust errors: the covariance in the coordinates where the classical one is the identity."""
-
-    meat: np.ndarray
-    df: float
-    #: Coefficients that rest on a row of leverage 1, whose residual says nothing of its variance.
-    unsupported: list[int]
-
-    @cached_property
-    def root(self) -> np.ndarray:
-        values, vectors = np.linalg.eigh(self.meat)
-        return vectors * np.sqrt(np.where(values > 1e-13 * values.max(initial=0.0), values, 0.0))
-
-
-@dataclass(frozen=True)
-class RowFacts:
-    """What took the rows to learn. A model that was updated or merged has none of it."""
-
-    sandwich: Sandwich | None = None
-    smearing: float | None = None  #: the mean of exp(residual), for a log target
-    #: (3, levels): some levels, and the held-out residuals that bound each share of them.
-    margins: np.ndarray | None = None
-    largest_leverage: float | None = None  #: on the numeric columns alone
-    clusters: int | None = None  #: those behind the errors of a method other than least squares
+from recta.solvers.solution import Solution
+from recta.vcov.covariance import CLASSICAL, Covariance
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     formula: str
     options: FitOptions
-    tally: Tally = field(repr=False)  #: of the training rows; a stack of one
-    trained: Trained = field(repr=False)
-    ranges: Ranges = field(repr=False)
-    facts: RowFacts = field(default=RowFacts(), repr=False)
+    estimate: Estimate = field(repr=False)
+    covariance: Covariance | None = field(repr=False)
+    profile: Profile = field(repr=False)
+    #: None for a file that withholds them. All that merges, or tests a term, needs them.
+    sums: Training | None = field(repr=False)
+
+    @staticmethod
+    def fit(
+        formula: str,
+        options: FitOptions,
+        training: Training,
+        ranges: Ranges,
+        dataset: Dataset | None = None,
+    ) -> Model:
+        """Without a `dataset`, a covariance that needs the rows is absent."""
+        estimator = options.estimator
+        estimate = estimator.fit(training)
+        training = training.on(estimate.layout)
+        if (vcov := options.vcov) is None:
+            covariance = estimator.covariance(training, estimate, dataset)
+        else:
+            scores = dataset and estimator.scores(training, estimate)
+            covariance = vcov.covariance(scores, dataset) if scores and dataset else None
+        profile = Profile.of(training, residual_norm(estimator, training, estimate), ranges)
+        return Model(formula, options, estimate, covariance, profile, training.sums_alone())
+
+    @property
+    def estimator(self) -> Estimator:
+        return self.options.estimator
 
     @property
     def layout(self) -> Layout:
-        return self.trained.layout
+        return self.estimate.layout
 
     @property
     def design(self) -> Design:
         return self.layout.design
 
+    @property
+    def solution(self) -> Solution:
+        return self.estimate.solution
+
+    @property
+    def least_squares(self) -> LeastSquares:
+        """Of the model's columns, whatever its own method. It needs the sums."""
+        assert self.sums is not None
+        return self.sums.least_squares
+
     @cached_property
     def line(self) -> Line:
-        return Line(self.layout, self.trained.solution, self.tally)
+        return Line(self.layout, self.solution, self.profile.cells)
 
     @cached_property
-    def summary(self) -> Summary:
-        """Of the model's columns, then the target."""
-        return self.layout.summary(self.tally)[0]
-
-    @cached_property
-    def least_squares(self) -> LeastSquares:
-        intercept = self.design.intercept
-        return self.trained.least_squares or LeastSquares(self.summary, intercept=intercept)
+    def target_scale(self) -> TargetScale:
+        return TargetScale.of(self.design.target, self.profile.ranges)
 
     @property
     def n(self) -> int:
-        return observations(self.tally, self.options)
+        return self.profile.n
 
     @property
     def residual_df(self) -> float:
-        return self.n - self.trained.solution.df
-
-    @cached_property
-    def residual_length(self) -> float:
-        if self.options.method == "ols":
-            return float(self.least_squares.residual_length[0])
-        return self.trained.solution.residual_length(self.summary)
+        return self.n - self.solution.df
 
     @property
     def residual_sd(self) -> float:
         """For a row of weight 1."""
         df = self.residual_df
-        return self.residual_length / math.sqrt(df) if df > 1e-9 else math.nan
+        return self.profile.residual_norm / math.sqrt(df) if df > 1e-9 else math.nan
 
     @property
     def typical_weight(self) -> float:
-        """The precision assumed for a new row that comes without one."""
-        return self.summary.weight / self.n
+        return self.profile.weight / self.n
+
+    @property
+    def has_tests(self) -> bool:
+        """Whether least squares' own tests and intervals hold, and their covariance is at hand."""
+        return self.estimator.is_plain and self.covariance is not None
+
+    @property
+    def has_classical_errors(self) -> bool:
+        return self.covariance is not None and self.covariance.kind == CLASSICAL
+
+    @property
+    def unsupported(self) -> tuple[int, ...]:
+        """The places of the coefficients that have an estimate, but no standard error."""
+        lacking = self.covariance.unsupported if self.covariance else ()
+        return tuple(place for place in lacking if not np.isnan(self.estimates[place]))
 
     @property
     def clusters(self) -> int | None:
         """How many the standard errors allow for, if they do."""
-        if self.options.cluster and (sandwich := self.facts.sandwich):
-            return round(sandwich.df) + 1
-        return self.facts.clusters
+        return self.covariance.clusters if self.covariance else None
+
+    @property
+    def test_df(self) -> float:
+        return self.covariance.df if self.covariance else self.residual_df
 
     @cached_property
     def estimates(self) -> np.ndarray:
         """With the intercept first, if there is one; NaN for a redundant column."""
-        solution = self.trained.solution
-        values = np.append(solution.intercept, solution.slopes)[1 - self.design.intercept :]
-        if self.options.method in ("ols", "lad", "deming"):
-            return np.where(self.least_squares.estimable, values, np.nan)
-        return values
+        values = np.append(self.solution.intercept, self.solution.slopes)[
+            1 - self.design.intercept :
+        ]
+        estimable = self.estimate.estimable
+        return values if estimable is None else np.where(estimable, values, np.nan)
 
-    def whitened(self, rows: Encoded) -> np.ndarray:
-        """Rows in the coordinates where the training columns are orthonormal."""
-        fit = self.least_squares
-        matrix = self.layout.matrix(rows, fit.summary.shift[:-1])
-        if not fit.has_intercept:
-            return matrix @ fit.root
-        whitened = matrix @ fit.root[1:]
-        whitened += fit.root[0]
-        return whitened
+    @cached_property
+    def level_rows(self) -> dict[Categorical, Counter[str]]:
+        """How many training rows, or with counts repeats, each level of each category had."""
+        found: dict[Categorical, Counter[str]] = {}
+        counted_in: dict[Categorical, int] = {}
+        for (part, levels), sizes in self.profile.cells.items():
+            for category, level in zip(self.design.parts[part].categories, levels, strict=True):
+                if counted_in.setdefault(category, part) == part:
+                    found.setdefault(category, Counter())[level] += round(
+                        sizes[self.design.are_counts]
+                    )
+        return found
+
+
+def residual_norm(estimator: Estimator, training: Training, estimate: Estimate) -> float:
+    if estimator.is_projection:
+        return float(training.least_squares.residual_length[0])  # exactly 0 for a perfect fit
+    return estimate.solution.residual_length(training.summary)

@@ -2,74 +2,82 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
 
-from recta.core.distributions import t_critical
 from recta.data.source import ColumnFormat, Source
-from recta.design.arithmetic import numbers
-from recta.design.encoding import Encoded
-from recta.design.levels import MISSING_LEVEL, level_codes, level_name
+from recta.design.arithmetic import evaluate, numbers
+from recta.design.encoding import Encoded, Encoder
+from recta.design.levels import MISSING_LEVEL, level_codes
+from recta.design.syntax import Node
 from recta.design.terms import find_column
-from recta.errors import RectaError, nearest
-from recta.inference.coefficients import has_tests, test_df
+from recta.design.transforms.base import Categorical
+from recta.errors import RectaError
 from recta.messages import Message
-from recta.model.extrapolation import NumericLeverage, broken_relations
+from recta.model import notes, outputs
+from recta.model.calibration import Calibration
+from recta.model.extrapolation import Extent
 from recta.model.model import Model
 from recta.model.residuals import beside
-from recta.model.target_scale import has_own_median, mean_in_own_units, own_units
 from recta.passes.dataset import on_progress
-from recta.passes.rows import gaps
+from recta.passes.rows import gaps, rows_at_once
+from recta.vcov.covariance import Covariance
 
-_CELLS_AT_ONCE = 2_000_000
 #: Near spellings are looked for only for so many unseen levels in a batch, as each takes time.
 _SUGGESTIONS = 50
 _DTYPES = {"number": pl.Float64, "text": pl.String, "boolean": pl.Boolean, "date": pl.Date}
 
-UNUSUAL_MIX = Message("extrapolation: no training row had such a mix of values")
-BROKEN_RELATION = Message("extrapolation: it breaks a relation that held in all the training rows")
-TOO_LARGE = Message("the prediction is too large to hold")
-
 
 def input_formats(model: Model) -> dict[str, ColumnFormat]:
     """The columns that a prediction needs, as the training table spelled them."""
-    return {
-        name: model.design.formats[name] for name in model.design.predictors(model.layout.terms)
-    }
+    return {name: model.design.formats[name] for name in model.layout.predictors}
 
 
 def known_formats(model: Model) -> dict[str, ColumnFormat]:
     """What a reader of new rows is told. They may bring their weights, too."""
-    weights = {model.options.weights: ColumnFormat("number")} if model.options.weights else {}
-    formats = input_formats(model)
+    design, formats = model.design, input_formats(model)
     for factor, levels in model.layout.levels.items():
         if (form := formats.get(factor.label)) and form.codes:
             formats[factor.label] = replace(form, levels=tuple(levels))
-    return weights | formats
+    weights = [] if design.are_counts else design.weight_columns
+    return {name: design.formats[name] for name in weights} | formats
 
 
 class Predictor:
-    """`confidence` adds the interval for the mean, beside that for a single new row."""
+    """`confidence` adds the interval for the mean, beside that for a single new row.
 
-    def __init__(self, model: Model, level: float | None = None, confidence: bool = False) -> None:
-        self.model, self.level, self.confidence = model, level or model.options.level, confidence
-        self.leverage = NumericLeverage(model)
-        if confidence and not has_tests(model):
+    That interval goes by the `robust` covariance, if there is one.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        calibration: Calibration,
+        extent: Extent,
+        level: float | None = None,
+        confidence: bool = False,
+        robust: Covariance | None = None,
+    ) -> None:
+        if confidence and not model.has_tests:
             raise RectaError(
                 "This model has no confidence interval for the mean: that needs least squares with "
                 "its standard errors. Its prediction interval is still given."
             )
+        self.model, self.calibration, self.extent = model, calibration, extent
+        self.level, self.robust = level or model.options.level, robust
+        self.steps = outputs.steps(model, calibration, self.level, confidence)
+        self._rare = {one: notes.rare_notes(model, one) for one in model.layout.categories}
+        self._level_ranges = notes.level_ranges(model)
 
     def frames(self, source: Source, with_input: bool = True) -> Iterator[pl.DataFrame]:
         """One row for each of the source's, in order."""
         source.keep_every_row()
         found = self._columns_in(source)
         done, expected = 0, source.estimated_rows()
-        step = max(_CELLS_AT_ONCE // max(self.model.layout.width, 1), 256)
+        step = rows_at_once(self.model.layout.width)
         for batch in source.batches(list(found.values()), original=with_input):
             frame = batch.frame.rename({theirs: ours for ours, theirs in found.items()})
             for start in range(0, frame.height, step):
@@ -105,182 +113,177 @@ class Predictor:
                     "Column {column!r} holds dates in only one of the training table and this one.",
                     column=name,
                 )
-        weights = self.model.options.weights
-        if weights and weights in source.formats and source.formats[weights].kind == "number":
-            found[weights] = weights
+        for name in self.model.design.weight_columns:
+            if (
+                name not in found
+                and name in source.formats
+                and source.formats[name].kind == "number"
+            ):
+                found[name] = name
         return found
 
     def on(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Predictions for a frame that has the model's columns under their own names."""
-        model = self.model
-        notes = _Notes(frame.height)
-        frame = self._usable(frame, notes)
-        rows = model.design.encode(frame, model.layout.terms, target=False)
+        model, found = self.model, _Notes(frame.height)
+        values = self.values(self._usable(frame, found))
         with np.errstate(invalid="ignore", over="ignore"):
-            self._note_doubts(frame, rows, notes)
-            centre = self._centre(rows)
-            centre[notes.refused] = np.nan
-            target = model.design.target
-            columns = {"prediction": mean_in_own_units(model, centre)}
-            if has_own_median(model):
-                columns["median"] = own_units(target, centre)
-            for name, reach in self._reaches(frame, rows).items():
-                columns[name] = own_units(target, centre + reach)
-        finite = {name: np.where(np.isfinite(v), v, np.nan) for name, v in columns.items()}
-        too_large = np.isnan(finite["prediction"]) & ~notes.refused
-        notes.add(too_large, TOO_LARGE)
-        return pl.DataFrame(finite, nan_to_null=True).hstack([notes.column()])
+            self._note_doubts(values, found)
+            values["centre"][found.refused] = np.nan
+            results = {name: values[name] for name in outputs.RESULTS if name in self.steps}
+        finite = {name: np.where(np.isfinite(v), v, np.nan) for name, v in results.items()}
+        lost = np.isnan(finite["prediction"]) & ~found.refused
+        found.add(lost, notes.no_prediction_note(model))
+        if outputs.needs_weight(model) and outputs.has_interval(model, self.calibration):
+            found.add(np.isnan(values["noise"]) & ~found.refused, notes.weight_note(model))
+        return pl.DataFrame(finite, nan_to_null=True).hstack([found.column()])
 
-    def on_fitted_scale(self, frame: pl.DataFrame) -> dict[str, np.ndarray]:
-        """The `centre` and the bounds before a function of the target is undone, with no notes."""
-        rows = self.model.design.encode(frame, self.model.layout.terms, target=False)
-        with np.errstate(invalid="ignore", over="ignore"):
-            centre = self._centre(rows)
-            for places in rows.undefined.values():
-                centre[places] = np.nan
-            reaches = self._reaches(frame, rows)
-            return {"centre": centre} | {name: centre + reach for name, reach in reaches.items()}
+    def values(self, frame: pl.DataFrame, centre: np.ndarray | None = None) -> StepValues:
+        """Any step of the plan on some rows, without notes. `centre` replaces the line's own."""
+        return StepValues(self, frame, centre)
 
-    def margins(self) -> list[float]:
-        """Without least squares' formula: the held-out residuals that bound the interval."""
-        margins = self.model.facts.margins
-        if margins is None:
-            return [np.nan] * 2
-        return [np.interp(self.level, margins[0], side) for side in margins[1:]]
-
-    def _centre(self, rows: Encoded) -> np.ndarray:
-        solution, layout = self.model.trained.solution, self.model.layout
-        return solution.at_origin + layout.matrix(rows, solution.origin) @ solution.slopes
-
-    def _reaches(self, frame: pl.DataFrame, rows: Encoded) -> Mapping[str, np.ndarray]:
-        """What to add to the prediction for each bound."""
-        model = self.model
-        weight = np.full(frame.height, model.typical_weight)
-        if (name := model.options.weights) and name in frame.columns:
-            given = numbers(frame[name])
-            weight = np.where(given > 0, given, weight)
-        if not model.options.is_plain:
-            sides = self.margins()
-            scale = np.sqrt(model.typical_weight / weight)
-            return {"lower": sides[0] * scale, "upper": sides[1] * scale}
-        whitened = model.whitened(rows)
-        if model.facts.sandwich:
-            whitened = whitened @ model.facts.sandwich.root
-        of_mean = np.einsum("ij,ij->i", whitened, whitened)
-        unit = t_critical(self.level, test_df(model)) * model.residual_sd
-        single, mean = unit * np.sqrt(of_mean + 1 / weight), unit * np.sqrt(of_mean)
-        bounds = {"lower": -single, "upper": single}
-        return bounds | {"conf_low": -mean, "conf_high": mean} if self.confidence else bounds
-
-    def _usable(self, frame: pl.DataFrame, notes: _Notes) -> pl.DataFrame:
+    def _usable(self, frame: pl.DataFrame, found: _Notes) -> pl.DataFrame:
         """Notes each gap, and gives the frame with infinities made gaps too."""
         design = self.model.design
-        for name in input_formats(self.model):
+        for name in self.model.layout.predictors:
             if (lacks := gaps(column := frame[name])) is None:
                 continue
             if design.fill is None:
-                notes.refuse(lacks, gap_note(name))
+                found.refuse(lacks, notes.gap_note(name))
             elif name in design.numeric_predictors:
-                notes.add(lacks, gap_note(name, filled=True))
+                found.add(lacks, notes.gap_note(name, filled=True))
             if column.dtype.is_float() and (infinite := np.isinf(column.to_numpy())).any():
-                notes.refuse(infinite, Message("{column!r} is infinite", column=name))
+                found.refuse(infinite, Message("{column!r} is infinite", column=name))
                 frame = frame.with_columns(column.clone().scatter(np.flatnonzero(infinite), None))
+        for category, known in self.model.layout.categories.items():
+            # Training may have met these very numbers after they were widened to 64 bits.
+            if category.column and (column := frame[category.column]).dtype == pl.Float32:
+                wide = column.cast(pl.Float64)
+                if len({*level_codes(wide)[1]} & {*known}) > len(
+                    {*level_codes(column)[1]} & {*known}
+                ):
+                    frame = frame.with_columns(wide)
         return frame
 
-    def _note_doubts(self, frame: pl.DataFrame, rows: Encoded, notes: _Notes) -> None:
-        model = self.model
+    def _note_doubts(self, values: StepValues, found: _Notes) -> None:
+        model, rows, frame = self.model, values.rows, values.encoder.frame
         for factor, places in rows.undefined.items():
-            undefined = np.zeros(frame.height, bool)
+            undefined = np.zeros(rows.rows, bool)
             undefined[places] = True
-            notes.refuse(undefined & ~notes.refused, undefined_note(factor.label))
-        used = {factor for i in model.layout.terms for factor in model.design.terms[i].categories}
-        for factor, known in model.layout.levels.items():
-            if factor in used:
-                self._note_unseen(frame[factor.label], known, notes)
-        explained = notes.refused.copy()
-        for name, format in input_formats(model).items():
-            if name in model.ranges:
-                explained |= _note_range(frame[name], format, model.ranges[name], notes)
-        if (leverage := self.leverage.of(rows)) is not None:
-            unusual = (leverage > self.leverage.limit) & ~explained
-            notes.add(unusual, UNUSUAL_MIX)
-        notes.add(broken_relations(model, rows) & ~explained, BROKEN_RELATION)
+            found.refuse(undefined & ~found.refused, notes.undefined_note(factor.label))
+        for category, known in model.layout.categories.items():
+            self._note_levels(category, known, values.encoder, found)
+        explained = found.refused.copy()
+        for name in model.layout.predictors:
+            if ends := model.profile.ranges.get(name):
+                column = numbers(frame[name])
+                sides = column < ends[0], column > ends[1]
+                if (outside := sides[0] | sides[1]).any():
+                    for side, note in zip(sides, notes.range_notes(model, name), strict=True):
+                        found.add(side, note)
+                    explained |= outside
+        explained |= self._note_level_ranges(values.encoder, explained, found)
+        if ellipsoid := self.extent.ellipsoid:
+            unusual = ellipsoid.leverage(model.layout, rows) > ellipsoid.limit
+            found.add(unusual & ~explained, notes.UNUSUAL_MIX)
+        if relations := self.extent.relations:
+            broken = relations.broken(model.layout, rows) & ~explained[:, None]
+            first = np.where(broken.any(axis=1), broken.argmax(axis=1), -1)
+            for at in np.unique(first[first >= 0]).tolist():
+                found.add(first == at, notes.relation_note(model, relations, at))
 
-    def _note_unseen(self, column: pl.Series, known: list[str], notes: _Notes) -> None:
-        codes, names = level_codes(column)
+    def _note_levels(
+        self, category: Categorical, known: list[str], encoder: Encoder, found: _Notes
+    ) -> None:
+        codes, names = encoder.levels(category)
         unseen = set(names) - set(known)
-        if self.model.design.fill is None and column.has_nulls():
+        if self.model.design.fill is None and any(
+            encoder.frame[n].has_nulls() for n in category.columns
+        ):
             unseen.discard(MISSING_LEVEL)  # already noted as a gap
-        messages: list[Message | None] = []
-        for name in names:
-            close = nearest(name, known) if name in unseen and len(unseen) <= _SUGGESTIONS else None
-            if name not in unseen:
-                messages.append(None)
-            elif name == MISSING_LEVEL:
-                messages.append(gap_note(column.name))
-            elif close:
-                messages.append(
-                    Message(
-                        "{column!r} is {level!r}, which training never saw (it saw {nearest!r})",
-                        column=column.name,
-                        level=name,
-                        nearest=close,
-                    )
-                )
-            else:
-                messages.append(
-                    Message(
-                        "{column!r} is {level!r}, which training never saw",
-                        column=column.name,
-                        level=name,
-                    )
-                )
         if unseen:
-            notes.refuse_by_level(codes, messages)
+            near = known if len(unseen) <= _SUGGESTIONS else ()
+            reasons = [
+                notes.unseen_note(category.label, name, near) if name in unseen else None
+                for name in names
+            ]
+            found.refused |= found.add_by_level(codes, reasons)
+        if rare := self._rare[category]:
+            found.add_by_level(codes, list(map(rare.get, names)))
+
+    def _note_level_ranges(
+        self, encoder: Encoder, explained: np.ndarray, found: _Notes
+    ) -> np.ndarray:
+        noted = np.zeros(len(explained), bool)
+        for (column, category), ranges in self._level_ranges.items():
+            (codes, names), values = encoder.levels(category), numbers(encoder.frame[column])
+            ends = np.array([ranges.get(name, (np.nan, np.nan)) for name in names]).reshape(-1, 2)[
+                codes
+            ]
+            outside = ((values < ends[:, 0]) | (values > ends[:, 1])) & ~explained
+            if outside.any():
+                met = set(codes[outside].tolist())
+                messages = [
+                    notes.level_range_note(self.model, column, category.label, name)
+                    if at in met
+                    else None
+                    for at, name in enumerate(names)
+                ]
+                noted |= found.add_by_level(np.where(outside, codes, len(names)), [*messages, None])
+        return noted
 
 
-def _note_range(
-    column: pl.Series, format: ColumnFormat, bounds: tuple[float, float], notes: _Notes
-) -> np.ndarray:
-    values = numbers(column)
-    below, above = values < bounds[0], values > bounds[1]
-    for rows, note in zip((below, above), range_notes(column.name, format, bounds), strict=True):
-        notes.add(rows, note)
-    return below | above
+class StepValues(dict[str, np.ndarray]):
+    """The steps of a scoring plan on some rows, each worked out when it is first asked for."""
 
+    def __init__(
+        self, predictor: Predictor, frame: pl.DataFrame, centre: np.ndarray | None
+    ) -> None:
+        super().__init__({} if centre is None else {"centre": centre})
+        self._predictor, self._model = predictor, predictor.model
+        self.encoder = self._model.design.encoder(frame)
+        self.rows: Encoded = self._model.design.encoded(
+            self.encoder, self._model.layout.terms, target=False
+        )
 
-def gap_note(column: str, filled: bool = False) -> Message:
-    if filled:
-        return Message("{column!r} is missing, and was filled", column=column)
-    return Message("{column!r} is missing", column=column)
+    def __missing__(self, name: str) -> np.ndarray:
+        model, robust = self._model, self._predictor.robust
+        with np.errstate(invalid="ignore", over="ignore"):
+            if name == "centre":
+                values = model.layout.heights(self.rows, model.solution)
+                for places in self.rows.undefined.values():
+                    values[places] = np.nan
+            elif name == "doubt":
+                values = self._doubt(model.covariance)
+            elif name == "mean_doubt":
+                values = self._doubt(robust) if robust else self["doubt"]
+            else:
+                values = np.broadcast_to(
+                    evaluate(self._predictor.steps[name], self.leaf), self.rows.rows
+                )
+        self[name] = values
+        return values
 
+    def _doubt(self, covariance: Covariance | None) -> np.ndarray:
+        assert covariance is not None
+        matrix = self._model.layout.matrix(self.rows, covariance.origin)
+        return covariance.of_mean(matrix, self._model.residual_sd or 1.0)
 
-def undefined_note(term: str) -> Message:
-    return Message("{term!r} has no value", term=term)
-
-
-def range_notes(column: str, format: ColumnFormat, bounds: tuple[float, float]) -> list[Message]:
-    """For a value below the training rows' range, and for one above it."""
-    low, high = (shown_value(bound, format) for bound in bounds)
-    return [
-        Message(
-            "extrapolation: the smallest {column!r} in training was {value}",
-            column=column,
-            value=low,
-        ),
-        Message(
-            "extrapolation: the largest {column!r} in training was {value}",
-            column=column,
-            value=high,
-        ),
-    ]
-
-
-def shown_value(value: float, format: ColumnFormat) -> float | str:
-    """A column's value as its table had it: days since 1970 are a date again."""
-    if format.kind != "date":
-        return value
-    return level_name(datetime(1970, 1, 1) + timedelta(seconds=round(value * 86_400)))
+    def leaf(self, node: Node) -> np.ndarray:
+        if node.kind == "variable":
+            return self[node.value]
+        if node.kind == "level":
+            category, known = next(
+                pair for pair in self._model.layout.levels.items() if pair[0].column == node.value
+            )
+            codes, names = self.encoder.levels(category)
+            places = {level: at for at, level in enumerate(known)}
+            return np.array([places.get(name, 0) for name in names], int)[codes]
+        # Only the weights may be absent from new rows.
+        return (
+            self.encoder.leaf(node)
+            if node.value in self.encoder.frame.columns
+            else np.array(np.nan)
+        )
 
 
 class _Notes:
@@ -296,10 +299,12 @@ class _Notes:
         self.add(rows, message)
         self.refused |= rows
 
-    def refuse_by_level(self, codes: np.ndarray, messages: list[Message | None]) -> None:
-        texts = pl.Series([message and str(message) for message in messages], dtype=pl.String)
-        self._parts.append(texts.gather(codes))
-        self.refused |= self._parts[-1].is_not_null().to_numpy()
+    def add_by_level(self, codes: np.ndarray, messages: list[Message | None]) -> np.ndarray:
+        """Gives the rows that got a note."""
+        if any(messages):
+            texts = pl.Series([message and str(message) for message in messages], dtype=pl.String)
+            self._parts.append(texts.gather(codes))
+        return np.array([message is not None for message in messages], bool)[codes]
 
     def column(self) -> pl.Series:
         if not self._parts:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,15 +10,12 @@ import polars as pl
 from recta.design.matrix import shifted
 from recta.model.model import Model
 from recta.passes.rows import Rows
-
-#: A row is fitted exactly, whatever its target, when its leverage is within this of 1.
-FULL_LEVERAGE = 1e-9
-_CELLS_AT_ONCE = 2_000_000
+from recta.vcov.hc import FULL_LEVERAGE
 
 
 @dataclass(frozen=True)
 class RowFigures:
-    """Leverage and what rests on it are NaN for held-out rows, and for methods other than OLS."""
+    """Leverage and what rests on it are NaN for held-out rows, and for all but projections."""
 
     actual: np.ndarray
     residual: np.ndarray
@@ -36,33 +32,17 @@ class RowFigures:
         return RowFigures(*(values[rows] for values in vars(self).values()))
 
 
-def in_pieces(rows: Rows, width: int) -> Iterator[Rows]:
-    """Runs of rows whose whitened matrix is small, however many levels there are."""
-    step = max(_CELLS_AT_ONCE // max(width, 1), 256)
-    if len(rows) <= step:
-        yield rows
-        return
-    for start in range(0, len(rows), step):
-        yield rows.take(np.arange(start, min(start + step, len(rows))))
-
-
-def precisions(model: Model, rows: Rows) -> np.ndarray | float:
-    """Each row's weight, unless the weights are counts: each repeat then has a weight of 1."""
-    return rows.weights if model.options.weights and rows.weights is not None else 1.0
-
-
 def row_figures(model: Model, rows: Rows) -> RowFigures:
     assert rows.encoded.target is not None
     residual = model.line.residuals(rows.encoded)
     leverage = np.full(len(rows), np.nan)
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        standardised = residual * np.sqrt(precisions(model, rows)) / (model.residual_sd or np.nan)
-        if model.options.method == "ols":
-            whitened = (
-                model.whitened(part.encoded) for part in in_pieces(rows, model.layout.width)
-            )
+        standardised = residual * np.sqrt(rows.precisions) / (model.residual_sd or np.nan)
+        if model.estimator.is_projection:
+            fit, layout = model.least_squares, model.layout
+            whitened = (layout.whitened(part.encoded, fit) for part in rows.in_pieces(layout.width))
             leverage = np.concatenate([np.einsum("ij,ij->i", z, z) for z in whitened])
-            leverage *= precisions(model, rows)
+            leverage *= rows.precisions
             leverage[leverage > 1 - FULL_LEVERAGE] = 1.0
             if rows.test is not None:
                 leverage[rows.test] = np.nan
@@ -71,7 +51,7 @@ def row_figures(model: Model, rows: Rows) -> RowFigures:
         # When the other rows fit exactly, rounding decides the sign of what is left.
         studentised = standardised * np.sqrt((df - 1) / np.maximum(df - square, 1e-15 * df))
         studentised[np.isnan(leverage) | (df <= 1)] = np.nan
-        cooks = square * leverage / (1 - leverage) / model.trained.solution.df
+        cooks = square * leverage / (1 - leverage) / model.solution.df
     actual = shifted(rows.encoded.target, 0.0)
     return RowFigures(actual, residual, leverage, standardised, studentised, cooks)
 

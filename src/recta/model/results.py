@@ -24,17 +24,6 @@ def explained(residual: float, total: float) -> float | None:
 
 
 @dataclass(frozen=True)
-class Coefficient:
-    term: str
-    estimate: float | None
-    std_error: float | None
-    statistic: float | None
-    p_value: float | None
-    conf_low: float | None
-    conf_high: float | None
-
-
-@dataclass(frozen=True)
 class RowReport:
     read: int
     used: int
@@ -43,6 +32,18 @@ class RowReport:
         default_factory=dict
     )  #: rows dropped for lack of each column
     zero_weight: int = 0
+
+    def less(self, other: RowReport) -> RowReport:
+        """Without as many dropped rows as the other had."""
+        dropped = max(self.dropped - other.dropped, 0)
+        missing = dict(Counter(self.missing) - Counter(other.missing))
+        return RowReport(
+            self.used + dropped,
+            self.used,
+            dropped,
+            missing,
+            max(self.zero_weight - other.zero_weight, 0),
+        )
 
     def merge(self, other: RowReport) -> RowReport:
         return RowReport(
@@ -97,6 +98,31 @@ class CrossScores:
     baseline_rmse: float
     nested: bool  #: whether a choice of penalty or of terms was made again in each fold
     fold_rmse: list[float]
+    #: "random", "clusters" or "time". By time, each fold is scored by a fit on the earlier rows.
+    scheme: str = "random"
+    by: str | None = None  #: the column of the clusters or of the time
+
+
+@dataclass(frozen=True)
+class OriginalScores:
+    """Of a transformed target on held-out rows, in its own units."""
+
+    rmse: float
+    baseline_rmse: float
+
+
+@dataclass(frozen=True)
+class TermScores:
+    """A term's type II F test, its variance inflation, and its share of the explained variance."""
+
+    term: str
+    df: int
+    sum_of_squares: float | None
+    f_statistic: float | None
+    p_value: float | None
+    vif: float | None
+    vif_per_df: float | None
+    share: float | None
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,16 @@ class Pass(Generic[T]):
     step: Callable[[T | None, Rows], T | None]
     merge: Callable[[T, T], T]
 
+    @staticmethod
+    def mapping(
+        work: Callable[[Rows], T],
+        merge: Callable[[T, T], T] | None = None,
+        of: Callable[[Rows], Rows] = Rows.training,
+    ) -> Pass[T]:
+        """Without `merge`, the results merge by their own method."""
+        mapped = _Mapped(work, merge or _own_merge, of)
+        return Pass(mapped.step, mapped.merge)
+
     def over(self, batches: Iterable[tuple[Rows, RowCounts]]) -> tuple[T | None, RowCounts]:
         result, total = None, RowCounts()
         for rows, counts in batches:
@@ -56,20 +66,17 @@ class Engine(Protocol):
 class Dataset:
     def __init__(self, source: Source, reader: Reader, engine: Engine | None = None) -> None:
         self.source, self.reader, self.engine = source, reader, engine
-        self.counts = RowCounts()  #: as of the last pass
         self._kept: list[tuple[Rows, RowCounts]] | None = None
 
     def reading(self, **changes: Any) -> Dataset:
         """The same source with some fields of the Reader changed."""
         return Dataset(self.source, replace(self.reader, **changes), self.engine)
 
-    def run(self, work: Pass[T]) -> T | None:
-        """The pass's result, or None if no row is usable."""
+    def run(self, work: Pass[T]) -> tuple[T | None, RowCounts]:
+        """The pass's result, which is None if no row is usable, and the rows that it met."""
         if self.engine:
-            result, self.counts = self.engine.run(self.source, self.reader, work)
-        else:
-            result, self.counts = work.over(self.batches())
-        return result
+            return self.engine.run(self.source, self.reader, work)
+        return work.over(self.batches())
 
     def reduce(
         self,
@@ -78,8 +85,7 @@ class Dataset:
         of: Callable[[Rows], Rows] = Rows.training,
     ) -> T | None:
         """`work` on the training rows of each batch, or on those that `of` picks, merged."""
-        mapped = _Mapped(work, merge or _own_merge, of)
-        return self.run(Pass(mapped.step, mapped.merge))
+        return self.run(Pass.mapping(work, merge, of))[0]
 
     def batches(self) -> Iterator[tuple[Rows, RowCounts]]:
         if self._kept is not None:

@@ -1,4 +1,4 @@
-"""All the training rows in memory, for the one method that no summary can serve."""
+"""All the training rows in memory, for the methods that no summary can serve."""
 
 from __future__ import annotations
 
@@ -7,13 +7,18 @@ from functools import partial
 from operator import add
 
 import numpy as np
-import polars as pl
 
 from recta.core.pairs import Pair
 from recta.design.layout import Layout
-from recta.design.levels import level_codes
+from recta.design.matrix import shifted
+from recta.errors import RectaError
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
+from recta.solvers.ols import LeastSquares
+from recta.solvers.solution import Solution
+
+#: The most rows × (columns + 6) that are held, which take about 2.5 GB to fit.
+MAX_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -22,26 +27,47 @@ class HeldRows:
     y: np.ndarray | Pair
     weights: np.ndarray | None
     fold: np.ndarray | None
-    cluster: np.ndarray | None = None  #: a number that stands for each row's
 
-    def outside(self, fold: int) -> HeldRows:
-        kept = self.fold != fold
+    def among(self, folds: np.ndarray) -> HeldRows:
+        assert self.fold is not None
+        kept = np.isin(self.fold, folds)
         weights = None if self.weights is None else self.weights[kept]
         return HeldRows(self.X[kept], self.y[kept], weights, None)
 
+    def repeats_and_precisions(self, are_counts: bool) -> tuple[np.ndarray, np.ndarray]:
+        ones = np.ones(len(self.y))
+        weights = ones if self.weights is None else self.weights
+        return (weights, ones) if are_counts else (ones, weights)
 
-def hold(table: Dataset, layout: Layout, cluster: str | None) -> HeldRows:
-    parts = table.reduce(partial(_held, layout, cluster), add) or []
+    def residuals(self, line: Solution) -> np.ndarray:
+        return shifted(self.y, line.at_origin) - shifted(self.X, line.origin) @ line.slopes
+
+    def whitened(self, fit: LeastSquares) -> np.ndarray:
+        first = int(fit.has_intercept)
+        return shifted(self.X, fit.summary.shift[:-1]) @ fit.root[first:] + fit.root[:first].sum(
+            axis=0
+        )
+
+
+def most_rows(columns: int) -> int:
+    return MAX_CELLS // (columns + 6)
+
+
+def hold(dataset: Dataset, layout: Layout, rows: int) -> HeldRows:
+    if rows > most_rows(layout.width):
+        raise RectaError(
+            "This method holds every row in memory, and takes at most {most:,} rows of this "
+            "width. This table has {rows:,}. Fit a sample, or use least squares, which has no "
+            "such limit.",
+            most=most_rows(layout.width),
+            rows=rows,
+        )
+    parts = dataset.reduce(partial(_held, layout), add) or []
     return HeldRows(*map(_joined, zip(*parts, strict=True)))  # type: ignore[arg-type]
 
 
-def _held(layout: Layout, cluster: str | None, rows: Rows) -> list[tuple[object, ...]]:
-    keys = None
-    if cluster:
-        codes, names = level_codes(rows.frame[cluster])
-        keys = pl.Series(names).hash().to_numpy()[codes]
-    matrix = layout.exact_matrix(rows.encoded)
-    return [(matrix, rows.encoded.target, rows.weights, rows.fold, keys)]
+def _held(layout: Layout, rows: Rows) -> list[tuple[object, ...]]:
+    return [(layout.exact_matrix(rows.encoded), rows.encoded.target, rows.weights, rows.fold)]
 
 
 def _joined(parts: tuple[np.ndarray | Pair | None, ...]) -> np.ndarray | Pair | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from operator import add
 
@@ -20,7 +20,7 @@ from recta.design.syntax import Node
 from recta.errors import RectaError
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
-from recta.passes.splits import EXACT_SPLIT_ROWS, TimeSplit, scrambled
+from recta.passes.splits import EXACT_SPLIT_ROWS, scrambled
 
 #: Up to this many rows, knots are learnt from every one.
 LEARNT_ROWS = 200_000
@@ -68,12 +68,12 @@ def cluster_sizes(table: Dataset, column: str) -> Counter[str]:
     return table.reduce(partial(_level_sizes, column), add) or Counter()
 
 
-def time_split(table: Dataset, column: str, share: float) -> TimeSplit:
-    """The split that holds out the latest `share` of the rows, or as near as ties allow."""
+def time_starts(table: Dataset, column: str, shares: Iterable[float]) -> tuple[float, ...]:
+    """The moments from which each share of the rows is the latest, or as near as ties allow."""
     keep_one_in = 1 + count_rows(table) // EXACT_SPLIT_ROWS
     parts = table.reduce(partial(_times, column, keep_one_in), add)
     if not parts:
-        return TimeSplit(column, math.inf)
+        return (math.inf,)
     times = np.sort(np.concatenate(parts))
     starts = np.flatnonzero(times[1:] > times[:-1]) + 1
     if not len(starts):
@@ -81,8 +81,8 @@ def time_split(table: Dataset, column: str, share: float) -> TimeSplit:
             "Column {column!r} has one value throughout, so it cannot split the rows by time.",
             column=column,
         )
-    wanted = len(times) - math.ceil(share * len(times))
-    return TimeSplit(column, times[starts[np.abs(starts - wanted).argmin()]].item())
+    wanted = (len(times) - math.ceil(share * len(times)) for share in shares)
+    return tuple(sorted({times[starts[np.abs(starts - at).argmin()]].item() for at in wanted}))
 
 
 def _present_values(names: list[str], rows: Rows) -> list[Summary]:

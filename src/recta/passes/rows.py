@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -13,10 +13,10 @@ import polars as pl
 
 from recta.data.coalescing import coalesced
 from recta.data.source import Batch, Source, place
-from recta.design.arithmetic import numbers
 from recta.design.design import Design
-from recta.design.encoding import Encoded
+from recta.design.encoding import Encoded, Encoder
 from recta.design.transforms.base import Transform
+from recta.design.transforms.number import Number
 from recta.errors import RectaError
 from recta.messages import Message
 from recta.passes.splits import Folds, TestSplit
@@ -49,6 +49,24 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.position)
+
+    @property
+    def repeats(self) -> np.ndarray | float:
+        return self.weights if self.design.are_counts and self.weights is not None else 1.0
+
+    @property
+    def precisions(self) -> np.ndarray | float:
+        """Each row's weight, unless the weights are counts: each repeat then has a weight of 1."""
+        return 1.0 if self.design.are_counts or self.weights is None else self.weights
+
+    def in_pieces(self, width: int) -> Iterator[Rows]:
+        """Runs of rows of which a matrix this wide is small."""
+        step = rows_at_once(width)
+        if len(self) <= step:
+            yield self
+            return
+        for start in range(0, len(self), step):
+            yield self.take(np.arange(start, min(start + step, len(self))))
 
     def take(self, indices: np.ndarray) -> Rows:
         weights, test, fold = (
@@ -85,8 +103,6 @@ class Reader:
     """How a source's batches become Rows. Workers on other machines get a copy."""
 
     design: Design
-    weights: str | None = None
-    are_counts: bool = False
     labels: tuple[str, ...] = ()  #: further columns that a row must have, such as its cluster
     test: TestSplit | None = None
     folds: Folds | None = None
@@ -94,15 +110,18 @@ class Reader:
 
     @cached_property
     def columns(self) -> list[str]:
-        weights = [self.weights] if self.weights else []
-        return list(dict.fromkeys([*self.design.columns, *weights, *self.labels]))
+        return list(dict.fromkeys([*self.design.columns, *self.labels]))
 
     @cached_property
     def _optional(self) -> set[str]:
         """The columns that a row may lack, because they are filled."""
         if self.design.fill is None:
             return set()
-        return set(self.columns) - {*self.design.target.columns, self.weights, *self.labels}
+        return set(self.columns) - {
+            *self.design.target.columns,
+            *self.design.weight_columns,
+            *self.labels,
+        }
 
     def read(
         self, source: Source, before: RowCounts
@@ -142,8 +161,8 @@ class Reader:
                 missing[column.name] = int(np.count_nonzero(lacks))
                 dropped |= lacks
         zero_weight = 0
-        if self.weights:
-            rows = replace(rows, weights=self._checked_weights(rows))
+        if weights := self.design.weights:
+            rows = replace(rows, weights=self._checked_weights(rows, weights, dropped))
             zero_weight = int(np.count_nonzero((rows.weights == 0) & ~dropped))
             dropped |= rows.weights == 0
         if missing or zero_weight:
@@ -151,33 +170,39 @@ class Reader:
             rows = replace(rows, position=position[: len(rows)])
         return rows, RowCounts(height, len(rows), 0, missing, zero_weight)
 
-    def _checked_weights(self, rows: Rows) -> np.ndarray:
-        weights = numbers(rows.frame[str(self.weights)]).astype(float, copy=False)
+    def _checked_weights(self, rows: Rows, source: Number, dropped: np.ndarray) -> np.ndarray:
+        weights = Encoder(rows.frame).evaluate(source.expressions()[0]).astype(float, copy=False)
 
         def refuse(bad: np.ndarray, message: Callable[[Message], Message]) -> None:
             if bad.any():
                 raise RectaError(message(rows.place(np.flatnonzero(bad))))
 
+        if not source.column:
+            refuse(~np.isfinite(weights) & ~dropped, partial(undefined, source))
         refuse(
             (weights < 0) | (weights > HEAVIEST_WEIGHT),
             lambda place: Message(
                 "Column {column!r} is negative or above 1e100 in {place}, so it cannot weigh rows. "
                 "Correct it; 0 leaves a row out.",
-                column=self.weights,
+                column=source.label,
                 place=place,
             ),
         )
-        if self.are_counts:
+        if self.design.are_counts:
             refuse(
                 weights % 1 > 0,
                 lambda place: Message(
                     "Column {column!r} is not a whole number in {place}, so it cannot count "
                     "repeats. If it measures precision, use --weights.",
-                    column=self.weights,
+                    column=source.label,
                     place=place,
                 ),
             )
         return weights
+
+
+def rows_at_once(width: int) -> int:
+    return max(2_000_000 // max(width, 1), 256)
 
 
 def gaps(column: pl.Series) -> np.ndarray | None:

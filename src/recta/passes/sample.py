@@ -60,9 +60,9 @@ class Reservoir:
         threshold = min(self.threshold, self._cut(keys, self.seen + fresh.seen))
         taken = (runs[keys <= threshold, None] * RUN - first + np.arange(RUN)).ravel()
         taken = taken[(taken >= 0) & (taken < len(rows))]
-        if len(taken) < len(rows):
-            taken = np.union1d(taken, extreme) if len(extreme) else taken
-            rows = rows.take(taken)
+        if len(taken) < len(rows) and len(extreme):
+            taken = np.union1d(taken, extreme)
+        rows = rows.take(taken)  # a copy, so that the caller's arrays may change afterwards
         known = {
             "position": rows.position,
             "key": keys[rows.position // RUN - runs[0]],

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 import polars as pl
@@ -26,6 +26,8 @@ class TestSplit(Protocol):
 
 
 class Folds(Protocol):
+    scheme: ClassVar[str]
+
     @property
     def count(self) -> int: ...
 
@@ -71,6 +73,8 @@ class ClusterSplit:
 class RandomFolds:
     """Each run of `count` rows is dealt to the folds in a shuffled order, so they are balanced."""
 
+    scheme: ClassVar[str] = "random"
+
     def __init__(self, count: int, seed: int) -> None:
         self.count = count
         order = scrambled(np.arange(count * max(1, 16_384 // count)), seed).reshape(-1, count)
@@ -88,6 +92,8 @@ class RandomFolds:
 class ClusterFolds:
     """Whole clusters are dealt to the folds, the largest first, back and forth."""
 
+    scheme: ClassVar[str] = "clusters"
+
     def __init__(self, column: str, sizes: Mapping[str, int], count: int, seed: int) -> None:
         self.column, self.count = column, min(count, len(sizes))
         names = sorted(sizes)
@@ -101,6 +107,22 @@ class ClusterFolds:
     def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
         codes, names = level_codes(frame[self.column])
         return np.array([self._fold.get(name, 0) for name in names], int)[codes]
+
+
+@dataclass(frozen=True)
+class TimeFolds:
+    """Stretches of time, each scored by a fit on those before it. The first only trains."""
+
+    scheme: ClassVar[str] = "time"
+    column: str
+    starts: tuple[float, ...]  #: of each stretch but the first
+
+    @property
+    def count(self) -> int:
+        return len(self.starts) + 1
+
+    def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.starts, numbers(frame[self.column]), side="right")
 
 
 def scrambled(values: np.ndarray, seed: int) -> np.ndarray:

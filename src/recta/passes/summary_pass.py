@@ -9,10 +9,11 @@ import numpy as np
 from recta.design.arithmetic import numbers
 from recta.design.tally import Tally
 from recta.passes.dataset import Dataset, Pass
-from recta.passes.rows import Rows
+from recta.passes.rows import RowCounts, Rows
 from recta.passes.sample import Reservoir, extreme_rows, sample_limit
 
-Ranges = dict[str, tuple[float, float]]
+#: By column, or by column, category and level where that level has a slope of its own.
+Ranges = dict[str | tuple[str, str, str], tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Gathered:
         )
 
 
-def gather(table: Dataset, seed: int, threads: int | None) -> Gathered | None:
+def gather(table: Dataset, seed: int, threads: int | None) -> tuple[Gathered | None, RowCounts]:
     folds = table.reader.folds
     reservoir = Reservoir(sample_limit(len(table.reader.design.parts) + 1), seed)
     if table.engine:
@@ -57,7 +58,8 @@ class _Step:
 
     def __call__(self, so_far: Gathered | None, rows: Rows) -> Gathered:
         so_far = so_far or self.nothing
-        tally, ranges, extreme = None, {}, np.zeros(0, int)
+        ranges: Ranges = {}
+        tally, extreme = None, np.zeros(0, int)
         if len(training := rows.training()):
             groups = None if training.fold is None else (training.fold, self.folds)
             tally = Tally.of(training.encoded, training.weights, groups, self.threads)
@@ -80,11 +82,32 @@ def _merged(first: Tally | None, second: Tally | None) -> Tally | None:
 
 def _ranges(rows: Rows, tally: Tally) -> Ranges:
     design, dense = rows.design, tally.dense
-    ranges = {}
+    ranges: Ranges = {}
     for j, at in enumerate(design.dense_parts):
         if (column := design.terms[design.parts[at].term].column) and design.fill is None:
             ranges[column] = float(dense.minimum[j]), float(dense.maximum[j])
-    for name in design.numeric_predictors:
+    # A transformed target can be undone only if its own values allow it.
+    for name in (
+        *design.numeric_predictors,
+        *([] if design.target.column else design.target.columns),
+    ):
         if name not in ranges and not np.isnan(values := numbers(rows.frame[name])).all():
             ranges[name] = float(np.nanmin(values)), float(np.nanmax(values))
-    return ranges
+    return ranges | _level_ranges(rows)
+
+
+def _level_ranges(rows: Rows) -> Ranges:
+    design, ranges = rows.design, {}
+    for part, cells in rows.encoded.cells.items():
+        term = design.terms[design.parts[part].term]
+        if len(term.factors) == 2 and term.numbers and len(columns := term.numbers[0].columns) == 1:
+            values, ends = (
+                numbers(rows.frame[columns[0]]).astype(float, copy=False),
+                np.full((2, len(cells.levels)), np.nan),
+            )
+            np.fmin.at(ends[0], cells.codes, values)
+            np.fmax.at(ends[1], cells.codes, values)
+            for (level,), (low, high) in zip(cells.levels, ends.T.tolist(), strict=True):
+                if low <= high:
+                    ranges[columns[0], term.categories[0].label, level] = low, high
+    return ranges  # type: ignore[return-value]

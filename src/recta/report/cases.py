@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,20 +11,16 @@ import polars as pl
 from recta.design.arithmetic import numbers
 from recta.fitting.fitted import Fitted
 from recta.model.model import Model
-from recta.model.target_scale import undone_function
+from recta.model.plan import level_value
 
 
 def input_columns(model: Model) -> list[str]:
-    return model.design.predictors(model.layout.terms)
+    return model.layout.predictors
 
 
 def own_name(model: Model) -> str:
     """The target's name once its function is undone."""
-    target = model.design.target
-    if not undone_function(target):
-        return target.label
-    inner = target.expression.children[0]
-    return inner.value if inner.kind == "name" else target.label.partition("(")[2][:-1]
+    return model.target_scale.label
 
 
 def by_importance(fitted: Fitted) -> list[str]:
@@ -43,25 +38,8 @@ def categories(model: Model) -> dict[str, list[str]]:
 
 def commonest(model: Model, column: str) -> list[str]:
     """A category's levels, from the one with the most training rows down."""
-    rows: Counter[str] = Counter()
-    for (i, levels), size in zip(model.tally.keys, model.tally.sizes[0, :, 0], strict=True):
-        for factor, level in zip(model.design.parts[i].categories, levels, strict=True):
-            if factor.column == column:
-                rows[level] += size
+    rows = next(rows for category, rows in model.level_rows.items() if category.column == column)
     return [level for level, _ in rows.most_common()]
-
-
-def level_value(model: Model, column: str, level: str) -> float:
-    """The number that a level stands for, where a formula also does arithmetic with it."""
-    kind = model.design.formats[column].kind
-    if kind == "boolean":
-        return float(level == "true")
-    try:
-        if kind == "date":
-            return float((np.datetime64(level) - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
-        return float(level)
-    except ValueError:
-        return np.nan  # the level of the rows that lack a value
 
 
 def typical_case(fitted: Fitted) -> dict[str, float | str]:
@@ -70,7 +48,7 @@ def typical_case(fitted: Fitted) -> dict[str, float | str]:
     terms, levels = model.design.terms, categories(model)
     means = {
         terms[column.term].column: mean
-        for column, mean in zip(model.layout.columns, model.summary.mean().tolist(), strict=False)
+        for column, mean in zip(model.layout.columns, model.profile.mean.tolist(), strict=False)
     }
 
     def typical(name: str) -> float | str:
@@ -80,7 +58,7 @@ def typical_case(fitted: Fitted) -> dict[str, float | str]:
             return means[name]
         if fitted.evidence and len(known := fitted.evidence.rows.frame[name].drop_nulls()):
             return float(np.nanmean(numbers(known), dtype=float))
-        return sum(end / 2 for end in model.ranges.get(name, ()))
+        return sum(end / 2 for end in model.profile.ranges.get(name, ()))
 
     return {name: typical(name) for name in input_columns(model)}
 

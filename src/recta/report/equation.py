@@ -18,9 +18,9 @@ TOLERANCE = 2e-5
 
 def digits_needed(model: Model) -> list[int]:
     """For each coefficient. Terms that cancel, as a year's and the intercept do, need more."""
-    summary = model.summary
-    largest = np.maximum(-summary.minimum, summary.maximum)
-    spread = summary.spread()[-1] / math.sqrt(summary.weight) or largest[-1] or 1.0
+    profile = model.profile
+    largest = np.maximum(-profile.minimum, profile.maximum)
+    spread = profile.sd[-1] or largest[-1] or 1.0
     sizes = (
         np.abs(np.nan_to_num(model.estimates))
         * np.append(1.0, largest[:-1])[-len(model.estimates) :]

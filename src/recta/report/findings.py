@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 from recta.checks.influence import STRONG_COOKS_DISTANCE
 from recta.checks.undefined import FEW_CLUSTERS
 from recta.data.source import place
 from recta.design.syntax import Formula
+from recta.estimators.registry import ESTIMATORS
 from recta.fitting.fitted import Fitted
 from recta.messages import Message, Plural, Sentences, say
 from recta.model.results import Finding
+from recta.passes.held_rows import most_rows
 from recta.report.commands import command
 from recta.report.equation import combination
 from recta.report.numbers import figure, fixed, level, percent
@@ -34,9 +38,27 @@ class PhrasedFinding(Finding):
 def phrased(fitted: Fitted) -> list[PhrasedFinding]:
     found = []
     for finding in fitted.findings:
-        message, next_step = _WORDING[finding.code](fitted, **finding.evidence)
+        message, next_step = _worded(fitted, finding)
         found.append(PhrasedFinding(**vars(finding), message=str(message), command=next_step))
     return found
+
+
+def _worded(fitted: Fitted, finding: Finding) -> Worded:
+    """A model file of a later release may have findings, or evidence, that this one lacks."""
+    if wording := _WORDING.get(finding.code):
+        parameters, evidence = signature(wording).parameters, dict(finding.evidence)
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+            evidence = {key: value for key, value in evidence.items() if key in parameters}
+        if fitted.kept:
+            return wording(fitted, **evidence)
+        with suppress(LookupError, TypeError):
+            message, next_step = wording(fitted, **evidence)
+            str(message)
+            return message, next_step
+    return Message(
+        "The model has a finding, {code!r}, that only a later release of recta can explain.",
+        code=finding.code,
+    ), None
 
 
 def in_brief(findings: list[PhrasedFinding]) -> list[PhrasedFinding]:
@@ -69,7 +91,7 @@ def _rewritten(fitted: Fitted, left: str = "{}", added: str = "") -> str | None:
 
 
 def _suits_log(fitted: Fitted) -> bool:
-    return bool(fitted.model.design.target.column and fitted.model.summary.minimum[-1] > 0)
+    return bool(fitted.model.design.target.column and fitted.model.profile.minimum[-1] > 0)
 
 
 def _with_log(fitted: Fitted) -> str | None:
@@ -77,11 +99,11 @@ def _with_log(fitted: Fitted) -> str | None:
 
 
 def _with_method(fitted: Fitted, method: str) -> str | None:
-    from recta.solvers.quantile.regression import most_rows
-
-    model = fitted.model
-    too_long = method == "lad" and fitted.rows.used > most_rows(model.layout.width)
-    return None if too_long or model.options.method == method else command(fitted, method=method)
+    model, other = fitted.model, ESTIMATORS[method]
+    too_long = other.needs_rows and fitted.rows.used > most_rows(model.layout.width)
+    return (
+        None if too_long or isinstance(model.estimator, other) else command(fitted, method=method)
+    )
 
 
 def _places(rows: list[Mapping[str, Any]]) -> list[Message]:
@@ -139,8 +161,7 @@ def _unequal_variance(fitted: Fitted, term: str | None, ratio: float, p_value: f
             ratio=ratio,
             term=term,
         )
-    options = fitted.model.options
-    if options.is_plain and not options.is_robust:
+    if fitted.model.has_classical_errors:
         advice = Message("The usual standard errors mislead there; use robust ones (--se hc3).")
         return Sentences([evidence, advice]), command(fitted, se="hc3")
     advice = Message("Prediction intervals will be too narrow there, and too wide elsewhere.")
@@ -156,7 +177,7 @@ def _heavy_tails(fitted: Fitted, excess_kurtosis: float, beyond_three_sd: float)
         kurtosis=excess_kurtosis,
     )
     advice = Message("Check those rows, or fit the median, which they cannot pull (--method lad).")
-    if fitted.model.options.method == "lad":
+    if fitted.model.estimator.resists_outliers:
         advice = Message("They do not pull this fit, but check those rows.")
     return Sentences([evidence, advice]), _with_method(fitted, "lad")
 
@@ -336,7 +357,9 @@ def _overfitting(fitted: Fitted, **evidence: float) -> Worded:
     return message, _with_method(fitted, "lasso")
 
 
-def _redundant(fitted: Fitted, term: str, relation: Mapping[str, float]) -> Worded:
+def _redundant(fitted: Fitted, term: str, relation: Mapping[str, float] | None) -> Worded:
+    if relation is None:
+        return Message("{term!r} is redundant and has no estimate.", term=term), None
     if not relation:
         return Message(
             "{term!r} is 0 in every training row, so it has no estimate.", term=term
@@ -400,13 +423,13 @@ def _few_clusters(fitted: Fitted, clusters: int, slopes: int) -> Worded:
         n=clusters,
     )
     parts = [rough] if clusters < FEW_CLUSTERS else []
-    if slopes >= clusters and fitted.model.options.is_plain:
+    if slopes >= clusters and fitted.model.estimator.is_plain:
         parts.append(Message("An F test of {n:,} or more coefficients is undefined.", n=clusters))
     return Sentences(parts), None
 
 
 def _no_cross_validation(fitted: Fitted) -> Worded:
-    if fitted.model.options.is_tuned and fitted.model.options.folds == 2:
+    if fitted.model.estimator.is_tuned and fitted.model.options.folds == 2:
         message = Message(
             "There is no cross-validated error: choosing again inside each fold takes at least "
             "three folds."

@@ -9,23 +9,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recta.core.distributions import t_critical, t_tail
 from recta.fitting.compare import Compared, best
 from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted
 from recta.fitting.groups import Grouped
-from recta.fitting.options import PENALISED
-from recta.fitting.storage import plain
-from recta.inference.anova import inflation, term_tests
-from recta.inference.coefficients import has_tests
+from recta.fitting.storage.fields import plain
+from recta.inference.coefficients import t_tests
 from recta.inference.importance import standardised
 from recta.model.residuals import beside
 from recta.model.results import defined
 from recta.report.findings import phrased
 
 Record = dict[str, Any]
-
-_TEST_KEYS = ("sum_of_squares", "f_statistic", "p_value")
 
 
 def fit_record(fitted: Fitted) -> Record:
@@ -42,15 +37,17 @@ def fit_record(fitted: Fitted) -> Record:
     ]
     record = {
         "formula": model.formula,
-        "method": model.options.method,
-        "alpha": model.trained.alpha,
+        "method": model.estimator.name,
+        "alpha": model.estimate.alpha,
         "rows": vars(fitted.rows),
         "coefficients": coefficient_records(fitted),
         "train": asdict(fitted.train),
         "test": fitted.test and asdict(fitted.test),
         "cv": fitted.cv and asdict(fitted.cv),
+        "original": fitted.original and asdict(fitted.original),
+        "usual_miss": fitted.usual_miss,
         "pinball": fitted.pinball and asdict(fitted.pinball),
-        "path": path_records(fitted) if model.options.method in ("lars", "lasso") else None,
+        "path": path_records(fitted) if model.estimator.has_path else None,
         "terms": term_records(fitted),
         "importance": [asdict(importance) for importance in fitted.importances],
         "left_out": [asdict(left) for left in fitted.left_out],
@@ -66,41 +63,27 @@ def path_records(fitted: Fitted) -> list[Record]:
 
 def coefficient_records(fitted: Fitted) -> list[Record]:
     scaled = [None] * fitted.model.design.intercept + list(map(defined, standardised(fitted.model)))
-    return [vars(c) | {"standardised": s} for c, s in zip(fitted.coefficients, scaled, strict=True)]
+    return [
+        vars(c)
+        | {
+            "standardised": s,
+            "robust_std_error": c.robust_std_error,
+            "robust_p_value": c.robust_p_value,
+        }
+        for c, s in zip(fitted.coefficients, scaled, strict=True)
+    ]
 
 
 def term_records(fitted: Fitted) -> list[Record]:
-    """Terms that are judged together each show the share of their group."""
-    model = fitted.model
-    tests = term_tests(model) if has_tests(model) else {}
-    factors = {} if model.options.method in PENALISED else inflation(model)
-    shares = {term: found.share for found in fitted.importances for term in found.terms}
-    records = []
-    for i in model.layout.terms:
-        label, (whole, adjusted) = model.design.terms[i].label, factors.get(i, (None, None))
-        test = (
-            asdict(tests[i])
-            if tests
-            else {"df": len(model.layout.spans[i])} | dict.fromkeys(_TEST_KEYS)
-        )
-        records.append(
-            {
-                "term": label,
-                **test,
-                "vif": whole,
-                "vif_per_df": adjusted,
-                "share": shares.get(label),
-            }
-        )
-    return records
+    return [asdict(term) for term in fitted.terms]
 
 
 def model_record(fitted: Fitted) -> Record:
     model = fitted.model
     record = {
         "formula": model.formula,
-        "method": model.options.method,
-        "alpha": model.trained.alpha,
+        "method": model.estimator.name,
+        "alpha": model.estimate.alpha,
     }
     record |= asdict(fitted.train)
     for prefix, scores in (("cv", fitted.cv), ("test", fitted.test)):
@@ -118,7 +101,7 @@ def comparison_records(compared: Sequence[Compared]) -> list[Record]:
         {
             "formula": one.fitted.model.formula,
             "n": one.fitted.train.n,
-            "parameters": one.fitted.model.trained.solution.df,
+            "parameters": one.fitted.model.solution.df,
             **{key: getattr(one.fitted.train, key) for key in ("r2", "adj_r2", "aic", "bic")},
             "cv_rmse": one.fitted.cv and one.fitted.cv.rmse,
             "cv_r2": one.fitted.cv and one.fitted.cv.r2,
@@ -167,17 +150,9 @@ def group_frame(grouped: Grouped) -> pl.DataFrame:
 
 
 def group_records(grouped: Grouped) -> Iterator[Record]:
-    estimates, errors, df = grouped.estimates, grouped.std_errors, grouped.residual_df
-    statistics = estimates / np.where(errors > 0, errors, np.nan)
-    reach = np.array([t_critical(grouped.level, one) for one in df.tolist()])[:, None] * errors
-    columns = {
-        "estimate": estimates,
-        "std_error": errors,
-        "statistic": statistics,
-        "p_value": t_tail(statistics, df[:, None]),
-        "conf_low": estimates - reach,
-        "conf_high": estimates + reach,
-    }
+    columns = t_tests(
+        grouped.estimates, grouped.std_errors, grouped.residual_df[:, None], grouped.level
+    )
     figures = plain(np.stack(list(columns.values()), axis=2))
     scores = {
         key: plain(getattr(grouped, key))

@@ -13,7 +13,7 @@ from recta.fitting.compare import Compared
 from recta.fitting.describe import ColumnSummary, Described
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, number, printable, say
-from recta.model.prediction import shown_value
+from recta.model.notes import shown_value
 from recta.report.numbers import UNDEFINED, figure, fixed, level, p_value, percent
 from recta.report.records import comparison_records, term_records
 

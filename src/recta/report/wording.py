@@ -9,28 +9,13 @@ from recta.design.screening import LeftOut
 from recta.fitting.fitted import Fitted
 from recta.messages import Message, Plural, say
 from recta.model.results import RowReport
-from recta.model.target_scale import logarithm_base
 from recta.report.numbers import figure, fixed, level, percent
 
 
 def method_name(fitted: Fitted) -> str:
-    model = fitted.model
-    options, alpha = model.options, figure(model.trained.alpha)
-    names = {
-        "ols": Message("Least squares"),
-        "ridge": Message("Ridge regression, alpha {alpha}", alpha=alpha),
-        "lasso": Message("Lasso, alpha {alpha}", alpha=alpha),
-        "elastic-net": Message("Elastic net, alpha {alpha}", alpha=alpha),
-        "lars": Message("Least angle regression, alpha {alpha}", alpha=alpha),
-        "lad": Message("Least absolute deviations"),
-        "deming": Message(
-            "Deming regression, variance ratio {ratio}", ratio=options.variance_ratio or 1
-        ),
-    }
-    name = names[options.method]
-    if options.is_off_centre:
-        name = Message("Quantile regression at {quantile}", quantile=options.quantile)
-    if options.is_tuned and not options.select:
+    estimator = fitted.model.estimator
+    name = estimator.title(fitted.model.estimate)
+    if estimator.is_tuned and not estimator.chooses_terms:
         name = Message("{method} (chosen by cross-validation)", method=name)
     return str(name)
 
@@ -38,22 +23,11 @@ def method_name(fitted: Fitted) -> str:
 def errors_name(fitted: Fitted) -> str | None:
     """What kind the standard errors are, unless they are the usual ones or absent."""
     model = fitted.model
-    if model.clusters:
-        return say(
-            "Standard errors are robust to the {n:,} clusters of {column!r}.",
-            n=model.clusters,
-            column=model.options.cluster,
-        )
-    if model.facts.sandwich:
-        return say(
-            "Standard errors are robust to unequal variance ({kind}).",
-            kind=str(model.options.se).upper(),
-        )
-    if model.trained.standard_errors is None:
+    if model.covariance is None:
         return None
-    if model.options.method == "lad":
-        return say("Standard errors come from Powell's kernel sandwich.")
-    return say("Standard errors come from the jackknife.")
+    vcov = model.options.vcov
+    source = vcov.description(model.covariance) if vcov else model.estimator.errors_source
+    return str(source) if source else None
 
 
 def error_sentences(fitted: Fitted) -> list[str]:
@@ -64,7 +38,7 @@ def error_sentences(fitted: Fitted) -> list[str]:
             "Of unseen rows, {below} fall at or below the fit, where {quantile} should. Its "
             "pinball loss is {loss}; that of a constant would be {baseline}.",
             below=percent(pinball.below),
-            quantile=level(fitted.model.options.quantile or 0.5),
+            quantile=level(fitted.model.estimator.predicts_quantile or 0.5),
             loss=figure(pinball.loss),
             baseline=figure(pinball.baseline_loss),
         )
@@ -85,7 +59,7 @@ def error_sentences(fitted: Fitted) -> list[str]:
             error=figure(rmse),
         )
     sentences = [str(message)]
-    if (base := logarithm_base(target)) and rmse < 5:
+    if (base := fitted.model.target_scale.base) and rmse < 5:
         factor = math.pow(base, rmse)
         sentences.append(
             say("In the original units that is a factor of {factor}.", factor=fixed(factor, 2))

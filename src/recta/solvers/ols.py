@@ -28,7 +28,14 @@ class LeastSquares:
     do not. Arrays over the coefficients have the intercept first, if there is one.
     """
 
-    def __init__(self, summary: Summary, *, intercept: bool = True, targets: int = 1) -> None:
+    def __init__(
+        self,
+        summary: Summary,
+        *,
+        intercept: bool = True,
+        targets: int = 1,
+        growth_limit: float | None = None,
+    ) -> None:
         if not intercept:
             summary = summary.about(np.zeros(summary.width))
         self.summary, self.has_intercept, self.targets = summary, intercept, targets
@@ -43,7 +50,7 @@ class LeastSquares:
         stored = length + np.abs(self._shift) * np.sqrt(summary.weight)
         rounding = np.concatenate([[0.0], summary.rounding])[first:]
         self._noise = (REDUNDANT * length + rounding * stored)[: self.size]
-        self._elimination = Elimination(self._gram, self.size, self._noise)
+        self._elimination = Elimination(self._gram, self.size, self._noise, growth_limit)
         self.rank = len(self._elimination.kept)
         self._length = length
 

@@ -10,11 +10,9 @@ import numpy as np
 
 from recta.design.terms import find_column
 from recta.fitting.fitted import Fitted
-from recta.inference.coefficients import has_tests
 from recta.messages import say
 from recta.model.model import Model
-from recta.model.prediction import Predictor
-from recta.model.target_scale import has_own_median, own_units
+from recta.model.outputs import RESULTS, has_median
 from recta.report import cases
 from recta.report.charts import style
 from recta.report.charts.panel import HEIGHT, ChartOptions, Panel, UnsuitedError, height_for
@@ -41,9 +39,10 @@ class _Curve:
 
     @staticmethod
     def along(
-        model: Model, column: str, others: dict[str, Any], points: Points | None = None
+        fitted: Fitted, column: str, others: dict[str, Any], points: Points | None = None
     ) -> _Curve:
         """With `points`, it goes on past the training rows as far as the test rows do."""
+        model = fitted.model
         if levels := cases.categories(model).get(column):
             shown = set(cases.commonest(model, column)[:MOST_LEVELS])
             x = np.array([name for name in levels if name in shown])
@@ -52,7 +51,7 @@ class _Curve:
             if points and not points.trains.all():
                 reached = np.append(x, points.numbers(column))
                 x = np.linspace(np.nanmin(reached), np.nanmax(reached), _STEPS)
-        found = _fitted_at(model, others | {column: x})
+        found = _fitted_at(fitted, others | {column: x})
         y = {name: v for name, v in found.items() if name == "centre" or np.isfinite(v).any()}
         return _Curve(model, column, x, y)
 
@@ -61,8 +60,9 @@ class _Curve:
         return self.x.dtype.kind == "U"
 
     def in_own_units(self) -> _Curve:
-        target = self.model.design.target
-        return replace(self, y={name: own_units(target, v) for name, v in self.y.items()})
+        return replace(
+            self, y={name: self.model.target_scale.own_units(v) for name, v in self.y.items()}
+        )
 
     def values(self, points: Points) -> np.ndarray:
         return points.levels(self.column) if self.has_levels else points.numbers(self.column)
@@ -116,7 +116,7 @@ def line(fitted: Fitted, request: ChartOptions) -> list[Panel]:
             "Try --kind effects."
         )
     points, note = points_if_any(fitted)
-    curve = _Curve.along(model, columns[0], {}, points).in_own_units()
+    curve = _Curve.along(fitted, columns[0], {}, points).in_own_units()
     if "conf_low" in curve.y:
         caption = say(
             "The darker band is the doubt about the fit itself. The paler band is where a new row "
@@ -147,13 +147,13 @@ def _draw_line(curve: _Curve, points: Points | None, sets: Sets, ax: Any) -> Non
     looks = {True: {}, False: {"colour": style.RED, "shape": "^"}}
     for trains in sets:
         if points and (among := points.trains == trains).any():
-            x, y = curve.values(points), own_units(model.design.target, points.figures.actual)
+            x, y = curve.values(points), model.target_scale.own_units(points.figures.actual)
             drawn = curve.scatter(ax, x[among], y[among], **looks[trains])
             if not among.all() and len(sets) > 1:
                 entries[drawn] = say("Training rows") if trains else say("Test rows")
-    name = say("Fitted median") if has_own_median(model) else say("Fit")
-    if model.options.is_off_centre:
-        name = say("Quantile {quantile}", quantile=model.options.quantile)
+    name = say("Fitted median") if has_median(model) else say("Fit")
+    if model.estimator.is_off_centre:
+        name = say("Quantile {quantile}", quantile=model.estimator.predicts_quantile)
     entries[curve.trace(ax)] = name
     share = level(model.options.level)
     if "conf_low" in curve.y:
@@ -178,13 +178,13 @@ def _line_for_each_level(
         for name, (colour, dashes, shape) in zip(
             cases.categories(model)[category], looks, strict=False
         ):
-            curve = _Curve.along(model, column, {category: name}, points).in_own_units()
+            curve = _Curve.along(fitted, column, {category: name}, points).in_own_units()
             if "conf_low" in curve.y:
                 curve.shade(ax, "conf_low", "conf_high", colour, 0.15)
             key = [curve.trace(ax, colour, dashes)]
             if points:
                 among = (points.levels(category) == name) & np.isin(points.trains, sets)
-                x, y = curve.values(points), own_units(model.design.target, points.figures.actual)
+                x, y = curve.values(points), model.target_scale.own_units(points.figures.actual)
                 look = {"colour": colour, "shape": shape, "crowd": len(x)}
                 key.append(curve.scatter(ax, x[among], y[among], **look))
             entries[tuple(key)] = short(name, 20)
@@ -206,20 +206,22 @@ def _line_for_each_level(
 
 def plane(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = fitted.model
-    columns, target = cases.input_columns(model), model.design.target
+    columns = cases.input_columns(model)
     if len(columns) != 2 or cases.categories(model):
         raise UnsuitedError("The plane needs exactly two numeric predictors. Try --kind effects.")
     points, note = points_if_any(fitted)
     mesh = np.meshgrid(*(_grid(model, name, 13) for name in columns))
     flat = {name: values.ravel() for name, values in zip(columns, mesh, strict=True)}
-    surface = own_units(target, _fitted_at(model, flat)["centre"]).reshape(mesh[0].shape)
+    surface = model.target_scale.own_units(_fitted_at(fitted, flat)["centre"]).reshape(
+        mesh[0].shape
+    )
 
     def draw(ax: Any) -> None:
         look = {"color": style.SKY, "edgecolor": style.BLUE, "linewidth": 0.2, "shade": False}
         ax.plot_surface(*mesh, surface, alpha=0.25, **look)
         if points:
             xyz = np.array(
-                [*map(points.numbers, columns), own_units(target, points.figures.actual)]
+                [*map(points.numbers, columns), model.target_scale.own_units(points.figures.actual)]
             )
             above = points.figures.residual >= 0
             under = style.dots(ax, *xyz[:, ~above], colour=style.RED, shape="v")
@@ -257,19 +259,19 @@ def effects(fitted: Fitted, request: ChartOptions) -> list[Panel]:
         columns = [find_column(request.column, columns)]
     typical = cases.typical_case(fitted)
     points, note = points_if_any(fitted)
-    return [_effect(fitted.model, name, typical, points, note) for name in columns[: request.room]]
+    return [_effect(fitted, name, typical, points, note) for name in columns[: request.room]]
 
 
 def _effect(
-    model: Model, column: str, typical: dict[str, Any], points: Points | None, note: str | None
+    fitted: Fitted, column: str, typical: dict[str, Any], points: Points | None, note: str | None
 ) -> Panel:
     """Partial residuals about the fit with the other columns held (Breheny and Burchett 2017)."""
-    curve = _Curve.along(model, column, typical)
+    model, curve = fitted.model, _Curve.along(fitted, column, typical)
 
     def draw(ax: Any) -> None:
         if points:
             x, residuals = curve.values(points)[points.trains], points.figures.residual
-            centre = _fitted_at(model, typical | {column: x})["centre"]
+            centre = _fitted_at(fitted, typical | {column: x})["centre"]
             curve.scatter(ax, x, centre + residuals[points.trains])
         if "conf_low" in curve.y:
             curve.shade(ax, "conf_low", "conf_high", style.INK, 0.16)
@@ -291,15 +293,19 @@ def _against(model: Model, columns: str | list[str]) -> str:
     return say("{target} against {columns}", target=short(cases.own_name(model)), columns=named)
 
 
-def _fitted_at(model: Model, columns: dict[str, Any]) -> dict[str, np.ndarray]:
-    predictor = Predictor(model, confidence=has_tests(model))
-    return predictor.on_fitted_scale(cases.frame_of(model, columns))
+def _fitted_at(fitted: Fitted, columns: dict[str, Any]) -> dict[str, np.ndarray]:
+    """The centre and the bounds, on the scale that was fitted."""
+    model = fitted.model
+    predictor = fitted.predictor(confidence=model.has_tests)
+    values = predictor.values(cases.frame_of(model, columns))
+    bounds = (name for name in RESULTS if f"fitted_{name}" in predictor.steps)
+    return {"centre": values["centre"]} | {name: values[f"fitted_{name}"] for name in bounds}
 
 
 def _grid(model: Model, column: str, steps: int) -> np.ndarray:
-    return np.linspace(*model.ranges.get(column, (0.0, 0.0)), steps)
+    return np.linspace(*model.profile.ranges.get(column, (0.0, 0.0)), steps)
 
 
 def _mark_dates(axis: Any, model: Model, column: str, drawn: np.ndarray) -> None:
-    if model.design.formats[column].kind == "date" and column in model.ranges:
+    if model.design.formats[column].kind == "date" and column in model.profile.ranges:
         style.date_ticks(axis, drawn.min(), drawn.max())

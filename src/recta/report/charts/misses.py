@@ -107,7 +107,7 @@ def qq(fitted: Fitted, request: ChartOptions) -> list[Panel]:
 
 
 def influence(fitted: Fitted, request: ChartOptions) -> list[Panel]:
-    if fitted.model.options.method != "ols":
+    if not fitted.model.estimator.is_projection:
         raise UnsuitedError("Leverage and influence belong to least squares (--method ols).")
     points, size = _standardised(fitted)
     leverage, cooks = points.figures.leverage, points.figures.cooks_distance
@@ -118,7 +118,7 @@ def influence(fitted: Fitted, request: ChartOptions) -> list[Panel]:
         points.name_notable(ax, leverage, size, cooks * fitted.model.n / 4)
         ax.set(xlim=(0, 1.06 * leverage[np.isfinite(size)].max() or 1), ylim=ax.get_ylim())
         h = np.linspace(0, min(ax.get_xlim()[1], 1), 100)[1:]
-        reach = np.sqrt(0.5 * fitted.model.trained.solution.df * (1 - h) / h)
+        reach = np.sqrt(0.5 * fitted.model.solution.df * (1 - h) / h)
         ax.plot(h, reach, h, -reach, **style.guide())
         style.label(ax, say("Leverage"), say("Standardised residual"))
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from recta.checks.evidence import Evidence
 from recta.data.source import place
 from recta.design.arithmetic import numbers
 from recta.design.levels import level_codes
 from recta.fitting.fitted import Fitted
 from recta.messages import say
+from recta.model.evidence import Evidence
 from recta.passes.sample import extreme_rows
 from recta.report.charts import style
 from recta.report.charts.panel import UnsuitedError

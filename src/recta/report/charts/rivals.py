@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from recta.checks.evidence import Evidence
 from recta.design.matrix import shifted
 from recta.errors import RectaError
 from recta.fitting.fitted import Fitted
 from recta.messages import say
+from recta.model.evidence import Evidence
 from recta.report.charts import style
 from recta.report.charts.panel import HEIGHT, ChartOptions, Panel, UnsuitedError
 from recta.report.charts.points import Points
@@ -21,23 +21,23 @@ from recta.solvers.solution import Solution
 
 def lines(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model, layout = fitted.model, fitted.model.layout
-    if layout.width != 1 or layout.columns[0].levels or not model.summary.spread()[0]:
+    if layout.width != 1 or layout.columns[0].levels or not model.profile.spread[0]:
         raise UnsuitedError("The three lines need one numeric term that varies, as in y ~ x.")
     points, term = Points(fitted), layout.columns[0].term
     x = shifted(points.evidence.rows.encoded.dense[layout.columns[0].part], 0.0)
-    ratio = model.options.variance_ratio or 1.0
+    ratio = getattr(model.estimator, "ratio", 1.0)
     solutions = {
         say("Least squares"): model.least_squares.solution(),
         say("Least absolute deviations"): _median_line(points.evidence, x),
     }
     with suppress(RectaError):  # Deming's line may be vertical
-        found = deming(model.summary, ratio, intercept=model.design.intercept)
+        found = deming(model.least_squares.summary, ratio, intercept=model.design.intercept)
         solutions[say("Deming, ratio {ratio}", ratio=ratio)] = found
 
     def draw(ax: Any) -> None:
         shown = points.trains
         style.dots(ax, x[points.places][shown], points.figures.actual[shown], colour=style.MUTED)
-        ends = np.array([model.summary.minimum[0], model.summary.maximum[0]])
+        ends = np.array([model.profile.minimum[0], model.profile.maximum[0]])
         entries = {}
         for at, (name, line) in enumerate(solutions.items()):
             y = line.at_origin + (ends - line.origin) * line.slopes
@@ -61,8 +61,8 @@ def _median_line(evidence: Evidence, x: np.ndarray) -> Solution:
     from recta.solvers.quantile.regression import fit_quantile
 
     model, rows, weights = evidence.model, evidence.typical, evidence.rows.weights
-    if model.options.method == "lad" and model.options.quantile in (None, 0.5):
-        return model.trained.solution
+    if model.estimator.predicts_quantile == 0.5:
+        return model.solution
     return fit_quantile(
         x[rows, None],
         evidence.figures.actual[rows],

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from recta.estimators.penalised import PenalisedEstimator
 from recta.fitting.fitted import Fitted
-from recta.fitting.options import PENALISED
 from recta.messages import number, say
-from recta.model.methods import penalty_of
 from recta.model.model import Model
 from recta.report.charts import style
 from recta.report.charts.panel import HEIGHT, ChartOptions, Panel, UnsuitedError
@@ -22,12 +21,14 @@ _MOST_PATHS = 40
 
 def path(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = _penalised(fitted)
-    penalty, summary = penalty_of(model.layout, model.options), model.summary
-    tuning = model.trained.tuning
+    if not isinstance(model.estimator, PenalisedEstimator) or model.sums is None:
+        raise UnsuitedError("This chart needs the model's sums, which are in its companion file.")
+    penalty, summary = model.estimator.penalty(model.design.intercept), model.sums.summary
+    tuning = model.estimate.tuning
     alphas = tuning.alphas if tuning else penalty.grid(summary)
     spread = summary.spread()
     slopes = penalty.path(summary, alphas).slopes * spread[:-1] / spread[-1]
-    chosen = np.abs(model.trained.solution.slopes * spread[:-1])
+    chosen = np.abs(model.solution.slopes * spread[:-1])
     order = np.lexsort([-np.abs(slopes).max(axis=0), -chosen])[:_MOST_PATHS].tolist()
 
     def draw(ax: Any) -> None:
@@ -52,7 +53,7 @@ def path(fitted: Fitted, request: ChartOptions) -> list[Panel]:
 
 def validation(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = _penalised(fitted)
-    if (tuning := model.trained.tuning) is None:
+    if (tuning := model.estimate.tuning) is None:
         raise UnsuitedError(
             "There is a validation curve only while cross-validation chooses the penalty. "
             "Fit again without --alpha."
@@ -78,19 +79,19 @@ def validation(fitted: Fitted, request: ChartOptions) -> list[Panel]:
 
 def _penalised(fitted: Fitted) -> Model:
     model = fitted.model
-    if model.options.method not in PENALISED:
+    if not model.estimator.is_penalised:
         raise UnsuitedError(
             "This chart needs a penalty: --method ridge, lasso, elastic-net or lars."
         )
-    if not (model.layout.width and model.summary.spread()[-1]):
+    if not (model.layout.width and model.profile.spread[-1]):
         raise UnsuitedError("The model has no slopes to draw.")
     return model
 
 
 def _along_alpha(ax: Any, model: Model, name: str) -> None:
     """x is the logarithm of alpha, which labels it."""
-    if model.trained.alpha:
-        ax.axvline(math.log10(model.trained.alpha), **style.guide())
+    if model.estimate.alpha:
+        ax.axvline(math.log10(model.estimate.alpha), **style.guide())
     low, high = ax.get_xlim()
     powers = [k for k in MaxNLocator(6, integer=True).tick_values(low, high) if low <= k <= high]
     style.name_ticks(ax.xaxis, [number(float(10.0**k), ",g") for k in powers], powers)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -26,7 +25,7 @@ def coefficients(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     terms, columns = model.design.terms, model.layout.columns
     found = fitted.coefficients[model.design.intercept :]
     values = np.array([[c.estimate, c.conf_low, c.conf_high] for c in found], float).reshape(-1, 3)
-    deviations = model.summary.spread()[:-1] / math.sqrt(model.summary.weight)
+    deviations = model.profile.sd[:-1]
     known = np.flatnonzero(np.isfinite(values[:, 0]))
     if not len(known):
         raise UnsuitedError("The model has no slopes to draw.")
@@ -100,9 +99,11 @@ def importance(fitted: Fitted, request: ChartOptions) -> list[Panel]:
 
 def correlations(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = fitted.model
+    if model.sums is None:
+        raise UnsuitedError("This chart needs the model's sums, which are in its companion file.")
     places = [j for j, column in enumerate(model.layout.columns) if not column.levels]
     names = [*(model.layout.columns[j].name for j in places), model.design.target.label]
-    matrix = model.summary.select([*places, model.layout.width]).correlation()
+    matrix = model.sums.summary.select([*places, model.layout.width]).correlation()
     return [_heat_map(names, matrix, len(places))]
 
 

@@ -26,10 +26,7 @@ def of_several(work: Work) -> list[Step]:
         Step(
             say("The gradient"),
             [
-                say(
-                    "Least squares makes J, half the sum of the squared misses, least. Its "
-                    "gradient holds one partial derivative for each coefficient."
-                ),
+                str(work.model.estimator.objective(work.model.estimate).explanation),
                 Equality("J", f"½ {work.sum}(ŷ − y)²", f"½ {error}{cross[1:]}{error}"),
                 Equality("∇J", cross + error),
             ],
@@ -47,52 +44,23 @@ def of_several(work: Work) -> list[Step]:
 
 
 def of_another_method(work: Work) -> list[Step]:
-    options, squares = work.model.options, f"{work.sum}(y − ŷ)²"
-    mean_square = Fraction(squares, f"(2{work.n})")
-    sizes, ridge = "Σ|sⱼwⱼ|", "Σ(sⱼwⱼ)²"
-    alpha = Equality("α", verbatim(work.model.trained.alpha))
-    penalty = say(
-        "To the squared misses it adds a penalty on the slopes, but not on the intercept. "
-        "Each slope is multiplied by s, its column's standard deviation, so that units do not "
-        "matter."
+    objective = work.model.estimator.objective(work.model.estimate)
+
+    def filled(text: str) -> str:
+        return text.format(sum=work.sum, n=work.n)
+
+    formula = tuple(
+        filled(one) if isinstance(one, str) else Fraction(*map(filled, one))
+        for one in objective.formula
     )
-    parts: list[str | Equality | TextTable]
-    if options.method == "ridge":
-        parts = [penalty, Equality("J", f"{squares} + α {ridge}"), alpha]
-    elif options.method == "elastic-net":
-        mixed = (mean_square, f" + αρ {sizes} + ", Fraction("α(1 − ρ)", "2"), f" {ridge}")
-        ratio = verbatim(0.5 if options.l1_ratio is None else options.l1_ratio)
-        parts = [penalty, Equality("J", mixed), alpha, Equality("ρ", ratio)]
-    elif options.method == "lad":
-        parts = [
-            say(
-                "It adds up the sizes of the misses instead of their squares: τ times each "
-                "miss above the line, and 1 − τ times each one below."
-            ),
-            Equality("J", f"{work.sum}max(τ(y − ŷ), (1 − τ)(ŷ − y))"),
-            Equality("τ", verbatim(options.quantile or 0.5)),
-        ]
-    elif options.method == "deming":
-        parts = [
-            say(
-                "It allows for error in the predictors too, so it measures each miss on a "
-                "slant. δ is the variance ratio, and the sum below the bar is over the slopes."
-            ),
-            Equality("J", Fraction(squares, "(δ + Σwⱼ²)")),
-            Equality("δ", verbatim(options.variance_ratio or 1.0)),
-        ]
-    else:
-        parts = [penalty, Equality("J", (mean_square, f" + α {sizes}")), alpha]
-    ending = say("These are the coefficients that make J least.")
-    if options.method == "lars":
-        ending = say(
-            "Least angle regression follows the minimum of J as α fades, except that it "
-            "never drops a column. These are its coefficients at this α."
-        )
+    constants = (Equality(name, verbatim(value)) for name, value in objective.constants.items())
     return [
         _columns(work),
-        Step(say("What the method makes least"), parts),
-        Step(say("The solution"), [ending, _solution(work)]),
+        Step(
+            say("What the method makes least"),
+            [str(objective.explanation), Equality("J", formula), *constants],
+        ),
+        Step(say("The solution"), [str(objective.ending), _solution(work)]),
     ]
 
 

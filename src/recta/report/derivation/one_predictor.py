@@ -17,8 +17,8 @@ def of_one_predictor(work: Work) -> list[Step]:
     (count, sx, sy), (_, sxx, sxy) = work.sums([0])[:2]
     sums = {n: count, f"{total}x": sx, f"{total}y": sy, f"{total}x²": sxx, f"{total}xy": sxy}
     c, sx_, sy_, sxx_, sxy_ = (written(value, 12) for value in sums.values())
-    mean_x, mean_y = (verbatim(mean, max(work.digits)) for mean in model.summary.mean())
-    variance = Decimal(model.summary.spread()[0]) ** 2 / work.weight
+    mean_x, mean_y = (verbatim(mean, max(work.digits)) for mean in model.profile.mean)
+    variance = Decimal(model.profile.spread[0]) ** 2 / work.weight
     covariance = variance * Decimal(model.estimates[1])
     a, b = map(Verbatim, work.estimates)
     distances = say(

@@ -18,7 +18,7 @@ from recta.report.tables import TextTable
 def derivation(fitted: Fitted, full: bool = False, with_rows: bool = True) -> list[Step]:
     """`with_rows` allows some of the table's own rows to be shown."""
     work, model = Work(fitted, full, with_rows), fitted.model
-    if model.options.method != "ols":
+    if not (model.estimator.is_projection and model.sums):
         steps = of_another_method(work)
     elif model.design.intercept and model.layout.width == 1 and model.least_squares.rank == 2:
         steps = of_one_predictor(work)
@@ -50,8 +50,8 @@ def derivation_record(steps: list[Step]) -> list[dict[str, Any]]:
 
 def _scores(work: Work) -> Step:
     model, train, total = work.model, work.fitted.train, work.sum
-    missed = Decimal(model.residual_length) ** 2
-    spread = Decimal(model.summary.spread(centred=model.design.intercept)[-1]) ** 2
+    missed = Decimal(model.profile.residual_norm) ** 2
+    spread = Decimal(model.profile.total_norm(centred=model.design.intercept)) ** 2
     squares = f"{total}(y − ŷ)²"
     if not spread:
         meaning = say("The target does not vary, so R² would divide by zero.")

@@ -43,7 +43,7 @@ class Work:
         self.weights = self.model.options.row_weights
         #: With weights, each sum gains a factor p, and each product of matrices a P.
         self.sum, self.cross, self.n = ("Σp·", "XᵀP", "Σp") if self.weights else ("Σ", "Xᵀ", "n")
-        self.weight = Decimal(self.model.summary.weight)
+        self.weight = Decimal(self.model.profile.weight)
         self.estimates = list(map(written, self.model.estimates, self.digits))
 
     @cached_property
@@ -66,7 +66,7 @@ class Work:
 
     @property
     def count(self) -> int:
-        return int(self.model.summary.count)
+        return self.model.profile.rows
 
     def first_rows(self) -> np.ndarray:
         """The model's columns and then the target, if the whole table is at hand."""
@@ -79,7 +79,7 @@ class Work:
 
     def sums(self, columns: list[int]) -> list[list[Decimal]]:
         """The sums of products of the ones, some columns and the target, but not its own row."""
-        summary = self.model.summary.select([*columns, self.model.layout.width])
+        summary = self.model.least_squares.summary.select([*columns, self.model.layout.width])
         summary = summary.about(np.zeros(summary.width))
         products = summary.products.high
         size = np.sqrt(products.diagonal())

@@ -28,7 +28,10 @@ _MOST_EFFECTS = 4
 
 def page(fitted: Fitted) -> str:
     model, (lead, groups) = fitted.model, _panels(fitted)
-    style, script = asset("parts.css") + asset("page.css"), asset("calculator.js")
+    style, script = (
+        asset("parts.css") + asset("page.css"),
+        asset("interpreter.js") + asset("calculator.js"),
+    )
     headings = {
         "care": say("What to be careful of"),
         "calculator": say("Predict a new case"),

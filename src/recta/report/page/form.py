@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from recta.fitting.fitted import Fitted
+from recta.fitting.withholding import shareable
 from recta.messages import Plural, number, printable, say
-from recta.model.extrapolation import relation_tests
+from recta.model import plan
 from recta.model.model import Model
-from recta.model.prediction import Predictor, shown_value
-from recta.model.target_scale import has_own_median
+from recta.model.notes import shown_value
+from recta.model.outputs import has_median
 from recta.report import cases
 from recta.report.numbers import figure, level
 from recta.report.page import calculator
@@ -33,26 +34,26 @@ class Field:
 
 
 def form(fitted: Fitted) -> dict[str, Any]:
-    model = fitted.model
+    model, public = fitted.model, shareable(fitted)
     if not calculator.fits_in_a_page(model):
         why = say(
             "This model is too large for a calculator in the page. Save it with --save, and use "
             "`recta predict`."
         )
         return {"about": why}
-    names, choices, start = calculator.inputs(model), calculator.choices(model), _start(fitted)
+    names, choices, start = plan.inputs(model), plan.choices(model), _start(public)
     fields = [
         _field(model, place, name, start.get(name), choices.get(name))
         for place, name in enumerate(names)
     ]
-    leading = {*cases.by_importance(fitted)[:_OPEN_FIELDS], model.options.weights}
+    leading = {*cases.by_importance(fitted)[:_OPEN_FIELDS], *model.design.weight_columns}
     folded = [one for one in fields if names[one.place] not in leading]
-    data = calculator.as_data(model)
+    data = calculator.as_data(public.predictor())
     results = {"prediction": say("Predicted {target}", target=cases.own_name(model))}
-    if has_own_median(model):
+    if has_median(model):
         results["median"] = say("Median")
     about = [say("Type a case to get what `recta predict` would say. It starts at typical values.")]
-    if data["interval"]:
+    if data["has_interval"]:
         share = level(model.options.level)
         results["lower"] = say("{level} low", level=share)
         results["upper"] = say("{level} high", level=share)
@@ -76,7 +77,7 @@ def _field(
     if choices or isinstance(start, str):
         chosen = start if isinstance(start, str) else str(start >= 0.5).lower()
         return Field(place, label, chosen, choices=choices or [])
-    format, ends = model.design.formats[name], model.ranges.get(name, (start, start))
+    format, ends = model.design.formats[name], model.profile.ranges.get(name, (start, start))
     if format.kind != "date":
         low, high = (figure(end, grouped=False) for end in ends)
         hint = say("{low} to {high}", low=low, high=high)
@@ -95,7 +96,7 @@ def _start(fitted: Fitted) -> dict[str, float | str]:
         return typical
 
     def rounded(name: str, value: float | str, digits: int) -> float | str:
-        low, high = model.ranges.get(name, (0.0, 0.0))
+        low, high = model.profile.ranges.get(name, (0.0, 0.0))
         if isinstance(value, str) or not 0 < high - low < math.inf:
             return value
         if model.design.formats[name].kind == "date" and low % 1 == high % 1 == 0:
@@ -103,7 +104,7 @@ def _start(fitted: Fitted) -> dict[str, float | str]:
         decimals = digits - 1 - math.floor(math.log10(high - low))
         return round(value, max(decimals, 0) if high - low < 1e4 else decimals) + 0.0
 
-    tied = _tied_columns(model)
+    tied = _tied_columns(fitted)
     tries = [
         {
             name: rounded(name, value, tight if name in tied else loose)
@@ -112,13 +113,13 @@ def _start(fitted: Fitted) -> dict[str, float | str]:
         for loose, tight in ((2, 2), (2, 3), (2, 5), (2, 8), (4, 8))
     ]
     frame = cases.frame_of(model, {name: [case[name] for case in tries] for name in typical})
-    notes = Predictor(model).on(frame)["note"]
+    notes = fitted.predictor().on(frame)["note"]
     return next((case for case, note in zip(tries, notes, strict=True) if not note), tries[0])
 
 
-def _tied_columns(model: Model) -> set[str]:
+def _tied_columns(fitted: Fitted) -> set[str]:
     """Those in an exact relation, such as a total and its parts, which rounding would break."""
-    if not np.isnan(model.estimates).any():
+    if (relations := fitted.extent.relations) is None:
         return set()
-    tied = np.flatnonzero(relation_tests(model)[0].any(axis=1))
-    return set(model.design.predictors({model.layout.columns[j].term for j in tied}))
+    layout, tied = fitted.model.layout, np.flatnonzero(relations.weights.any(axis=1))
+    return set(layout.design.predictors({layout.columns[j].term for j in tied}))

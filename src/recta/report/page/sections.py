@@ -8,7 +8,6 @@ from typing import Any
 from recta.data import bundled
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, say
-from recta.model.target_scale import logarithm_base
 from recta.report import tables, wording
 from recta.report.charts.points import MOST_POINTS
 from recta.report.commands import command
@@ -72,7 +71,7 @@ def _headline(fitted: Fitted) -> dict[str, str]:
 
 def _error(fitted: Fitted, rmse: float) -> str:
     """For a log target, the factor: a bare 0.14 under the target's own name would mislead."""
-    base = logarithm_base(fitted.model.design.target)
+    base = fitted.model.target_scale.base
     return "×" + figure(base**rmse, 3 + 2 * (rmse < 0.02)) if base and rmse < 100 else figure(rmse)
 
 
@@ -83,7 +82,7 @@ def _slope_sentence(fitted: Fitted) -> str | None:
         return None
     term, target = model.design.terms[model.layout.columns[0].term], model.design.target
     column = term.factors[0].column
-    if term.categories or not term.is_simple or column is None or logarithm_base(target):
+    if term.categories or not term.is_simple or column is None or fitted.model.target_scale.base:
         return None
     if model.design.formats[column].kind == "date":
         return say(

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from recta.fitting.validation import held_out_residuals
 from recta.model.line import Line
 from recta.model.model import Model
-from recta.model.residuals import RowFigures, precisions, row_figures
+from recta.model.residuals import RowFigures, row_figures
 from recta.passes.rows import Rows
 from recta.passes.sample import Sample
 
@@ -27,7 +26,8 @@ class Evidence:
 
     model: Model
     sample: Sample
-    fold_lines: Mapping[int, Line]
+    #: For each fold, the line fitted without it. They are fitted only when they are asked for.
+    fold_lines: Callable[[], Mapping[int, Line]]
 
     @property
     def rows(self) -> Rows:
@@ -49,13 +49,7 @@ class Evidence:
 
     @cached_property
     def held_out_residuals(self) -> np.ndarray:
-        return held_out_residuals(self.model, self.rows, self.fold_lines)
-
-    @property
-    def scaled_held_out_residuals(self) -> np.ndarray:
-        """As they would be for rows of typical weight."""
-        relative = precisions(self.model, self.rows) / self.model.typical_weight
-        return self.held_out_residuals * np.sqrt(relative)
+        return held_out_residuals(self.model, self.rows, self.fold_lines())
 
     @cached_property
     def trains(self) -> np.ndarray:
@@ -69,8 +63,27 @@ class Evidence:
     @cached_property
     def observations(self) -> np.ndarray:
         """`typical`, but with counts each row comes about as often as its share of the repeats."""
-        if not self.model.options.counts or self.rows.weights is None or not len(self.typical):
+        if not self.model.design.are_counts or self.rows.weights is None or not len(self.typical):
             return self.typical
-        ends = np.cumsum(self.rows.weights[self.typical])
-        marks = (np.arange(len(ends)) + 0.5) * (ends[-1] / len(ends))
-        return self.typical[np.searchsorted(ends, marks)]
+        return in_proportion(self.typical, self.rows.weights[self.typical])
+
+
+def in_proportion(places: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each place as often as its count, or about in that proportion if that would be too many."""
+    ends = np.cumsum(counts)
+    total = int(min(ends[-1], max(len(places), 20_000)))
+    return places[np.searchsorted(ends, (np.arange(total) + 0.5) * (ends[-1] / total))]
+
+
+def held_out_residuals(model: Model, rows: Rows, lines: Mapping[int, Line]) -> np.ndarray:
+    """Each row's residual from a line that never saw it; NaN if there is no such line."""
+    residuals = np.full(len(rows), np.nan)
+    tested = np.zeros(len(rows), bool) if rows.test is None else rows.test
+    scored = [
+        (model.line, tested),
+        *((line, ~tested & (rows.fold == f)) for f, line in lines.items()),
+    ]
+    for line, among in scored:
+        if among.any():
+            residuals[among] = line.residuals(rows.take(np.flatnonzero(among)).encoded)
+    return residuals

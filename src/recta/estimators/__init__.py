@@ -1,0 +1,1 @@
+"""The methods, one to a file. Each imports its solver when it fits, so that `--help` is instant."""

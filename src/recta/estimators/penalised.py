@@ -1,0 +1,137 @@
+"""Least squares with a penalty on the standardised slopes: ridge, lasso, elastic net and LARS."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+from recta.estimators.base import COUNT, METHOD, SQUARES, Estimate, Estimator, Objective
+from recta.messages import Message
+from recta.options import number, option, within
+
+if TYPE_CHECKING:
+    from recta.estimators.training import Training
+    from recta.passes.dataset import Dataset
+    from recta.solvers.penalised.penalty import Penalty
+
+
+_PENALTY = Message(
+    "To the squared misses it adds a penalty on the slopes, but not on the intercept. "
+    "Each slope is multiplied by s, its column's standard deviation, so that units do not "
+    "matter."
+)
+_MEAN_SQUARE, _SIZES, _SQUARED_SIZES = (SQUARES, f"(2{COUNT})"), "Σ|sⱼwⱼ|", "Σ(sⱼwⱼ)²"
+
+
+@dataclass(frozen=True)
+class PenalisedEstimator(Estimator):
+    is_penalised = True
+
+    alpha: float | None = option(
+        Message("the penalty (default: by cross-validation)"),
+        "A",
+        group=METHOD,
+        parse=number,
+        check=within(0, 1e300),
+        must_match=True,
+    )
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.alpha is None
+
+    @property
+    def lasso_share(self) -> float:
+        return 1.0
+
+    def penalty(self, intercept: bool) -> Penalty:
+        from recta.solvers.penalised.penalty import Penalty
+
+        return Penalty(self.name, self.lasso_share, intercept)  # type: ignore[arg-type]
+
+    def fit(self, training: Training) -> Estimate:
+        from recta.solvers.penalised.tuning import tune
+
+        penalty, alpha, tuning = self.penalty(training.layout.design.intercept), self.alpha, None
+        if alpha is None:
+            tuning = tune(penalty, training.fold_summaries())
+            alpha = tuning.alpha
+        solution = penalty.solve(training.summary, alpha)
+        return Estimate(training.layout, solution, None, {"alpha": alpha}, tuning)
+
+    def covariance(self, training: Training, estimate: Estimate, dataset: Dataset | None) -> None:
+        """None: the slopes are biased on purpose, so an interval around them would not cover."""
+
+    def merging(self, estimate: Estimate) -> Self:
+        return replace(self, alpha=estimate.alpha)
+
+    def notes(self, estimate: Estimate) -> Mapping[str, Mapping[str, Any]]:
+        return {"no_inference": {"method": self.name}}
+
+
+@dataclass(frozen=True)
+class RidgeEstimator(PenalisedEstimator):
+    name = "ridge"
+
+    def title(self, estimate: Estimate) -> Message:
+        return Message("Ridge regression, alpha {alpha}", alpha=_rounded(estimate))
+
+    def objective(self, estimate: Estimate) -> Objective:
+        return Objective(_PENALTY, (f"{SQUARES} + α {_SQUARED_SIZES}",), {"α": estimate.alpha})
+
+
+@dataclass(frozen=True)
+class LassoEstimator(PenalisedEstimator):
+    name = "lasso"
+    has_path = True
+
+    def title(self, estimate: Estimate) -> Message:
+        return Message("Lasso, alpha {alpha}", alpha=_rounded(estimate))
+
+    def objective(self, estimate: Estimate) -> Objective:
+        return Objective(_PENALTY, (_MEAN_SQUARE, f" + α {_SIZES}"), {"α": estimate.alpha})
+
+
+@dataclass(frozen=True)
+class ElasticNetEstimator(PenalisedEstimator):
+    name = "elastic-net"
+
+    l1_ratio: float | None = option(
+        Message("the lasso's share of an elastic net (default 0.5)"),
+        "R",
+        group=METHOD,
+        parse=number,
+        check=within(0, 1),
+        must_match=True,
+    )
+
+    @property
+    def lasso_share(self) -> float:
+        return 0.5 if self.l1_ratio is None else self.l1_ratio
+
+    def title(self, estimate: Estimate) -> Message:
+        return Message("Elastic net, alpha {alpha}", alpha=_rounded(estimate))
+
+    def objective(self, estimate: Estimate) -> Objective:
+        formula = (_MEAN_SQUARE, f" + αρ {_SIZES} + ", ("α(1 − ρ)", "2"), f" {_SQUARED_SIZES}")
+        return Objective(_PENALTY, formula, {"α": estimate.alpha, "ρ": self.lasso_share})
+
+
+@dataclass(frozen=True)
+class LarsEstimator(LassoEstimator):
+    name = "lars"
+
+    def title(self, estimate: Estimate) -> Message:
+        return Message("Least angle regression, alpha {alpha}", alpha=_rounded(estimate))
+
+    def objective(self, estimate: Estimate) -> Objective:
+        ending = Message(
+            "Least angle regression follows the minimum of J as α fades, except that it "
+            "never drops a column. These are its coefficients at this α."
+        )
+        return replace(super().objective(estimate), ending=ending)
+
+
+def _rounded(estimate: Estimate) -> float:
+    return float(f"{estimate.alpha:.4g}")

@@ -1,0 +1,25 @@
+"""Every method by name. The first is the default."""
+
+from __future__ import annotations
+
+from recta.estimators.base import Estimator
+from recta.estimators.deming import DemingEstimator
+from recta.estimators.ols import LeastSquaresEstimator
+from recta.estimators.penalised import (
+    ElasticNetEstimator,
+    LarsEstimator,
+    LassoEstimator,
+    RidgeEstimator,
+)
+from recta.estimators.quantile import QuantileEstimator
+
+_ALL: tuple[type[Estimator], ...] = (
+    LeastSquaresEstimator,
+    RidgeEstimator,
+    LassoEstimator,
+    ElasticNetEstimator,
+    LarsEstimator,
+    QuantileEstimator,
+    DemingEstimator,
+)
+ESTIMATORS = {estimator.name: estimator for estimator in _ALL}

@@ -1,0 +1,76 @@
+"""The training rows in the forms that an estimator may ask for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+
+import numpy as np
+
+from recta.core.summary import Summary
+from recta.design.layout import Layout
+from recta.design.tally import Tally
+from recta.errors import RectaError
+from recta.passes.held_rows import HeldRows
+from recta.solvers.ols import LeastSquares
+from recta.solvers.solution import Solution
+
+_MOST_INNER_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Training:
+    layout: Layout
+    tally: Tally  #: a stack of one
+    folds: Callable[[], Tally] | None = None  #: the same rows in folds, for a method that tunes
+    rows: HeldRows | None = None  #: for a method that needs them
+    start: Solution | None = None  #: in a fold, the solution on all the rows
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Of the model's columns, then the target."""
+        return self.layout.summary(self.tally)[0]
+
+    @cached_property
+    def least_squares(self) -> LeastSquares:
+        return LeastSquares(self.summary, intercept=self.layout.design.intercept)
+
+    @property
+    def n(self) -> int:
+        return observations(self.tally, self.layout.design.are_counts)
+
+    @property
+    def held(self) -> HeldRows:
+        assert self.rows is not None
+        return self.rows
+
+    def on(self, layout: Layout) -> Training:
+        """The same rows for some of the terms, or for the terms in another order."""
+        return self if layout is self.layout else replace(self, layout=layout, rows=None)
+
+    def sums_alone(self) -> Training:
+        """Without the rows and the folds, but with what has been worked out so far."""
+        bare = Training(self.layout, self.tally)
+        vars(bare).update(
+            {k: v for k, v in vars(self).items() if k in ("summary", "least_squares")}
+        )
+        return bare
+
+    def fold_summaries(self) -> Summary:
+        if self.folds is None or len(folds := self.folds()) < 2:
+            raise RectaError(
+                "There are too few rows or clusters to choose by cross-validation. "
+                "Give --alpha, or use --select bic."
+            )
+        if self.start is not None and len(folds) > (most := _MOST_INNER_FOLDS):
+            # Leave-one-out inside leave-one-out would take the square of the rows.
+            parts = (folds[i::most].total().placed(np.array([i]), most) for i in range(most))
+            folds = reduce(Tally.merge, parts)
+        return self.layout.summary(folds)
+
+
+def observations(tally: Tally, are_counts: bool) -> int:
+    """The rows, or with counts the repeats."""
+    total = tally.dense.products.high[:, 0, 0] if are_counts else tally.dense.count
+    return round(total.sum())

@@ -1,0 +1,100 @@
+"""Choosing how rows are held out: at random, by cluster, or the later rows of a series."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from recta.data.source import Source
+from recta.design.arithmetic import numbers
+from recta.design.design import Design
+from recta.design.screening import words_of
+from recta.model.options import FitOptions
+
+#: A table is judged by this many of its first rows.
+_JUDGED_ROWS = 20_000
+#: With fewer moments than this, the earlier half would be too little to fit.
+LEAST_MOMENTS = 20
+_TIME_NAMES = {
+    *("t", "time", "date", "year", "yr", "quarter", "month", "week", "day", "period"),
+    *("tiempo", "fecha", "ano", "anio", "trimestre", "mes", "semana", "dia", "periodo"),
+}
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """At most one is set. With neither, rows are held out at random."""
+
+    time: str | None = None
+    cluster: str | None = None
+
+
+def scheme_for(source: Source, designs: Sequence[Design], options: FitOptions) -> Scheme:
+    """One scheme for all the designs, so that their errors can be compared."""
+    if not options.shuffle and (given := options.time or options.split_by):
+        return Scheme(time=given)
+    categories = list(
+        {one.column: None for d in designs for t in d.terms for one in t.categories if one.column}
+    )
+    if cluster := options.cluster:
+        # A level's effect cannot be estimated while its whole cluster is held out.
+        if cluster in categories or _holds_levels(
+            _head(source, [cluster, *categories]) if categories else None, cluster
+        ):
+            return Scheme()
+        return Scheme(cluster=cluster)
+    predictors = dict.fromkeys(name for design in designs for name in design.numeric_predictors)
+    times = [n for n in predictors if source.formats[n].kind == "date"]
+    times += [n for n in predictors if n not in times and _is_time_name(n)]
+    if options.shuffle or not times or (head := _head(source, [*times, *categories])) is None:
+        return Scheme()
+    return Scheme(time=next((name for name in times if _is_series(head, name, categories)), None))
+
+
+def is_regular(moments: np.ndarray) -> bool:
+    """Whether sorted, distinct moments are evenly spaced, as months and working days nearly are."""
+    gaps = np.diff(moments)
+    return bool(np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.12) >= 0.7)
+
+
+def _is_time_name(name: str) -> bool:
+    return len(words := words_of(name)) == 1 and words[0] in _TIME_NAMES
+
+
+def _head(source: Source, columns: list[str]) -> pl.DataFrame | None:
+    frames, rows = [], 0
+    with closing(source.beginning(_JUDGED_ROWS).batches(columns)) as batches:  # type: ignore[type-var]
+        for batch in batches:
+            frames.append(batch.frame)
+            if (rows := rows + batch.frame.height) >= _JUDGED_ROWS:
+                break
+    return pl.concat(frames, how="vertical_relaxed").head(_JUDGED_ROWS) if frames else None
+
+
+def _is_series(head: pl.DataFrame, time: str, categories: list[str]) -> bool:
+    """Evenly spaced moments, each with one row, or with one for each level of some category."""
+    values = numbers(head[time]).astype(float)
+    known = np.isfinite(values)
+    moments = np.unique(values[known])
+    if len(moments) < LEAST_MOMENTS or not is_regular(moments):
+        return False
+    keys = [[time], *([time, name] for name in categories if name != time)]
+    head = head.filter(known)
+    # A few moments may come twice, as the hour does when the clocks go back.
+    return any(
+        head.n_unique(key) >= 0.99 * len(head)
+        and len(head) >= 0.5 * len(moments) * (head[key[1]].n_unique() if key[1:] else 1)
+        for key in keys
+    )
+
+
+def _holds_levels(head: pl.DataFrame | None, cluster: str) -> bool:
+    """Whether some category has each of its levels in just one cluster."""
+    if head is None:
+        return False
+    others = (name for name in head.columns if name != cluster)
+    return any(head.n_unique([cluster, name]) == head[name].n_unique() for name in others)

@@ -1,0 +1,155 @@
+"""Reading and writing model files and their companions. Reading one runs nothing."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import recta
+from recta.data.disk import reading
+from recta.data.writing import atomic
+from recta.errors import RectaError
+from recta.fitting.fitted import Fitted
+from recta.fitting.storage import format1, format2
+from recta.fitting.withholding import shareable
+
+FORMAT = "recta-model"
+FORMAT_VERSION = 2
+MAX_BYTES = 2_000_000_000
+COMPANION_SUFFIX = ".private"
+
+Content = dict[str, Any]
+
+#: From each older format to the next.
+_MIGRATIONS: dict[int, Callable[[Content], Content]] = {1: format1.migrated}
+_MALFORMED = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
+
+
+def save(fitted: Fitted, path: str | Path) -> Path | None:
+    """Gives the companion that holds the sums, if they would give rows away."""
+    companion, whole = companion_of(path), format2.written(fitted)
+    if (public := shareable(fitted)) is fitted:
+        with atomic(path) as draft:
+            draft.write_text(_as_text(whole), encoding="utf-8")
+        if fitted.model.sums is not None and _stated_checksum(companion):
+            companion.unlink()  # it belonged to the model that this one replaced
+        return None
+    # Both are written before either takes its place, so that a full disk leaves the old pair.
+    with atomic(path) as draft, atomic(companion) as private:
+        private.chmod(0o600)
+        private.write_text(_as_text(whole), encoding="utf-8")
+        draft.write_text(
+            _as_text(format2.written(public) | {"companion": checksum(whole)}), encoding="utf-8"
+        )
+    return companion
+
+
+def load(path: str | Path) -> Fitted:
+    """From the companion, if the file has one and it is there."""
+    content = _content(_bytes(path), str(path))
+    if (wanted := content.get("companion")) and _stated_checksum(
+        companion := companion_of(path)
+    ) == wanted:
+        return from_text(_bytes(companion), str(companion))
+    return _fitted(content, str(path))
+
+
+def companion_of(path: str | Path) -> Path:
+    return Path(f"{path}{COMPANION_SUFFIX}")
+
+
+def as_text(fitted: Fitted) -> str:
+    """The whole model, with its sums whatever they hold."""
+    return _as_text(format2.written(fitted))
+
+
+def from_text(text: str | bytes, name: str) -> Fitted:
+    return _fitted(_content(text, name), name)
+
+
+def checksum(content: Content) -> str:
+    """Of the values alone, so that a file may be indented again or have its keys sorted."""
+    values = json.loads(json.dumps(content), parse_int=float)
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def _as_text(content: Content) -> str:
+    head = {"format": FORMAT, "format_version": FORMAT_VERSION, "recta": recta.__version__}
+    document = head | {"checksum": checksum(content)} | content
+    lines = (f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _bytes(path: str | Path) -> bytes:
+    with reading(str(path)), Path(path).open("rb") as file:
+        is_object = file.read(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+        if not is_object or Path(path).stat().st_size > MAX_BYTES:
+            raise _not_a_model(str(path))
+        file.seek(0)
+        return file.read()
+
+
+def _stated_checksum(path: Path) -> str | None:
+    """None unless a model file is there, and may be read."""
+    with suppress(*_MALFORMED):
+        document = json.loads(_bytes(path))
+        return document["checksum"] if document["format"] == FORMAT else None
+    return None
+
+
+def _content(text: str | bytes, name: str) -> Content:
+    """In the present format."""
+    try:
+        document = json.loads(text)
+    except _MALFORMED:
+        raise _damaged(name) from None
+    if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
+        raise _not_a_model(name)
+    version, stated = document.pop("format_version", None), document.pop("checksum", None)
+    document.pop("recta", None)
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise RectaError(
+            "{file} has format {version}, from a newer recta, and this one reads up to format "
+            "{known}. Upgrade recta to open it.",
+            file=name,
+            version=version,
+            known=FORMAT_VERSION,
+        )
+    try:
+        if stated != checksum(document):
+            raise ValueError("checksum")
+        for older in range(version, FORMAT_VERSION):
+            document = _MIGRATIONS[older](document)
+    except _MALFORMED:
+        raise _damaged(name) from None
+    return document
+
+
+def _fitted(content: Content, name: str) -> Fitted:
+    try:
+        return format2.read(content)
+    except _MALFORMED:
+        raise _damaged(name) from None
+
+
+def _not_a_model(name: str) -> RectaError:
+    return RectaError("{file} is not a recta model. Make one with `recta fit --save`.", file=name)
+
+
+def _damaged(name: str) -> RectaError:
+    return RectaError(
+        "The model file {file} is damaged or was edited. Restore it, or fit the model again.",
+        file=name,
+    )

@@ -1,0 +1,141 @@
+"""The keys of each record in format 2."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from recta.data.read_options import ReadOptions
+from recta.data.source import ColumnFormat
+from recta.design.screening import LeftOut
+from recta.fitting.storage.fields import Each, Fields, array, maybe, number, triangle
+from recta.inference.importance import Importance
+from recta.model.calibration import Bounds, Calibration, Driver, Smearing
+from recta.model.extrapolation import Ellipsoid, Extent, Relations
+from recta.model.results import (
+    CrossScores,
+    Finding,
+    OriginalScores,
+    PinballScores,
+    RowReport,
+    TermScores,
+    TestScores,
+    TrainScores,
+)
+from recta.solvers.solution import Solution
+
+_text, _float, _flag, _whole = maybe(str), maybe(float), maybe(bool), maybe(int)
+
+
+def _kind(stored: str) -> str:
+    return {kind: kind for kind in ("number", "text", "boolean", "date")}[stored]
+
+
+COLUMN = Fields(
+    ColumnFormat,
+    kind=_kind,
+    decimal=_text,
+    date_format=_text,
+    percent=_flag,
+    na_is_missing=_flag,
+    currency=_text,
+    time_zone=_text,
+    levels=maybe(Each(str, tuple)),
+    codes=bool,
+    unit=_text,
+    last_year=_whole,
+)
+READING = Fields(
+    ReadOptions,
+    sep=_text,
+    decimal=_text,
+    encoding=_text,
+    skip=_whole,
+    sheet=lambda name: name,
+    header=_flag,
+    na=Each(str, tuple),
+    date_format=_text,
+    blocks=_text,
+    bad_cells=_text,
+)
+LINE = Fields(Solution, intercept=float, slopes=array, origin=array, at_origin=float, df=number)
+CALIBRATION = Fields(
+    Calibration,
+    knots=maybe(array),
+    spread=maybe(array),
+    drivers=Each(Fields(Driver, column=str, knots=maybe(array), factors=array), tuple),
+    bounds=Fields(Bounds, levels=array, lower=array, upper=array),
+    smearing=Fields(Smearing, sizes=array, offsets=array, usual_size=float, follows_spread=bool),
+    largest_leverage=_float,
+)
+EXTENT = Fields(
+    Extent,
+    ellipsoid=Fields(Ellipsoid, places=Each(int), origin=array, root=triangle, limit=float),
+    relations=Fields(
+        Relations, redundant=Each(int), origin=array, weights=array, offsets=array, tolerances=array
+    ),
+)
+ROWS = Fields(
+    RowReport,
+    read=int,
+    used=int,
+    dropped=int,
+    zero_weight=int,
+    missing=lambda stored: {name: int(rows) for name, rows in stored.items()},
+)
+LEFT_OUT = Fields(LeftOut, column=str, reason=str, share=_float)
+FINDING = Fields(Finding, code=str, severity=str, evidence=dict)
+CV = Fields(
+    CrossScores,
+    folds=int,
+    mse=_float,
+    rmse=float,
+    r2=_float,
+    mse_sd=_float,
+    rmse_sd=_float,
+    r2_sd=_float,
+    baseline_mse=_float,
+    baseline_rmse=float,
+    nested=bool,
+    fold_rmse=Each(float),
+    scheme=str,
+    by=_text,
+)
+#: The results that took the rows to find.
+FROM_ROWS: dict[str, Fields[Any]] = {
+    "cv": CV,
+    "test": Fields(
+        TestScores, n=int, mse=_float, rmse=float, mae=float, r2=_float, baseline_rmse=float
+    ),
+    "pinball": Fields(PinballScores, loss=float, baseline_loss=float, below=float),
+    "original": Fields(OriginalScores, rmse=float, baseline_rmse=float),
+}
+#: Those that follow from the sums, and are written only where the sums are not.
+TRAIN = Fields(
+    TrainScores,
+    n=int,
+    mse=_float,
+    rmse=float,
+    r2=_float,
+    adj_r2=_float,
+    residual_sd=_float,
+    residual_df=number,
+    r2_centred=bool,
+    f_statistic=_float,
+    f_df=_whole,
+    f_p_value=_float,
+    log_likelihood=_float,
+    aic=_float,
+    bic=_float,
+)
+TERM = Fields(
+    TermScores,
+    term=str,
+    df=int,
+    sum_of_squares=_float,
+    f_statistic=_float,
+    p_value=_float,
+    vif=_float,
+    vif_per_df=_float,
+    share=_float,
+)
+IMPORTANCE = Fields(Importance, terms=Each(str), share=float)

@@ -1,0 +1,255 @@
+"""A fit that may be handed to others: one from which no single row can be worked out.
+
+The sums of a level with one or two rows are those rows. So, once inverted, is the covariance, and
+so is what remains of a column's mean after the other levels' are taken away.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+
+from recta.design.cell_sums import PAIR_BASE
+from recta.fitting.fitted import Fitted
+from recta.model.extrapolation import Extent, Relations
+from recta.model.model import Model
+from recta.model.notes import LEAST_FOR_A_RANGE
+from recta.model.profile import Profile
+from recta.model.results import Finding
+from recta.solvers.ols import LeastSquares, lengths
+from recta.vcov.covariance import Covariance
+from recta.vcov.packing import packed, widest_category
+
+#: The sums of fewer rows than this give them away.
+LEAST_ROWS = LEAST_FOR_A_RANGE
+#: The figures that a withheld fit carries as they are, since it could not work them out.
+_CARRIED = (
+    "test",
+    "pinball",
+    "cv",
+    "original",
+    "usual_miss",
+    "train",
+    "importances",
+    "path",
+    "calibration",
+)
+
+
+def gives_rows_away(model: Model) -> bool:
+    if model.sums is None:
+        return False
+    tally = model.sums.tally
+    if (
+        model.profile.rows < LEAST_ROWS
+        or (tally.sizes[0, :, 0] < LEAST_ROWS).any()
+        or _rare_flags(model)
+    ):
+        return True
+    # With a slope for each level, two categories' shared sums hold those of a number.
+    has_numbers = np.array([bool(model.design.parts[part].numbers) for part, _ in tally.keys], bool)
+    are_bare = ~has_numbers[tally.pairs // PAIR_BASE] & ~has_numbers[tally.pairs % PAIR_BASE]
+    weights = tally.among.high[0][are_bare] * (model.profile.rows / model.profile.weight)
+    return bool(has_numbers.any() and (weights < LEAST_ROWS - 0.5).any())
+
+
+def shareable(fitted: Fitted) -> Fitted:
+    """The fit itself, or one without its sums if those would give rows away.
+
+    That one predicts the same values. Its intervals are the same too, but for those of the rare
+    levels, which are a little wider.
+    """
+    model = fitted.model
+    if not gives_rows_away(model):
+        return fitted
+    assert model.sums is not None
+    # Noise that only the holder of the sums could draw again.
+    secret = hashlib.sha256(np.concatenate([model.profile.mean, model.profile.spread]).tobytes())
+    random = np.random.default_rng(list(secret.digest()))
+    exposed = _exposed_columns(model)
+    directions = _rare_directions(model)
+    covariance, robust = (
+        one and _blurred(one, model, *directions) for one in (model.covariance, fitted.robust)
+    )
+    public = replace(
+        model, covariance=covariance, profile=_rough(model, exposed, random), sums=None
+    )
+    known = {name: getattr(fitted, name) for name in _CARRIED} | {
+        "terms": fitted.terms,
+        "robust": robust,
+        "extent": _rough_extent(fitted, exposed, random),
+        "findings": [_without_relation(finding, model, exposed) for finding in fitted.findings],
+        "sketch": None,
+    }
+    return Fitted(
+        public, replace(fitted.origin, fingerprints=()), fitted.rows, fitted.left_out, None, known
+    )
+
+
+def _rare_flags(model: Model) -> dict[int, bool]:
+    """The dense parts that are 0 or 1, and one of those in under three rows: whether that is 1."""
+    assert model.sums is not None
+    dense = model.sums.tally.dense[0]
+    places = np.flatnonzero((dense.minimum == 0) & (dense.maximum == 1))
+    if not len(places := places[places < dense.width - 1]):
+        return {}
+    shares, variances = dense.mean()[places], np.square(dense.spread()[places]) / dense.weight
+    is_flag = np.isclose(variances, shares * (1 - shares), rtol=1e-9, atol=0)
+    is_rare = np.minimum(shares, 1 - shares) * dense.count < LEAST_ROWS - 0.5
+    found = zip(places[is_flag & is_rare].tolist(), shares[is_flag & is_rare].tolist(), strict=True)
+    return {model.design.dense_parts[place]: share < 0.5 for place, share in found}
+
+
+def _rare_cells(model: Model) -> list[int]:
+    cells = model.profile.cells.items()
+    parts = model.design.parts
+    return [
+        at
+        for at, ((part, _), (rows, _)) in enumerate(cells)
+        if rows < LEAST_ROWS and parts[part].term in model.layout.spans
+    ]
+
+
+def _exposed_columns(model: Model) -> np.ndarray:
+    """Which of the model's columns belong to a term that singles some rows out."""
+    keys = list(model.profile.cells)
+    parts = {*(keys[at][0] for at in _rare_cells(model)), *_rare_flags(model)}
+    terms = {model.design.parts[part].term for part in parts}
+    return np.array([column.term in terms for column in model.layout.columns], bool)
+
+
+def _rare_directions(model: Model) -> tuple[list[int], np.ndarray]:
+    """The changes of the coefficients that move the predictions of rare rows alone.
+
+    They are the slopes of the rare levels' own columns, and for each rare reference level a row of
+    changes: to the height at the summary's shift, and then to each slope.
+    """
+    assert model.sums is not None
+    layout, tally, fit = model.layout, model.sums.tally, model.least_squares
+    own, others = [], []
+    for part, is_one in _rare_flags(model).items():
+        if (place := layout.place.get((part, ()))) is not None:
+            if is_one:
+                own.append(place)
+            else:
+                others.append(
+                    np.append(
+                        1 - fit.summary.shift[place], -1.0 * (np.arange(layout.width) == place)
+                    )
+                )
+    for at in _rare_cells(model):
+        if (place := layout.place.get(tally.keys[at])) is not None:
+            own.append(place)
+        elif fit.has_intercept or layout.width:
+            others.append(_as_combination(model, at))
+    return own, np.array(others).reshape(-1, layout.width + 1)
+
+
+def _as_combination(model: Model, cell: int) -> np.ndarray:
+    """The least-squares fit of a cell's column, which is exact as the other columns span it."""
+    assert model.sums is not None
+    layout, tally = model.layout, model.sums.tally
+    places = [layout.place.get((part, ()), -1) for part in model.design.dense_parts]
+    places += [
+        -1,
+        *(
+            layout.width if at == cell else layout.place.get(key, -1)
+            for at, key in enumerate(tally.keys)
+        ),
+    ]
+    summary = tally.summary(np.array(places), layout.width + 1)[0]
+    line = LeastSquares(summary, intercept=model.design.intercept).solution()
+    changes = np.append(line.at_origin, line.slopes)
+    return changes / (np.abs(changes).max() or 1.0)
+
+
+def _blurred(
+    covariance: Covariance, model: Model, own: list[int], others: np.ndarray
+) -> Covariance:
+    """What the covariance says of other rows, and for the rare ones an error of two digits."""
+    first = int(model.design.intercept)
+    rows = np.vstack([covariance.at_origin, covariance.slope_root])
+    apart = np.zeros(len(covariance.root)) if covariance.own is None else covariance.own.copy()
+    places, intercept = np.array(own, int), covariance.root[:first].copy()
+    apart[first + places] = _rounded_up(np.hypot(apart[first + places], lengths(rows[1 + places])))
+    rows[0] -= covariance.origin[places] @ rows[1 + places]
+    rows[1 + places], others[:, 1 + places] = 0.0, 0.0
+    origin = covariance.origin.copy()
+    origin[places] = 0.0
+    if others.any():
+        _, sizes, axes = np.linalg.svd(others, full_matrices=False)
+        axes = axes[sizes > 1e-9 * sizes[0]]
+        along = axes @ rows
+        rows = np.hstack([rows - axes.T @ along, axes.T * _rounded_up(lengths(along))])
+        intercept = (rows[:1] - origin @ rows[1:])[:first]
+    blurred = replace(
+        covariance,
+        root=np.vstack([intercept, rows[1:]]),
+        at_origin=rows[0],
+        origin=origin,
+        own=apart,
+        is_complete=False,
+    )
+    return packed(blurred, widest_category(model.layout))
+
+
+def _rounded_up(values: np.ndarray) -> np.ndarray:
+    unit = 10.0 ** (np.floor(np.log10(np.where(values > 0, values, 1.0))) - 1)
+    return np.ceil(values / unit) * unit
+
+
+def _rough(model: Model, exposed: np.ndarray, random: np.random.Generator) -> Profile:
+    """Means and spreads that are off by more than any one row's part in them."""
+    profile, terms = model.profile, model.design.terms
+    noise = random.normal(size=(2, len(profile.mean))) * min(2 / profile.rows, 0.3)
+    mean, spread = profile.mean + noise[0] * profile.sd, profile.spread * np.exp(noise[1])
+    has_numbers = [
+        bool(terms[c.term].numbers and terms[c.term].categories) for c in model.layout.columns
+    ]
+    hidden = np.append(exposed & np.array(has_numbers, bool), False)
+    mean, spread = np.where(hidden, 0.0, mean), np.where(hidden, 0.0, spread)
+    ranges = {
+        key: ends
+        for key, ends in profile.ranges.items()
+        if profile.rows >= LEAST_ROWS
+        and not (isinstance(key, tuple) and _level_is_rare(model, *key[1:]))
+    }
+    low, high = (
+        np.sign(end) * _rounded_up(np.abs(end)) for end in (profile.minimum, profile.maximum)
+    )
+    if model.target_scale.bends:  # the mean of some transformed targets is kept between these
+        low[-1], high[-1] = profile.minimum[-1], profile.maximum[-1]
+    return replace(profile, mean=mean, spread=spread, minimum=low, maximum=high, ranges=ranges)
+
+
+def _level_is_rare(model: Model, category: str, level: str) -> bool:
+    return any(
+        one.label == category and rows[level] < LEAST_ROWS for one, rows in model.level_rows.items()
+    )
+
+
+def _rough_extent(fitted: Fitted, exposed: np.ndarray, random: np.random.Generator) -> Extent:
+    ellipsoid, relations = fitted.extent.ellipsoid, fitted.extent.relations
+    if ellipsoid:
+        size, rank = min(2 / fitted.model.profile.rows, 0.1), ellipsoid.root.shape[1]
+        root = ellipsoid.root @ (np.eye(rank) + size * np.triu(random.normal(size=(rank, rank))))
+        ellipsoid = replace(ellipsoid, root=root, limit=ellipsoid.limit * (1 + 6 * size))
+    if relations:
+        kept = ~relations.weights[exposed].any(axis=0)
+        places = np.array(relations.redundant)[kept].tolist()
+        parts = relations.weights[:, kept], relations.offsets[kept], relations.tolerances[kept]
+        relations = Relations(places, relations.origin, *parts) if places else None
+    return Extent(ellipsoid, relations)
+
+
+def _without_relation(finding: Finding, model: Model, exposed: np.ndarray) -> Finding:
+    """For a level with one row, "x:g[a] = 47·g[a]" says that its x was 47."""
+    hidden = {model.layout.columns[j].name for j in np.flatnonzero(exposed)}
+    if (relation := finding.evidence.get("relation")) and hidden & {
+        *relation,
+        finding.evidence["term"],
+    }:
+        return replace(finding, evidence={**finding.evidence, "relation": None})
+    return finding

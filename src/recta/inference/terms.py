@@ -1,0 +1,26 @@
+"""The table of terms."""
+
+from __future__ import annotations
+
+from recta.inference.anova import TermTest, inflation, term_tests
+from recta.inference.importance import Importance
+from recta.model.model import Model
+from recta.model.results import TermScores
+
+
+def term_scores(model: Model, importances: list[Importance]) -> list[TermScores]:
+    """Terms that are judged together each show the share of their group."""
+    tests = term_tests(model, model.covariance) if model.has_tests else {}
+    factors = {} if model.estimator.is_penalised else inflation(model)
+    shares = {term: found.share for found in importances for term in found.terms}
+    scores = []
+    for i, span in model.layout.spans.items():
+        label, test = (
+            model.design.terms[i].label,
+            tests.get(i, TermTest(len(span), None, None, None)),
+        )
+        vif, vif_per_df = factors.get(i, (None, None))
+        scores.append(
+            TermScores(label, **vars(test), vif=vif, vif_per_df=vif_per_df, share=shares.get(label))
+        )
+    return scores

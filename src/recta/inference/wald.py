@@ -1,0 +1,39 @@
+"""Wald's F test of some combinations of the coefficients."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from recta.model.model import Model
+from recta.solvers.ols import lengths
+from recta.vcov.covariance import CLASSICAL, Covariance
+
+
+def wald_f(
+    model: Model, covariance: Covariance | None, tested: np.ndarray, given: np.ndarray | None = None
+) -> float:
+    """The F of the `tested` combinations, beyond what the `given` ones account for."""
+    contrasts = tested if given is None else np.concatenate([given, tested])
+    if not (len(tested) and model.residual_sd > 0 and covariance and covariance.is_complete):
+        return math.nan
+    if contrasts[:, list(covariance.unsupported)].any():
+        return math.nan
+    # With few clusters the covariance is singular, and cannot test much at once.
+    singular = 0.0 if covariance.kind == CLASSICAL else 1e-7
+    values = contrasts @ np.nan_to_num(model.estimates)
+    return wald_norm(values, contrasts @ covariance.dense_root, len(tested), singular) ** 2 / len(
+        tested
+    )
+
+
+def wald_norm(values: np.ndarray, root: np.ndarray, tested: int, singular: float = 0.0) -> float:
+    """The norm of the last `tested` values, once that root's covariance is taken out of all."""
+    size = lengths(root)
+    if not size.all() or root.shape[1] < len(root):
+        return math.nan
+    upper = np.asarray(np.linalg.qr((root / size[:, None]).T, mode="r"))
+    if np.abs(upper.diagonal()).min() <= singular:
+        return math.nan
+    return float(lengths(np.linalg.solve(upper.T, values / size)[None, -tested:])[0])

@@ -1,0 +1,64 @@
+"""The Calibration: what a model's residuals taught about the errors of its predictions.
+
+A new row's error is its *scale* times an error of one common shape. The scale is 1 for a typical
+row. It follows the row's weight, the doubt about the line there, and any `drivers`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Driver:
+    """A column that the size of the errors follows, beyond what the prediction says of it."""
+
+    column: str
+    knots: np.ndarray | None  #: None for a category, which has a factor for each of its levels
+    factors: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Bounds:
+    """Quantiles of the held-out errors, over their scale, at some knots of the prediction."""
+
+    levels: np.ndarray
+    lower: np.ndarray  #: (levels, knots)
+    upper: np.ndarray
+
+    def at(self, level: float) -> tuple[np.ndarray, np.ndarray]:
+        lower, upper = (
+            np.array([np.interp(level, self.levels, knot) for knot in side.T])
+            for side in (self.lower, self.upper)
+        )
+        return lower, upper
+
+
+@dataclass(frozen=True, eq=False)
+class Smearing:
+    """From the median of a transformed target to its mean (Duan 1983).
+
+    For each size of error in `sizes`, `offsets` has the steps on the fitted scale whose average,
+    once undone, is the mean. One step is exact for a logarithm.
+    """
+
+    sizes: np.ndarray
+    offsets: np.ndarray  #: (steps, sizes)
+    #: The size for a row whose weight is unknown.
+    usual_size: float = 1.0
+    follows_spread: bool = False  #: whether the size also follows the knots and the drivers
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A model that was updated or merged has an empty one."""
+
+    knots: np.ndarray | None = None  #: of the prediction, on the fitted scale
+    spread: np.ndarray | None = None  #: the errors' relative size at each knot
+    drivers: tuple[Driver, ...] = ()
+    #: None where the textbook's interval holds, or where there is none.
+    bounds: Bounds | None = None
+    smearing: Smearing | None = None
+    largest_leverage: float | None = None  #: on the numeric columns alone

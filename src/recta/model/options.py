@@ -1,0 +1,192 @@
+"""What a user may ask of a fit, checked before any row is read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+from recta.errors import RectaError
+from recta.estimators.base import METHOD, Estimator
+from recta.estimators.registry import ESTIMATORS
+from recta.messages import Message
+from recta.options import (
+    COLUMN,
+    NAME,
+    Option,
+    Options,
+    flag,
+    incompatible,
+    number,
+    one_of,
+    option,
+    share,
+    whole,
+)
+from recta.vcov.registry import VCOVS, vcov_type
+
+if TYPE_CHECKING:
+    from recta.vcov.base import Vcov
+
+_VALIDATION, _INFERENCE, _ROWS = Message("validation"), Message("inference"), Message("rows")
+_DEFAULT = next(iter(ESTIMATORS.values()))
+_ERRORS = ("classical", *(kind for kind in VCOVS if kind != "cluster"))
+_METHOD = Option(
+    Message("one of {names} (default: the first)", names=", ".join(ESTIMATORS)),
+    NAME,
+    METHOD,
+    check=one_of(*ESTIMATORS),
+    must_match=True,
+)
+_OF_METHODS = {n: one for method in ESTIMATORS.values() for n, one in method.declared().items()}
+
+
+@dataclass(frozen=True)
+class FitOptions(Options):
+    """The options of `recta fit`. Those of the method are its estimator's fields."""
+
+    estimator: Estimator = field(default_factory=_DEFAULT)
+    folds: int | None = option(
+        Message("folds of cross-validation (default 10; 0 for none)"),
+        "K",
+        group=_VALIDATION,
+        parse=int,
+        check=whole(0, 2**62),
+    )
+    test_size: float | None = option(
+        Message("hold this share of the rows out for testing"),
+        "0.3",
+        group=_VALIDATION,
+        parse=number,
+        check=share,
+    )
+    split_by: str | None = option(
+        Message("hold out the latest rows by this date or number"),
+        COLUMN,
+        group=_VALIDATION,
+        column=("number", "date"),
+    )
+    seed: int = option(
+        Message("for the folds and the test rows (default 0)"),
+        "N",
+        default=0,
+        group=_VALIDATION,
+        parse=int,
+        check=whole(0, 2**32 - 1),
+    )
+    time: str | None = option(
+        Message("the date or number that orders a series; it is validated on later rows"),
+        COLUMN,
+        group=_VALIDATION,
+        column=("number", "date"),
+    )
+    shuffle: bool | None = option(
+        Message("validate on random rows, even in a series"), group=_VALIDATION
+    )
+    se: str | None = option(
+        Message("standard errors: one of {names} (default: the first)", names=", ".join(_ERRORS)),
+        NAME,
+        group=_INFERENCE,
+        check=one_of(*_ERRORS),
+    )
+    cluster: str | None = option(
+        Message("cluster-robust errors, and folds that keep clusters whole"),
+        COLUMN,
+        group=_INFERENCE,
+        column=(),
+    )
+    level: float = option(
+        Message("the level of the intervals"),
+        "0.95",
+        default=0.95,
+        group=_INFERENCE,
+        parse=number,
+        check=share,
+    )
+    weights: str | None = option(
+        Message("each row's precision: a column, or an expression such as 1/x^2"),
+        COLUMN,
+        may_be_expression=True,
+        group=_ROWS,
+        column=("number",),
+        must_match=True,
+    )
+    counts: str | None = option(
+        Message("how many times each row was observed"),
+        COLUMN,
+        group=_ROWS,
+        column=("number",),
+        must_match=True,
+    )
+    missing: str = option(
+        Message("drop rows with a missing value (default), or fill it"),
+        "drop|fill",
+        default="drop",
+        group=_ROWS,
+        check=one_of("drop", "fill"),
+        must_match=True,
+    )
+
+    @classmethod
+    def keywords(cls) -> dict[str, Option]:
+        return {"method": _METHOD, **_OF_METHODS, **cls.declared()}
+
+    @classmethod
+    def among(cls, keywords: Mapping[str, Any]) -> Self:
+        given = {name: keywords[name] for name in cls.keywords() if keywords.get(name) is not None}
+        method = ESTIMATORS[one_of(*ESTIMATORS)("--method", given.pop("method", _DEFAULT.name))]
+        if method is _DEFAULT:
+            method = next((one for one in ESTIMATORS.values() if one.implied_by in given), method)
+        for name in given.keys() & _OF_METHODS.keys() - method.declared().keys():
+            raise _misplaced(
+                flag(name), method, [n for n, one in ESTIMATORS.items() if name in one.declared()]
+            )
+        return cls(method.among(given), **{n: given[n] for n in cls.declared() if n in given})
+
+    def given(self) -> dict[str, Any]:
+        method = {} if type(self.estimator) is _DEFAULT else {"method": self.estimator.name}
+        return method | self.estimator.given() | super().given()
+
+    def changed(self, **changes: Any) -> Self:
+        """With another method, the options that only the old one takes are dropped."""
+        given = self.given()
+        if "method" in changes:
+            given = {n: value for n, value in given.items() if n not in (*_OF_METHODS, "se")}
+        return self.among(given | changes)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.se == "classical" and not self.cluster:
+            self._settle("se", None)
+        if self.folds == 1:
+            raise RectaError("--folds needs at least 2 folds, or 0 for no cross-validation.")
+        if self.se in VCOVS and self.se not in self.estimator.robust_errors:
+            takers = [name for name, one in ESTIMATORS.items() if self.se in one.robust_errors]
+            raise _misplaced(f"--se {self.se}", type(self.estimator), takers)
+        if self.weights and self.counts:
+            raise incompatible("--weights", "--counts")
+        if self.estimator.chooses_terms and self.se:
+            raise incompatible("--select", "--se")
+        if self.cluster and self.se not in (None, "hc1"):
+            raise incompatible("--cluster", f"--se {self.se}")
+
+    @property
+    def vcov(self) -> Vcov | None:
+        """The robust covariance that was asked for, if the method has one."""
+        kind = "cluster" if self.cluster else self.se
+        if kind not in self.estimator.robust_errors or self.estimator.chooses_terms:
+            return None
+        return vcov_type(kind).of(self)
+
+    @property
+    def row_weights(self) -> str | None:
+        return self.weights or self.counts
+
+
+def _misplaced(option: str, method: type[Estimator], takers: list[str]) -> RectaError:
+    return RectaError(
+        "{option} does not apply to --method {method}. It belongs to {methods}.",
+        option=option,
+        method=method.name,
+        methods=takers,
+    )

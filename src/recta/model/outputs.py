@@ -1,0 +1,151 @@
+"""From the line's height to a prediction and its bounds, as arithmetic that any interpreter runs.
+
+The steps are expressions of the row's columns, of earlier steps and of these variables:
+
+    centre       the line's height, on the scale that was fitted
+    doubt        the variance of that height, over the residual variance
+    mean_doubt   the same for the interval of the mean, which may go by robust errors
+"""
+
+from __future__ import annotations
+
+import math
+
+from recta.core.distributions import t_critical
+from recta.design.arithmetic import expression
+from recta.design.syntax import Node
+from recta.model.calibration import Calibration
+from recta.model.model import Model
+
+#: The steps that a user sees, in their order.
+RESULTS = ("prediction", "median", "lower", "upper", "conf_low", "conf_high")
+_CENTRE = Node("variable", "centre")
+
+
+def steps(
+    model: Model, calibration: Calibration, level: float, confidence: bool = False
+) -> dict[str, Node]:
+    """Each step by name. A bound that cannot be given is NaN."""
+    scale, found = model.target_scale, {"noise": _noise(model), "driven": _driven(calibration)}
+    found["prediction"] = _mean(model, calibration, found)
+    if has_median(model):
+        found["median"] = scale.undoing(_CENTRE)
+    bounds = dict(zip(("lower", "upper"), _reaches(model, calibration, level), strict=True))
+    if confidence:
+        unit = t_critical(level, model.test_df) * model.residual_sd
+        bounds["conf_low"], bounds["conf_high"] = (
+            expression("k * sqrt(mean_doubt)", k=k) for k in (-unit, unit)
+        )
+    names = list(bounds)
+    for name, other in zip(names, (names[at ^ 1] for at in range(len(names))), strict=True):
+        found[f"fitted_{name}"] = expression(
+            "centre + reach", reach=bounds[other if scale.is_decreasing else name]
+        )
+        found[name] = scale.undoing(Node("variable", f"fitted_{name}"))
+    return found
+
+
+def has_median(model: Model) -> bool:
+    """Whether undoing the target's function gives a median, to be shown as such."""
+    return bool(model.target_scale.bends) and not model.estimator.is_off_centre
+
+
+def has_interval(model: Model, calibration: Calibration) -> bool:
+    if calibration.bounds is not None:
+        return True
+    return model.has_tests and math.isfinite(t_critical(0.5, model.test_df) * model.residual_sd)
+
+
+def needs_weight(model: Model) -> bool:
+    """Whether a new row's interval depends on a weight that only the row can tell."""
+    return bool(model.options.weights) and not model.profile.has_equal_weights
+
+
+def _noise(model: Model) -> Node:
+    """The variance of the row's own error, over that of a row of typical weight."""
+    if not (weights := model.design.weights) or model.design.are_counts:
+        return expression("1")
+    # A weight that is missing, zero or negative has no logarithm, which leaves NaN.
+    noise = expression(
+        "typical / w + 0 * log(w)", typical=model.typical_weight, w=weights.expressions()[0]
+    )
+    return noise if needs_weight(model) else expression("otherwise(noise, 1)", noise=noise)
+
+
+def _driven(calibration: Calibration) -> Node:
+    product = expression("1")
+    for driver in calibration.drivers:
+        if driver.knots is None:
+            factor = expression("pick(at, f)", at=Node("level", driver.column), f=driver.factors)
+        else:
+            factor = expression(
+                "interp(x, k, f)", x=Node("name", driver.column), k=driver.knots, f=driver.factors
+            )
+        product = expression("a * b", a=product, b=factor)
+    return product
+
+
+def _reaches(model: Model, calibration: Calibration, level: float) -> list[Node]:
+    """What to add to the centre for each bound."""
+    if not has_interval(model, calibration):
+        return [expression("k", k=math.nan)] * 2
+    size = (
+        expression("sqrt(noise + k * doubt)", k=model.typical_weight)
+        if model.has_tests
+        else expression("sqrt(noise)")
+    )
+    if calibration.bounds is None:
+        unit = (
+            t_critical(level, model.test_df) * model.residual_sd / math.sqrt(model.typical_weight)
+        )
+        return [expression("k * size", k=k, size=size) for k in (-unit, unit)]
+    sides = (_along(calibration, side) for side in calibration.bounds.at(level))
+    return [expression("side * size * driven", side=side, size=size) for side in sides]
+
+
+def _along(calibration: Calibration, values: object) -> Node:
+    if calibration.knots is None:
+        return expression("k", k=values[0])  # type: ignore[index]
+    return expression("interp(centre, k, v)", k=calibration.knots, v=values)  # type: ignore[arg-type]
+
+
+def _mean(model: Model, calibration: Calibration, found: dict[str, Node]) -> Node:
+    """The prediction in the target's own units. It may add steps of its own to `found`."""
+    scale, smearing = model.target_scale, calibration.smearing
+    if not scale.bends or model.estimator.predicts_quantile:
+        return scale.undoing(_CENTRE)  # a quantile passes through the function as it is
+    size = expression("sqrt(noise)")
+    if smearing and smearing.follows_spread:
+        size = expression(
+            "a * driven * b",
+            a=size,
+            b=_along(calibration, calibration.spread if calibration.spread is not None else [1.0]),
+        )
+    found["size"] = expression(
+        "otherwise(a, b)", a=size, b=smearing.usual_size if smearing else 1.0
+    )
+    sd = model.profile.residual_norm / math.sqrt(model.n * model.typical_weight)
+    if smearing:
+        offsets = [
+            expression("interp(size, k, v)", k=smearing.sizes, v=step) for step in smearing.offsets
+        ]
+    elif scale.base:  # without the rows, the errors are taken to be normal
+        offsets = [expression("k * size^2", k=min(sd * sd * math.log(scale.base) / 2, 1e308))]
+    else:
+        offsets = [expression("k * size", k=k) for k in (-sd, sd)]
+    if scale.bends == ("sqrt",):
+        # The mean of a square is the square of the mean plus the variance, whatever the shape.
+        return scale.undoing(expression("sqrt(max(centre, 0)^2 + (k * size)^2)", k=sd))
+    if not scale.base:
+        # A step must not leave the values that the inverse is known to make sense of.
+        low, high = model.profile.minimum[-1], model.profile.maximum[-1]
+        template = "min(max(centre + step, min(centre, low)), max(centre, high))"
+        heights = [expression(template, step=step, low=low, high=high) for step in offsets]
+    else:
+        heights = [expression("centre + step", step=step) for step in offsets]
+    undone = tuple(map(scale.undoing, heights))
+    if len(undone) == 1:
+        return undone[0]
+    return expression(
+        "total / k", total=Node("chain", "+" * (len(undone) - 1), undone), k=len(undone)
+    )

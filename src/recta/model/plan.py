@@ -1,0 +1,213 @@
+"""The scoring plan: all that a prediction takes, as plain data for an interpreter.
+
+The report's calculator runs it. An expression is a list: its kind, its value, and then its
+children, as in `design/arithmetic.py`. A column in an expression is a place among the `inputs`.
+
+    inputs       each column's name, kind, levels, fill value and range, with their notes
+    categories   each one's expression for the place of a row's level, and notes on some levels
+    parts        the numbers to multiply, the categories, and the model's column for each
+                 combination of their places
+    line         centre = at_origin + Σ slopes · (columns − origin)
+    doubt        the squared norm of [1, columns − origin] · root, plus Σ (own · columns)²
+    steps        the expressions of `outputs.py`, each after those that it uses
+    ellipsoid, relations, level_ranges    the tests behind the notes on extrapolation
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from recta.design.arithmetic import table_values
+from recta.design.syntax import Node
+from recta.design.terms import Part
+from recta.design.transforms.base import Categorical
+from recta.model import notes, outputs
+from recta.model.model import Model
+from recta.model.prediction import Predictor
+from recta.model.results import defined
+from recta.vcov.covariance import Covariance
+from recta.vcov.packing import packed, widest_category
+
+Data = dict[str, Any]
+
+
+def inputs(model: Model) -> list[str]:
+    """The columns that a case has, with those of its weight last."""
+    weights = [] if model.design.are_counts else model.design.weight_columns
+    return list(dict.fromkeys([*model.layout.predictors, *weights]))
+
+
+def choices(model: Model) -> dict[str, list[str]]:
+    """The inputs that are picked from a list: categories, and yes/no columns used as numbers."""
+    formats, layout = model.design.formats, model.layout
+    flags = {
+        name: ["false", "true"] for name in layout.predictors if formats[name].kind == "boolean"
+    }
+    return flags | {one.column: levels for one, levels in layout.categories.items() if one.column}
+
+
+def level_value(model: Model, column: str, level: str) -> float:
+    """The number that a level stands for, where a formula also does arithmetic with it."""
+    kind = model.design.formats[column].kind
+    if kind == "boolean":
+        return float(level == "true")
+    try:
+        if kind == "date":
+            return float((np.datetime64(level) - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+        return float(level)
+    except ValueError:
+        return np.nan  # the level of the rows that lack a value
+
+
+def plan(predictor: Predictor) -> Data:
+    """Its notes are in the present language. Make it of a model that is fit to be shared."""
+    return _Planner(predictor).plan()
+
+
+class _Planner:
+    def __init__(self, predictor: Predictor) -> None:
+        self.predictor, self.model, self.layout = predictor, predictor.model, predictor.model.layout
+        self.inputs, self.choices = inputs(self.model), choices(self.model)
+        self.categories = list(self.layout.categories)
+
+    def plan(self) -> Data:
+        model, predictor, line = self.model, self.predictor, self.model.solution
+        parts = [at for i in self.layout.terms for at in model.design.parts_of[i]]
+        places: dict[int, dict[str, int]] = {at: {} for at in parts}
+        ranks = {
+            one: {level: str(at) for at, level in enumerate(levels)}
+            for one, levels in self.layout.categories.items()
+        }
+        for j, column in enumerate(self.layout.columns):
+            levels = zip(model.design.parts[column.part].categories, column.levels, strict=True)
+            places[column.part][",".join(ranks[one][level] for one, level in levels)] = j
+        has_interval = outputs.has_interval(model, predictor.calibration)
+        return {
+            "inputs": list(map(self._input, self.inputs)),
+            "categories": list(map(self._category, self.categories)),
+            "parts": [self._part(model.design.parts[at]) | {"places": places[at]} for at in parts],
+            "line": {
+                "origin": line.origin.tolist(),
+                "at_origin": line.at_origin,
+                "slopes": line.slopes.tolist(),
+            },
+            "doubt": self._doubt(model.covariance)
+            if model.has_tests and model.covariance
+            else None,
+            "steps": [[name, self._tree(node)] for name, node in predictor.steps.items()],
+            "has_interval": has_interval,
+            "ellipsoid": self._ellipsoid(),
+            "relations": self._relations(),
+            "level_ranges": self._level_ranges(),
+            "notes": {
+                "no_prediction": str(notes.no_prediction_note(model)),
+                "no_weight": str(notes.weight_note(model))
+                if outputs.needs_weight(model) and has_interval
+                else None,
+            },
+        }
+
+    def _tree(self, node: Node) -> list[Any]:
+        value: Any = node.value
+        if node.kind in ("name", "missing", "level"):
+            value = self.inputs.index(value)
+        elif node.kind == "table":
+            value = list(map(defined, table_values(node).tolist()))
+        elif node.kind == "number":
+            value = defined(float(value))
+        return [node.kind, value, *map(self._tree, node.children)]
+
+    def _input(self, name: str) -> Data:
+        model, design, levels = self.model, self.model.design, self.choices.get(name)
+        data: Data = {"name": name, "kind": design.formats[name].kind, "levels": levels}
+        if name not in design.numeric_predictors or name not in self.layout.predictors:
+            return data
+        data["fill"] = None if design.fill is None else defined(design.fill.get(name))
+        data["gap"] = str(notes.gap_note(name, filled=design.fill is not None))
+        if levels:
+            data["numbers"] = [defined(level_value(model, name, level)) for level in levels]
+        if ends := model.profile.ranges.get(name):
+            below, above = map(str, notes.range_notes(model, name))
+            data["range"] = {"low": ends[0], "high": ends[1], "below": below, "above": above}
+        return data
+
+    def _category(self, category: Categorical) -> Data:
+        levels, rare = self.layout.levels[category], notes.rare_notes(self.model, category)
+        return {
+            "place": self._tree(category.place_expression(levels)),
+            "levels": levels,
+            "unseen": str(notes.undefined_note(category.label)),
+            "rare": {str(at): str(rare[level]) for at, level in enumerate(levels) if level in rare},
+        }
+
+    def _part(self, part: Part) -> Data:
+        return {
+            "numbers": [
+                {
+                    "value": self._tree(one.expressions()[at]),
+                    "note": str(notes.undefined_note(one.label)),
+                }
+                for one, at in part.numbers
+            ],
+            "note": str(notes.undefined_note(":".join(one.label for one, _ in part.numbers))),
+            "categories": list(map(self.categories.index, part.categories)),
+        }
+
+    def _doubt(self, covariance: Covariance) -> Data:
+        small, unit = packed(covariance, widest_category(self.layout)), self.model.residual_sd
+        unit = unit if unit > 0 else 1.0
+        assert small.own is not None
+        return {
+            "origin": small.origin.tolist(),
+            "root": _ragged(np.vstack([small.at_origin, small.slope_root]) / unit),
+            "own": (small.own[self.model.design.intercept :] / unit).tolist(),
+        }
+
+    def _ellipsoid(self) -> Data | None:
+        if (ellipsoid := self.predictor.extent.ellipsoid) is None:
+            return None
+        return {
+            "places": ellipsoid.places,
+            "origin": ellipsoid.origin.tolist(),
+            "root": _ragged(ellipsoid.root),
+            "limit": ellipsoid.limit,
+            "note": str(notes.UNUSUAL_MIX),
+        }
+
+    def _relations(self) -> Data | None:
+        if (relations := self.predictor.extent.relations) is None:
+            return None
+        tests = [
+            {
+                "weights": [[j, float(column[j])] for j in np.flatnonzero(column).tolist()],
+                "offset": float(relations.offsets[at]),
+                "tolerance": float(relations.tolerances[at]),
+                "note": str(notes.relation_note(self.model, relations, at)),
+            }
+            for at, column in enumerate(relations.weights.T)
+        ]
+        return {"origin": relations.origin.tolist(), "tests": tests}
+
+    def _level_ranges(self) -> list[Data]:
+        return [
+            {
+                "input": self.inputs.index(column),
+                "category": self.categories.index(category),
+                "ranges": {
+                    str(at): [
+                        *ranges[level],
+                        str(notes.level_range_note(self.model, column, category.label, level)),
+                    ]
+                    for at, level in enumerate(self.layout.levels[category])
+                    if level in ranges
+                },
+            }
+            for (column, category), ranges in notes.level_ranges(self.model).items()
+        ]
+
+
+def _ragged(root: np.ndarray) -> list[list[float]]:
+    """Each row without the zeros at its end."""
+    return [np.trim_zeros(row, "b").tolist() for row in root]

@@ -1,0 +1,117 @@
+"""The Vcov, which turns an estimator's scores into a Covariance, and those Scores."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Self, TypeVar
+
+import numpy as np
+
+from recta.design.layout import Layout
+from recta.messages import Message
+from recta.passes.dataset import Dataset
+from recta.passes.rows import Rows
+from recta.solvers.ols import LeastSquares, lengths
+from recta.solvers.solution import Solution
+from recta.vcov.covariance import Covariance
+
+if TYPE_CHECKING:
+    from recta.model.options import FitOptions
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Scores(ABC):
+    """An estimator's estimating equations: to first order, its error is bread · Σ scores.
+
+    The scores' products should add up to about the identity, so that summing them loses no digits.
+    Taking them on the columns that least squares has made orthonormal does that.
+    """
+
+    layout: Layout
+    solution: Solution
+    least_squares: LeastSquares
+    n: int  #: the rows, or with counts the repeats
+
+    @abstractmethod
+    def of(self, rows: Rows) -> np.ndarray:
+        """Each row's score or, with counts, that of one of its repeats."""
+
+    @property
+    @abstractmethod
+    def bread(self) -> np.ndarray:
+        """From scores to changes in the coefficients, and then in the line's height at `origin`."""
+
+    @property
+    def origin(self) -> np.ndarray:
+        return self.least_squares.summary.shift[:-1]
+
+    @property
+    def unwhitening(self) -> np.ndarray:
+        """The same from changes in the coefficients of the orthonormal columns."""
+        fit = self.least_squares
+        return np.vstack(
+            [fit.coefficient_root, fit.root[:1] if fit.has_intercept else np.zeros(fit.rank)]
+        )
+
+    @property
+    def df(self) -> float:
+        return self.n - self.solution.df
+
+    @property
+    def small_sample(self) -> float:
+        """What the clustered meat is multiplied by, besides G/(G − 1)."""
+        return 1.0
+
+    @property
+    def unseen_meat(self) -> np.ndarray | float:
+        """The variance of scores that the fit itself has set to zero."""
+        return 0.0
+
+    def summed(self, dataset: Dataset, work: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
+        """`work` on the training rows, in pieces whose scores are few enough to hold."""
+        found = dataset.reduce(partial(_in_pieces, work, merge, self.layout.width), merge)
+        assert found is not None
+        return found
+
+    def covariance(
+        self,
+        kind: str,
+        meat: np.ndarray,
+        df: float,
+        clusters: int | None = None,
+        unsupported: np.ndarray | bool = False,
+    ) -> Covariance:
+        """The sandwich around some meat."""
+        bread, unknown = self.bread, ~np.isfinite(meat.diagonal())
+        values, vectors = np.linalg.eigh(np.where(np.isfinite(meat), meat, 0.0))
+        root = bread @ (
+            vectors * np.sqrt(np.where(values > 1e-13 * values.max(initial=0.0), values, 0.0))
+        )
+        # A cluster's own mean has residuals that sum to zero. Its "error" would be only rounding.
+        lacks = (lengths(root) < 1e-7 * lengths(bread)) | bread[:, unknown].any(axis=1)
+        lacking = tuple(np.flatnonzero(lacks[:-1] | unsupported).tolist())
+        return Covariance(kind, df, root[:-1], root[-1], self.origin, None, lacking, clusters)
+
+
+class Vcov(ABC):
+    """A way to add scores up that allows for some kind of dependence or unequal variance."""
+
+    @classmethod
+    @abstractmethod
+    def of(cls, options: FitOptions) -> Self: ...
+
+    @abstractmethod
+    def covariance(self, scores: Scores, dataset: Dataset) -> Covariance: ...
+
+    @abstractmethod
+    def description(self, covariance: Covariance) -> Message:
+        """A sentence on what the standard errors allow for."""
+
+
+def _in_pieces(work: Callable[[Rows], T], merge: Callable[[T, T], T], width: int, batch: Rows) -> T:
+    return reduce(merge, map(work, batch.in_pieces(width)))
