@@ -123,6 +123,16 @@ def test_a_pattern_or_an_older_model_asks_for_the_posix_years(read):
     assert read(column("15/06/68"), known={"v": ColumnFormat("date")})["v"][0].year == 2068
 
 
+def test_a_saved_model_keeps_its_unit_its_codes_and_its_century(write, tmp_path):
+    rows = (f"{i % 5 + 1}GB,{(2, 10, '01')[i % 3]},15/06/{30 + 2 * i},{i * i}\n" for i in range(30))
+    fit = recta.fit(write("size,code,born,y\n" + "".join(rows)), "y ~ size + C(code) + born")
+    fit.save(tmp_path / "model.json")
+    loaded, new = recta.load(tmp_path / "model.json"), write("size,code,born\n2GB,01,15/06/31\n")
+    spelled_out = {"size": [2], "code": ["01"], "born": [date(1931, 6, 15)]}
+    assert list(loaded.coef) == ["size", "code[2]", "code[10]", "born"]
+    assert loaded.predict(new)["prediction"][0] == fit.predict(spelled_out)["prediction"][0]
+
+
 def test_an_older_model_reads_its_levels_as_it_did(read):
     assert read(column("8GB", "4GB"), known={"v": ColumnFormat("text")})["v"] == ["8GB", "4GB"]
     assert read(column("01", "1.10"), known={"v": ColumnFormat("number", ".")})["v"] == [1, 1.1]

@@ -66,7 +66,9 @@ def passed_over_notes(files: Sequence[str]) -> list[Message]:
 def column_notes(formats: Mapping[str, ColumnFormat], table: Mapping[str, Census]) -> list[Message]:
     """Each reading of a column that its owner might not expect."""
     numbers = [name for name in table if formats[name].kind == "number"]
-    notes = percent_notes([name for name in numbers if table[name].percents])
+    # Files that store their types have no census.
+    percents = [n for n in numbers if table[n].percents or (formats[n].percent and table[n].empty)]
+    notes = percent_notes(percents)
     notes += unit_notes({name: formats[name] for name in numbers})
     for name, census in table.items():
         form = formats[name]

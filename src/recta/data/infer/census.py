@@ -176,10 +176,11 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Census]:
 def _with_number_readings(distinct: pl.DataFrame) -> pl.DataFrame:
     """Most cells are bare digits with perhaps a point, and need none of the slow patterns."""
     cell, unit = pl.col("cell"), pl.col("unit")
-    is_bare = cell.str.contains(r"^-?[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?$")
-    whole = pl.when(~cell.str.contains(".", literal=True)).then(cell)
+    is_own = cell.str.contains(rf"^{LITERAL}-?[0-9]+(?:\.[0-9]+)?$")
+    is_bare = is_own | cell.str.contains(r"^-?[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?$")
+    either = pl.when(is_own | ~cell.str.contains(".", literal=True)).then(plain(cell))
     bare = distinct.filter(is_bare).with_columns(
-        unit=pl.lit(None, pl.String), point=cell, comma=whole
+        unit=pl.lit(None, pl.String), point=plain(cell), comma=either
     )
     if (others := distinct.filter(~is_bare)).is_empty():
         return bare
