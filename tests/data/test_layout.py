@@ -35,7 +35,7 @@ SAME_TABLE = {
     "group names": "Lugar,Medidas,\n" + CLEAN,
     "units": "año,m2,precio\n,(m²),(€)\n" + BODY,
     "bare units": "año,m2,precio\n,m²,EUR\n" + BODY,
-    "one unit": "año,m2,precio\n,,$\n" + BODY,
+    "one unit": "año,m2,precio\n,-,$\n" + BODY,
     "repeated header": CLEAN.replace("Cádiz", "año,m2,precio\nCádiz"),
     "footer": CLEAN + "Fuente: INE\n",
     "footer with commas": CLEAN + "\nBanco Mundial, indicadores, abril, de 2016\n",

@@ -139,6 +139,12 @@ def test_a_late_na_among_the_numbers_decides_as_an_early_one_does(small_chunks, 
     assert read("x,g\n" + "".join(rows), ["g"])["g"][5] == level
 
 
+def test_numbers_that_the_sample_missed_are_never_a_category(read):
+    rows = (f"{i if 2650 < i < 2660 else 'pending'},1\n" for i in range(5000))
+    with pytest.raises(RectaError, match="holds numbers, but row 2 has `pending`"):
+        read(gzip.compress(("x,y\n" + "".join(rows)).encode()))
+
+
 def test_numbers_after_a_long_run_of_one_word_are_never_a_category(small_chunks, read):
     rows = (f"{'pending' if i < 400 else i},1\n" for i in range(5000))
     with pytest.raises(RectaError, match="holds numbers, but row 2 has `pending`"):

@@ -128,7 +128,7 @@ class Converter:
             level.str.contains(TEXT_MARKER) | level.is_in(markers) | plain(level).is_in(self.na)
         )
         spelling = plain(level)
-        if not form.codes and levels["cell"].str.contains(r"^\W{0,3}[0-9]").any():
+        if not form.codes and levels["cell"].str.contains(r"^\W{0,3}[0-9][0-9.,]*\W{0,2}$").any():
             self.log.numbers_in_text.add(name)
         if form.codes:
             marker, spelling = is_marker(level, self.na), codes.spelling(spelling, form.levels)

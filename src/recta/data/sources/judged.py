@@ -67,7 +67,8 @@ class JudgedSource(Source):
         doubtful = [
             name
             for name in sorted(log.numbers_in_text - self._counted)
-            if self._judge.may_not_be_text(name, self._census[name])
+            if not self._census[name].numbers
+            and self._judge.may_not_be_text(name, self._census[name])
         ]
         self._count(doubtful)
         for name in doubtful:

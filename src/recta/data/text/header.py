@@ -352,7 +352,7 @@ def _is_units(row: Row, below: Sequence[Row], shape: _Shape) -> bool:
     if shape.values(row) or not all(_UNIT.fullmatch(cell) for cell in row):
         return False
     cells = [row[at] for at in shape.valued if at < len(row) and row[at]]
-    if cells and all(cell in "$€£¥%" for cell in cells) and _filled(row) == len(cells):
+    if set() < set(cells) - {"-"} <= set("$€£¥%") and _filled(row) == len(cells):
         return True
     if (
         _filled(row) > shape.words(row)
