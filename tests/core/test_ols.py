@@ -19,7 +19,7 @@ HARD = {
 
 
 def errors_of(fit, n):
-    return fit.unit_errors * fit.residual_length[0] / np.sqrt(n - fit.rank)
+    return fit.unit_errors * fit.residual_norm[0] / np.sqrt(n - fit.rank)
 
 
 @pytest.mark.parametrize("name", HARD)
@@ -36,7 +36,7 @@ def test_the_solver_for_stacks_is_as_exact(name):
     fits = fit_each(summarise([X, y])[None], intercept=True)
     assert digits(fits.estimates[0], estimates) >= 11
     assert (
-        digits(fits.unit_errors[0] * fits.residual_length / np.sqrt(len(y) - len(errors)), errors)
+        digits(fits.unit_errors[0] * fits.residual_norm / np.sqrt(len(y) - len(errors)), errors)
         >= 11
     )
 
@@ -93,7 +93,7 @@ def test_more_columns_than_rows_keeps_the_first():
     X = np.random.default_rng(3).standard_normal((30, 81))
     fit = LeastSquares(summarise([X]))
     assert fit.estimable.tolist() == [True] * 30 + [False] * 51
-    assert fit.residual_length == 0
+    assert fit.residual_norm == 0
 
 
 def test_a_wide_table_of_nearly_equal_columns():
@@ -110,4 +110,4 @@ def test_an_exact_fit_has_no_residual():
     X = x[:, None] ** np.arange(1, 6)
     fit = LeastSquares(summarise([X, 1 + X.sum(axis=1)]))
     assert digits(fit.estimates, np.ones((6, 1))) == 15
-    assert fit.residual_length == 0
+    assert fit.residual_norm == 0

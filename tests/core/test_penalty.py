@@ -100,7 +100,7 @@ def test_standardised_fits_ignore_units_and_timestamps(kind):
     for line in penalty.solve(moved, 0.7), penalty.path(moved, [0.7])[0]:
         assert_allclose(line.slopes * scale, expected.slopes, rtol=1e-12)
         assert line.df == pytest.approx(expected.df, rel=1e-12)
-        assert line.residual_length(moved) == pytest.approx(expected.residual_length(plain), 1e-13)
+        assert line.residual_norm(moved) == pytest.approx(expected.residual_norm(plain), 1e-13)
 
 
 @pytest.mark.parametrize("size", [1e160, 1e-160])

@@ -25,10 +25,10 @@ def score(folds, columns, criterion, intercept):
     folds = folds.select([*columns, folds.width - 1])
     if criterion == "cv":
         lines = (LeastSquares(s, intercept=intercept).solution() for s in folds.without_each())
-        return np.log(sum(line.residual_length(folds[k]) ** 2 for k, line in enumerate(lines)))
+        return np.log(sum(line.residual_norm(folds[k]) ** 2 for k, line in enumerate(lines)))
     fit, n = LeastSquares(folds.total(), intercept=intercept), folds.count.sum()
     return (
-        2 * np.log(fit.residual_length[0]) + fit.rank * (np.log(n) if criterion == "bic" else 2) / n
+        2 * np.log(fit.residual_norm[0]) + fit.rank * (np.log(n) if criterion == "bic" else 2) / n
     )
 
 

@@ -26,7 +26,7 @@ def table(seed, rows=60):
 
 def solved(summary):
     fit = LeastSquares(summary)
-    return np.append(fit.estimates, fit.unit_errors * fit.residual_length)
+    return np.append(fit.estimates, fit.unit_errors * fit.residual_norm)
 
 
 @given(seeds, st.lists(st.integers(0, 60), max_size=8), st.randoms(), st.booleans())
@@ -58,7 +58,7 @@ def test_changing_units_changes_nothing_else(seed, powers):
     )
     assert after.rank == 5
     assert digits(after.estimates[fits, 0], (before.estimates[:, 0] * factors)[fits]) > 14
-    assert digits(after.residual_length, before.residual_length * units[4]) > 14
+    assert digits(after.residual_norm, before.residual_norm * units[4]) > 14
 
 
 def test_pieces_of_very_different_sizes_merge():

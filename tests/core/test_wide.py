@@ -57,7 +57,7 @@ def test_awkward_tables_reach_the_optimum(data, penalty, alpha, form):
 
     def objective(line):
         slopes = np.ldexp(line.slopes * moments.cost, moments.exponent)
-        loss = line.residual_length(summary) ** 2 / summary.weight / 2
+        loss = line.residual_norm(summary) ** 2 / summary.weight / 2
         return loss + l1 * np.abs(slopes).sum() + l2 * slopes @ slopes / 2
 
     found = Problem(penalty, form(X), y, weights).solve(alpha)

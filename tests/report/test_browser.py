@@ -98,7 +98,7 @@ def test_typing_a_case_gives_what_the_command_predicts(opened, tmp_path, capsys)
         ("y ~ x * g + poly(z, 3) + flag", {"se": "hc3"}, {"z": 0.5}, "smallest"),
         ("y ~ g:flag + x:g - 1", {}, {"x": None}, "missing"),
         ("log10(y) ~ x + near", {"cluster": "whole"}, {"x": 2.0, "near": 8.0}, "such a mix"),
-        ("y ~ x + z + total", {}, {"x": 4.0, "z": 3.0, "total": 7.1}, "breaks a relation"),
+        ("y ~ x + z + total", {}, {"x": 4.0, "z": 3.0, "total": 7.1}, "followed from"),
         ("sqrt(y) ~ log(x) + I(-x / z + 2^z * flag) + abs(z - 3)", {}, {"x": -1.0}, "no value"),
         ("log1p(y) ~ exp(z) + sqrt(x):log1p(z) + log10(x)^2", {}, {"z": 700.0}, "extrapolation"),
         ("y ~ poly(stamp, 2)", {}, {"stamp": 1.7e9 + 200.5}, "largest"),

@@ -21,7 +21,9 @@ COMMON = flats(120).with_columns(pl.col("age").cast(float))
 
 
 def with_one(level):
-    return pl.concat([COMMON, COMMON[:1].with_columns(area=pl.lit(level), age=AGE, price=SALARY)])
+    return pl.concat(
+        [COMMON, COMMON[:1].with_columns(area=pl.lit(level), age=AGE, price=SALARY, w=1.0)]
+    )
 
 
 def numbers_in(value):

@@ -27,14 +27,14 @@ def skew_findings(evidence: Evidence) -> Iterator[Finding]:
     rows, logs = evidence.rows.take(places), np.log(target)
     weights = rows.weights if model.options.weights else None
 
-    def residual_length(response: np.ndarray) -> float:
+    def residual_norm(response: np.ndarray) -> float:
         tally = Tally.of(replace(rows.encoded, target=response), weights, None)
         fit = LeastSquares(model.layout.summary(tally)[0], intercept=model.design.intercept)
-        return float(fit.residual_length[0])
+        return float(fit.residual_norm[0])
 
     known = len(places) == model.n and model.estimator.is_projection and not model.options.counts
-    plain = model.profile.residual_norm if known else residual_length(target)
-    gain = plain / max(residual_length(logs) * math.exp(logs.mean()), 1e-6 * plain, 1e-300)
+    plain = model.profile.residual_norm if known else residual_norm(target)
+    gain = plain / max(residual_norm(logs) * math.exp(logs.mean()), 1e-6 * plain, 1e-300)
     if gain > 1.05 and (len(target) - model.solution.df) * math.log(gain) > 5:
         column = model.design.target.label
         yield warning("skewed_target", column=column, skewness=_skewness(target), gain=gain)

@@ -108,4 +108,4 @@ class LeastSquaresEstimator(Estimator):
 def _sd(training: Training) -> float:
     fit = training.least_squares
     df = training.n - fit.rank
-    return float(fit.residual_length[0]) / df**0.5 if df > 0 else 0.0
+    return float(fit.residual_norm[0]) / df**0.5 if df > 0 else 0.0

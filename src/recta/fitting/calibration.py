@@ -17,7 +17,7 @@ from recta.model.evidence import Evidence, in_proportion
 from recta.model.extrapolation import Ellipsoid, Extent
 from recta.model.model import Model
 from recta.model.prediction import Predictor, StepValues
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 
 _LEVELS = (0.01, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.999)
 #: With fewer held-out rows, a spread or a shape learnt from them errs more than the textbook does.
@@ -124,7 +124,7 @@ def _quantiles(errors: np.ndarray, levels: np.ndarray) -> np.ndarray:
     # Few errors do not reach so far into the tails, and there a normal law stands in.
     beyond, mean = tails[0] * (n + 1) < 1, errors.mean()
     reach = np.array([t_critical(level, n - 1) for level in levels[beyond].tolist()])
-    reach *= lengths((errors - mean)[None])[0] * math.sqrt((1 + 1 / n) / (n - 1))
+    reach *= norms((errors - mean)[None])[0] * math.sqrt((1 + 1 / n) / (n - 1))
     bounds[0, beyond] = np.minimum(bounds[0, beyond], mean - reach)
     bounds[1, beyond] = np.maximum(bounds[1, beyond], mean + reach)
     return bounds
@@ -180,7 +180,7 @@ def _smearing(evidence: Evidence, found: Calibration, exact: float | None) -> Sm
 
     def error(tried: Smearing | None) -> float:
         misses = np.nan_to_num(values(tried)["prediction"] - actual, nan=1e300)
-        return float(lengths((misses * np.sqrt(repeats))[None])[0])
+        return float(norms((misses * np.sqrt(repeats))[None])[0])
 
     plain = learnt(follows_spread=False)
     if exact:

@@ -19,7 +19,7 @@ from recta.fitting.preparation import settle, with_columns_found
 from recta.fitting.series import scheme_for
 from recta.model.options import FitOptions
 from recta.model.results import defined
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def _gap_error(fitted: Fitted, first: Fitted) -> float | None:
     if fitted is first or fitted.pinball or not (fitted.cv and first.cv):
         return None
     gaps = np.subtract(fitted.cv.fold_rmse, first.cv.fold_rmse)
-    return defined(lengths((gaps - gaps.mean())[None])[0] / math.sqrt(len(gaps) * (len(gaps) - 1)))
+    return defined(norms((gaps - gaps.mean())[None])[0] / math.sqrt(len(gaps) * (len(gaps) - 1)))
 
 
 def _nested_test(before: Fitted | None, after: Fitted) -> tuple[float | None, float | None]:

@@ -87,7 +87,7 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
     df = n - np.isfinite(fits.estimates).sum(axis=1)
     # With more coefficients than rows, those that happen to come first would mean nothing.
     known = np.where((df == 0) & (n < len(layout.names)), np.nan, 1.0)
-    residual = fits.residual_length * known
+    residual = fits.residual_norm * known
     sd = residual / np.sqrt(np.where(df > 0, df, np.nan))
     return Grouped(
         *(
@@ -104,7 +104,7 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
         estimates=fits.estimates * known[:, None],
         std_errors=fits.unit_errors * sd[:, None],
         rmse=residual / np.sqrt(weight),
-        r2=1 - np.square(residual / np.where(fits.total_length > 0, fits.total_length, np.nan)),
+        r2=1 - np.square(residual / np.where(fits.total_norm > 0, fits.total_norm, np.nan)),
         residual_sd=sd,
         residual_df=df,
         rebased=references.sum(axis=1) > 0,

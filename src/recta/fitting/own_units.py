@@ -12,7 +12,7 @@ from recta.fitting.validation import CrossValidation
 from recta.model.evidence import Evidence
 from recta.model.prediction import Predictor
 from recta.model.results import OriginalScores
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Misses:
     @property
     def scores(self) -> OriginalScores:
         errors = (self.actual - np.array([self.predicted, self.baseline])) * np.sqrt(self.weights)
-        return OriginalScores(*(lengths(errors) / math.sqrt(self.weights.sum())).tolist())
+        return OriginalScores(*(norms(errors) / math.sqrt(self.weights.sum())).tolist())
 
     @property
     def median(self) -> float:

@@ -28,7 +28,7 @@ from recta.passes.dataset import Dataset
 from recta.passes.held_rows import HeldRows
 from recta.passes.rows import Rows
 from recta.passes.splits import Folds, TimeFolds
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 
 
 @dataclass(frozen=True)
@@ -77,14 +77,14 @@ def cross_validate(
             return None  # the method has no answer without some fold
         lines[int(numbers[at])] = line
         scored.append(at)
-        residual.append(_beyond_rounding(model, line.residual_length(tallies[at : at + 1])))
+        residual.append(_beyond_rounding(model, line.residual_norm(tallies[at : at + 1])))
         baseline.append(_distance(target[at], float(others.dense[0].mean()[-1])))
     if not scored:
         return None
     target = target[np.array(scored)]
     spread = [float(target[at].spread()[0]) for at in range(len(scored))]
     weights = target.products.high[:, 0, 0]
-    overall, naive = (lengths(np.array([residual, baseline])) / math.sqrt(weights.sum())).tolist()
+    overall, naive = (norms(np.array([residual, baseline])) / math.sqrt(weights.sum())).tolist()
     fold_rmse = (np.array(residual) / np.sqrt(weights)).tolist()
     scores = CrossScores(
         folds=len(scored),
@@ -193,4 +193,4 @@ def _spread(values: Sequence[float | None]) -> float | None:
     if None in values or len(values) < 2:
         return None
     array = np.array(values)
-    return defined(lengths((array - array.mean())[None])[0] / math.sqrt(len(array) - 1))
+    return defined(norms((array - array.mean())[None])[0] / math.sqrt(len(array) - 1))

@@ -18,7 +18,7 @@ from recta.model.model import Model
 from recta.model.notes import LEAST_FOR_A_RANGE
 from recta.model.profile import Profile
 from recta.model.results import Finding
-from recta.solvers.ols import LeastSquares, lengths
+from recta.solvers.ols import LeastSquares, norms
 from recta.vcov.covariance import Covariance
 from recta.vcov.packing import packed, widest_category
 
@@ -173,7 +173,7 @@ def _blurred(
     rows = np.vstack([covariance.at_origin, covariance.slope_root])
     apart = np.zeros(len(covariance.root)) if covariance.own is None else covariance.own.copy()
     places, intercept = np.array(own, int), covariance.root[:first].copy()
-    apart[first + places] = _rounded_up(np.hypot(apart[first + places], lengths(rows[1 + places])))
+    apart[first + places] = _rounded_up(np.hypot(apart[first + places], norms(rows[1 + places])))
     rows[0] -= covariance.origin[places] @ rows[1 + places]
     rows[1 + places], others[:, 1 + places] = 0.0, 0.0
     origin = covariance.origin.copy()
@@ -182,7 +182,7 @@ def _blurred(
         _, sizes, axes = np.linalg.svd(others, full_matrices=False)
         axes = axes[sizes > 1e-9 * sizes[0]]
         along = axes @ rows
-        rows = np.hstack([rows - axes.T @ along, axes.T * _rounded_up(lengths(along))])
+        rows = np.hstack([rows - axes.T @ along, axes.T * _rounded_up(norms(along))])
         intercept = (rows[:1] - origin @ rows[1:])[:first]
     blurred = replace(
         covariance,

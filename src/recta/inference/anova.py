@@ -11,7 +11,7 @@ from recta.core.distributions import f_tail
 from recta.inference.wald import wald_f, wald_norm
 from recta.model.model import Model
 from recta.model.results import defined, squared
-from recta.solvers.ols import LeastSquares, lengths
+from recta.solvers.ols import LeastSquares, norms
 from recta.vcov.covariance import Covariance
 
 
@@ -82,7 +82,7 @@ def _testable(model: Model, terms: list[int], ties: dict[int, np.ndarray]) -> np
     basis = np.eye(len(kept))
     if stand_ins:
         scaled = np.array(stand_ins) * _units(model)[kept]
-        _, sizes, axes = np.linalg.svd(scaled / lengths(scaled)[:, None])
+        _, sizes, axes = np.linalg.svd(scaled / norms(scaled)[:, None])
         basis = axes[np.count_nonzero(sizes > 1e-8) :]
     rows = np.zeros((len(basis), fit.size))
     rows[:, kept] = basis

@@ -9,7 +9,7 @@ import numpy as np
 
 from recta.inference.anova import about_the_mean, places, relations
 from recta.model.model import Model
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 
 #: Two numeric terms this closely correlated are one piece of information.
 REDUNDANT_CORRELATION = 0.99
@@ -91,7 +91,7 @@ def _orthonormal_blocks(
     """
     fit, design, spans = about_the_mean(model), model.design, model.layout.spans
     kept = np.flatnonzero(fit.estimable)
-    size = lengths(fit.root[kept])
+    size = norms(fit.root[kept])
     columns = np.zeros((fit.rank, fit.size))
     columns[:, kept] = np.linalg.inv(fit.root[kept] / size[:, None])
     first = int(fit.has_intercept)  # the first coordinate is the column of ones
@@ -100,7 +100,7 @@ def _orthonormal_blocks(
     for place in np.flatnonzero(~fit.estimable).tolist():
         columns[:, place] = columns[:, kept] @ fit.relation(place)[kept]
     fitted = columns[:, first:] @ model.solution.slopes
-    columns /= np.where((sizes := lengths(columns[first:].T)) > 0, sizes, 1.0)
+    columns /= np.where((sizes := norms(columns[first:].T)) > 0, sizes, 1.0)
     usable = (sizes > 0) & (fit.estimable | _is_wide(model))
     blocks = []
     for group in groups:
@@ -117,7 +117,7 @@ def _orthonormal_blocks(
         blocks.append(np.linalg.qr(columns[first:, before + own])[0][:, len(before) :])
     basis = np.concatenate(blocks, axis=1)
     owners = np.repeat(np.arange(len(groups)), [block.shape[1] for block in blocks])
-    target = fitted[first:] / lengths(fitted[None, first:])
+    target = fitted[first:] / norms(fitted[None, first:])
     return (
         basis.T @ basis + (1e-9 if _is_wide(model) else 1e-12) * np.eye(len(owners)),
         basis.T @ target,

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from recta.model.model import Model
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 from recta.vcov.covariance import CLASSICAL, Covariance
 
 
@@ -30,10 +30,10 @@ def wald_f(
 
 def wald_norm(values: np.ndarray, root: np.ndarray, tested: int, singular: float = 0.0) -> float:
     """The norm of the last `tested` values, once that root's covariance is taken out of all."""
-    size = lengths(root)
+    size = norms(root)
     if not size.all() or root.shape[1] < len(root):
         return math.nan
     upper = np.asarray(np.linalg.qr((root / size[:, None]).T, mode="r"))
     if np.abs(upper.diagonal()).min() <= singular:
         return math.nan
-    return float(lengths(np.linalg.solve(upper.T, values / size)[None, -tested:])[0])
+    return float(norms(np.linalg.solve(upper.T, values / size)[None, -tested:])[0])

@@ -35,7 +35,7 @@ class Line:
                 residuals -= effects[cells.codes] * values
         return residuals
 
-    def residual_length(self, held_out: Tally) -> float:
+    def residual_norm(self, held_out: Tally) -> float:
         """√Σ w (y − ŷ)² over the rows of a tally, which is a stack of one."""
         layout, solution = self.layout, self.solution
         keys = [*((part, ()) for part in layout.design.dense_parts), *held_out.keys]
@@ -49,7 +49,7 @@ class Line:
         at_origin = solution.at_origin - (solution.origin * solution.slopes)[sparse[:-1]].sum()
         origin[dense:] = 0.0
         summary = held_out.summary(np.insert(np.arange(width), dense, width), width + 1)
-        return Solution.through(origin, at_origin, slopes, 0).residual_length(summary[0])
+        return Solution.through(origin, at_origin, slopes, 0).residual_norm(summary[0])
 
     def _unseen_effects(self, keys: Sequence[Key]) -> np.ndarray:
         """Every term averages with the same shares, so the reference level makes no difference."""

@@ -152,5 +152,5 @@ class Model:
 
 def residual_norm(estimator: Estimator, training: Training, estimate: Estimate) -> float:
     if estimator.is_projection:
-        return float(training.least_squares.residual_length[0])  # exactly 0 for a perfect fit
-    return estimate.solution.residual_length(training.summary)
+        return float(training.least_squares.residual_norm[0])  # exactly 0 for a perfect fit
+    return estimate.solution.residual_norm(training.summary)

@@ -19,7 +19,7 @@ def squared(value: float) -> float | None:
 
 
 def explained(residual: float, total: float) -> float | None:
-    """R² from the lengths of the residuals and of the target."""
+    """R² from the norms of the residuals and of the target."""
     return defined(1 - (residual / total) * (residual / total)) if total else None
 
 

@@ -15,7 +15,7 @@ from recta.sklearn.base import LinearEstimator
 from recta.sklearn.inputs import TrainingData
 from recta.sklearn.parameters import COUNT, RULES, SHARES, Rule, check_parameters
 from recta.sklearn.splits import Splits, rows_of_splits
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 from recta.solvers.penalised.moments import Marginals
 from recta.solvers.penalised.penalty import Penalty, largest_alpha
 from recta.solvers.solution import Solution
@@ -70,7 +70,7 @@ class _PathCV(LinearEstimator):
         grids = np.array([self._grid(marginals, penalty.l1_ratio) for penalty in penalties])
         with one_blas_thread():
             errors = np.array(list(map(folds.errors, penalties, grids)))
-            overall = lengths(errors.reshape(grids.size, -1))
+            overall = norms(errors.reshape(grids.size, -1))
             best, place = np.unravel_index(np.argmin(overall), grids.shape)
             self._adopt([folds.solve(penalties[best], grids[best, place])], flat=True)
         self.alpha_ = grids[best, place]
@@ -163,7 +163,7 @@ class _SummaryFolds:
         """(alphas, splits): the root mean squared errors."""
         return np.transpose(
             [
-                penalty.path(split.train, alphas).residual_lengths(split.test)
+                penalty.path(split.train, alphas).residual_norms(split.test)
                 / split.test.weight**0.5
                 for split in self._splits
             ]

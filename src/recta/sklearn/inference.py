@@ -9,7 +9,7 @@ import numpy as np
 
 from recta.core.pairs import Sliced
 from recta.core.summary import Summary
-from recta.solvers.ols import LeastSquares, lengths
+from recta.solvers.ols import LeastSquares, norms
 from recta.solvers.penalised.moments import Moments
 
 
@@ -37,7 +37,7 @@ class Inference:
     @property
     def residual_sd(self) -> np.ndarray:
         df = int(self.summary.count) - self.fit.rank
-        return self.fit.residual_length / (np.sqrt(df) if df > 0 and self.unconstrained else np.nan)
+        return self.fit.residual_norm / (np.sqrt(df) if df > 0 and self.unconstrained else np.nan)
 
     @property
     def errors(self) -> np.ndarray:
@@ -48,7 +48,7 @@ class Inference:
     def reach(self, shifted: np.ndarray) -> np.ndarray:
         """The error of the line at rows less `origin`, for a residual SD of 1."""
         first, root = int(self.intercept), self.fit.root
-        reach = lengths(shifted @ root[first:] + root[:first].sum(axis=0))
+        reach = norms(shifted @ root[first:] + root[:first].sum(axis=0))
         return np.where(self.fit.determines(shifted), reach, np.nan)
 
     @cached_property

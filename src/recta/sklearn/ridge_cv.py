@@ -20,7 +20,7 @@ from recta.sklearn.splits import Split, Splits, rows_of_splits
 from recta.solvers.penalised.moments import Marginals, Moments
 from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.penalised.ridge import Spectrum
-from recta.solvers.solution import residual_lengths
+from recta.solvers.solution import residual_norms
 from recta.solvers.wide.fitting import Problem
 
 #: The scores that need no rows.
@@ -133,7 +133,7 @@ class RidgeCV(LinearEstimator):
         return np.array(scores)
 
     def _summary_score(self, moments: Moments, slopes: np.ndarray, test: Summary) -> np.ndarray:
-        errors = residual_lengths(test, moments.origin, moments.at_origin(slopes), slopes)
+        errors = residual_norms(test, moments.origin, moments.at_origin(slopes), slopes)
         if self.scoring == "neg_mean_squared_error":
             return -np.square(errors) / test.weight
         if self.scoring == "neg_root_mean_squared_error":

@@ -50,7 +50,7 @@ class Deming:
     ) -> None:
         self.least_squares = fit = LeastSquares(summary, intercept=intercept)
         self._first = first = fit.solution()
-        self._residual = float(fit.residual_length[0])
+        self._residual = float(fit.residual_norm[0])
         # The first basis vector is the column of ones, so the others are centred.
         self._root = fit.root[int(intercept) :, int(intercept) :]
         self._offset = np.zeros(fit.width)

@@ -12,7 +12,7 @@ import numpy as np
 from recta.core.elimination import Elimination
 from recta.core.pairs import Pair, Sliced
 
-#: Columns whose lengths differ by more than this factor are taken from the largest down.
+#: Columns whose norms differ by more than this factor are taken from the largest down.
 GRADED = 1e4
 
 

@@ -16,7 +16,7 @@ from recta.solvers.solution import Solution
 #: What remains of a column below this share of its length is the summary's own rounding, or that
 #: of a file written with 15 digits.
 REDUNDANT = 2.0**-48
-#: A residual below this share of the lengths that cancel in it is zero.
+#: A residual below this share of the norms that cancel in it is zero.
 PERFECT = 2.0**-51
 _SOLVER = 2.0**-85
 
@@ -24,7 +24,7 @@ _SOLVER = 2.0**-85
 class LeastSquares:
     """The last `targets` columns of a summary, fitted on the columns before them.
 
-    Lengths are the square roots of weighted sums of squares, which may overflow where lengths
+    Norms are the square roots of weighted sums of squares, which may overflow where norms
     do not. Arrays over the coefficients have the intercept first, if there is one.
     """
 
@@ -72,17 +72,17 @@ class LeastSquares:
             (sizes > 0) & (sizes * self._length[: self.size, None] < PERFECT * self._cancelled)
         ).any():
             noise = np.outer(self.unit_errors, np.ldexp(_SOLVER * self._cancelled, exponent))
-            estimates[(self.residual_length == 0) & (np.abs(estimates) < noise)] = 0.0
+            estimates[(self.residual_norm == 0) & (np.abs(estimates) < noise)] = 0.0
         return estimates
 
     @cached_property
     def _cancelled(self) -> np.ndarray:
-        """For each target, the scaled lengths that cancel in its residual."""
+        """For each target, the scaled norms that cancel in its residual."""
         coefficients = np.abs(self._elimination.coefficients.high[:, -self.targets :])
         return self._length[: self.size] @ coefficients + self._length[self.size :]
 
     @cached_property
-    def residual_length(self) -> np.ndarray:
+    def residual_norm(self) -> np.ndarray:
         """For each target, the square root of the residual sum of squares."""
         squares = self._elimination.remainder.high.diagonal()[-self.targets :]
         length = np.sqrt(np.where(squares > (PERFECT * self._cancelled) ** 2, squares, 0.0))
@@ -107,7 +107,7 @@ class LeastSquares:
     @cached_property
     def unit_errors(self) -> np.ndarray:
         """The standard errors that a residual SD of 1 would give; NaN for a redundant column."""
-        return np.where(self.estimable, lengths(self.coefficient_root), np.nan)
+        return np.where(self.estimable, norms(self.coefficient_root), np.nan)
 
     def solution(self, target: int = 0) -> Solution:
         estimates = self.estimates[:, target]
@@ -184,7 +184,7 @@ class LeastSquares:
         return np.ldexp(estimates, self._exponent[columns] - self._exponent[: self.size, None])
 
 
-def lengths(rows: np.ndarray) -> np.ndarray:
+def norms(rows: np.ndarray) -> np.ndarray:
     """The Euclidean length of each row, even where its square would overflow or vanish."""
     exponent = np.frexp(np.abs(rows).max(axis=1, initial=0.0))[1]
     return np.ldexp(np.linalg.norm(np.ldexp(rows, -exponent[:, None]), axis=1), exponent)

@@ -27,20 +27,20 @@ class Solution:
     def through(origin: np.ndarray, at_origin: float, slopes: np.ndarray, df: float) -> Solution:
         return Solution(float(at_origin - origin @ slopes), slopes, origin, float(at_origin), df)
 
-    def residual_length(self, summary: Summary) -> float:
+    def residual_norm(self, summary: Summary) -> float:
         """√Σ w (y − ŷ)² over the rows of a summary whose last column is y."""
         at_origin = np.array([self.at_origin])
-        return float(residual_lengths(summary, self.origin, at_origin, self.slopes[None])[0])
+        return float(residual_norms(summary, self.origin, at_origin, self.slopes[None])[0])
 
 
-def residual_lengths(
+def residual_norms(
     summary: Summary,
     origin: np.ndarray,
     at_origin: np.ndarray,
     slopes: np.ndarray,
     rough: bool = False,
 ) -> np.ndarray:
-    """`Solution.residual_length` for lines that share an origin, one in each row of `slopes`.
+    """`Solution.residual_norm` for lines that share an origin, one in each row of `slopes`.
 
     `rough` settles for float64 where that keeps ten digits.
     """

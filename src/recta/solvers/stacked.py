@@ -22,8 +22,8 @@ class StackedFits:
 
     estimates: np.ndarray
     unit_errors: np.ndarray  #: the standard errors that a residual SD of 1 would give
-    residual_length: np.ndarray
-    total_length: np.ndarray  #: of the target about its mean, or about 0 without an intercept
+    residual_norm: np.ndarray
+    total_norm: np.ndarray  #: of the target about its mean, or about 0 without an intercept
 
 
 def fit_each(stack: Summary, intercept: bool) -> StackedFits:

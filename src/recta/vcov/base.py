@@ -14,7 +14,7 @@ from recta.design.layout import Layout
 from recta.messages import Message
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
-from recta.solvers.ols import LeastSquares, lengths
+from recta.solvers.ols import LeastSquares, norms
 from recta.solvers.solution import Solution
 from recta.vcov.covariance import Covariance
 
@@ -93,7 +93,7 @@ class Scores(ABC):
             vectors * np.sqrt(np.where(values > 1e-13 * values.max(initial=0.0), values, 0.0))
         )
         # A cluster's own mean has residuals that sum to zero. Its "error" would be only rounding.
-        lacks = (lengths(root) < 1e-7 * lengths(bread)) | bread[:, unknown].any(axis=1)
+        lacks = (norms(root) < 1e-7 * norms(bread)) | bread[:, unknown].any(axis=1)
         lacking = tuple(np.flatnonzero(lacks[:-1] | unsupported).tolist())
         return Covariance(kind, df, root[:-1], root[-1], self.origin, None, lacking, clusters)
 

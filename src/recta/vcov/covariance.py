@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from recta.solvers.ols import LeastSquares, lengths
+from recta.solvers.ols import LeastSquares, norms
 
 if TYPE_CHECKING:
     from recta.design.matrix import ModelMatrix
@@ -49,7 +49,7 @@ class Covariance:
 
     @cached_property
     def standard_errors(self) -> np.ndarray:
-        errors = lengths(self.root)
+        errors = norms(self.root)
         if self.own is not None:
             errors = np.hypot(errors, self.own)
         errors[list(self.unsupported)] = np.nan

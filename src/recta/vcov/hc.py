@@ -11,7 +11,7 @@ import numpy as np
 from recta.messages import Message
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 from recta.vcov.base import Scores, Vcov
 from recta.vcov.covariance import Covariance
 
@@ -55,7 +55,7 @@ class HC(Vcov):
             free = 1 - rows.precisions * np.einsum("ij,ij->i", whitened, whitened)
             exact = free < FULL_LEVERAGE
             factors = np.where(exact, 0.0, factors / np.where(exact, 1.0, free) ** power)
-            directions = whitened[exact] / lengths(whitened[exact])[:, None]
+            directions = whitened[exact] / norms(whitened[exact])[:, None]
             pull = np.abs(directions @ fit.coefficient_root.T)
             unsupported = (pull > 1e-7 * fit.unit_errors).any(axis=0)
         values *= np.reshape(factors, (-1, 1))

@@ -34,12 +34,12 @@ class DemingScores(Scores):
     def bread(self) -> np.ndarray:
         has_intercept, units = self.least_squares.has_intercept, self._units
         height = np.append(1.0, self.origin) * units if has_intercept else 0 * units
-        return np.vstack([np.diag(units * bool(self.least_squares.residual_length[0])), height])
+        return np.vstack([np.diag(units * bool(self.least_squares.residual_norm[0])), height])
 
     @cached_property
     def _units(self) -> np.ndarray:
         fit = self.least_squares
-        sd = float(fit.residual_length[0]) / np.sqrt(self.n) or 1.0
+        sd = float(fit.residual_norm[0]) / np.sqrt(self.n) or 1.0
         return np.nan_to_num(sd * fit.unit_errors, nan=1.0)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from recta.design.layout import Layout
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 from recta.vcov.covariance import Covariance
 
 
@@ -29,14 +29,14 @@ def packed(covariance: Covariance, exclusive: range) -> Covariance:
     height = covariance.at_origin - origin[places] @ slopes[places]
     origin[places] = 0.0
     shared = np.vstack([height, np.delete(slopes, places, axis=0)])
-    sizes = lengths(shared)
+    sizes = norms(shared)
     basis, upper = np.linalg.qr((shared[sizes > 0] / sizes[sizes > 0, None]).T)
     triangle = np.zeros((len(shared), basis.shape[1]))
     triangle[sizes > 0] = upper.T * sizes[sizes > 0, None]
     root = covariance.root @ basis
     root[first + np.delete(np.arange(len(slopes)), places)] = triangle[1:]
     own = np.zeros(len(root)) if covariance.own is None else covariance.own.copy()
-    outside = lengths(slopes[places] - root[first + places] @ basis.T)
+    outside = norms(slopes[places] - root[first + places] @ basis.T)
     own[first + places] = np.hypot(own[first + places], outside)
     return replace(
         covariance,

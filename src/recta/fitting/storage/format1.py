@@ -106,7 +106,7 @@ def _training(design: Stored, summary: Stored) -> Stored:
 def _sandwich(old: Stored, fit: LeastSquares, residual_df: float, options: Stored) -> Stored:
     values, vectors = np.linalg.eigh(array(old["meat"], fit.rank, fit.rank))
     inner = vectors * np.sqrt(np.where(values > 1e-13 * values.max(initial=0.0), values, 0.0))
-    inner *= float(fit.residual_length[0]) / math.sqrt(residual_df) if residual_df > 0 else 0.0
+    inner *= float(fit.residual_norm[0]) / math.sqrt(residual_df) if residual_df > 0 else 0.0
     return {
         "kind": "cluster" if options["cluster"] else options["se"],
         "df": old["df"],

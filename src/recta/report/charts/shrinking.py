@@ -14,7 +14,7 @@ from recta.messages import number, say
 from recta.model.model import Model
 from recta.report.charts import style
 from recta.report.charts.panel import HEIGHT, ChartOptions, Panel, UnsuitedError
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 
 _MOST_PATHS = 40
 
@@ -61,8 +61,8 @@ def validation(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     errors = np.sqrt(tuning.mse[:, np.isfinite(tuning.mse).all(axis=0)])
     if (folds := errors.shape[1]) < 2:
         raise UnsuitedError("The squared errors are too large to draw. Rescale the target.")
-    rmse = lengths(errors) / math.sqrt(folds)
-    doubt = lengths(errors - errors.mean(axis=1, keepdims=True)) / math.sqrt(folds * (folds - 1))
+    rmse = norms(errors) / math.sqrt(folds)
+    doubt = norms(errors - errors.mean(axis=1, keepdims=True)) / math.sqrt(folds * (folds - 1))
 
     def draw(ax: Any) -> None:
         x = np.log10(tuning.alphas)

@@ -20,7 +20,7 @@ from recta.solvers.penalised.elastic_net import elastic_net_path, solve_elastic_
 from recta.solvers.penalised.lars import Knots, end_of, knots
 from recta.solvers.penalised.moments import Marginals, Moments
 from recta.solvers.penalised.ridge import Spectrum, solve_ridge
-from recta.solvers.solution import Solution, residual_lengths
+from recta.solvers.solution import Solution, residual_norms
 
 Kind = Literal["ridge", "lasso", "elastic-net", "lars"]
 
@@ -133,10 +133,10 @@ class Path:
     def __getitem__(self, place: int) -> Solution:
         return self.penalty.solution(self.moments, self.alphas[place], self.slopes[place])
 
-    def residual_lengths(self, summary: Summary) -> np.ndarray:
+    def residual_norms(self, summary: Summary) -> np.ndarray:
         """For each alpha, √Σ w (y − ŷ)² over the rows of a summary."""
         at_origin = self.moments.at_origin(self.slopes)
-        return residual_lengths(summary, self.moments.origin, at_origin, self.slopes, rough=True)
+        return residual_norms(summary, self.moments.origin, at_origin, self.slopes, rough=True)
 
 
 def largest_alpha(moments: Marginals, positive: bool) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from recta.core.summary import Summary
 from recta.core.threads import one_blas_thread
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 from recta.solvers.penalised.penalty import Penalty
 
 _MOST_EXTENSIONS = 3
@@ -45,19 +45,19 @@ def choose(
     weights: np.ndarray,
     extend: bool,
 ) -> Tuning:
-    """The best alpha, given the lengths (alphas, folds) of the errors and each fold's weight."""
+    """The best alpha, given the norms (alphas, folds) of the errors and each fold's weight."""
     alphas = np.asarray(alphas, float)
     errors = errors_at(alphas)
     for _ in range(_MOST_EXTENSIONS * extend):
         # One huge effect sets the top of the grid, and small real ones may lie below its end.
-        overall = lengths(errors)
+        overall = norms(errors)
         if overall[-1] >= _STILL_FALLING * overall[:-1].min():
             break
         further = alphas[-1] * np.logspace(-0.1, -3, 30)
         alphas, errors = np.append(alphas, further), np.vstack([errors, errors_at(further)])
     with np.errstate(invalid="ignore", over="ignore"):
         mse = np.square(errors / np.sqrt(weights))
-    return Tuning(alphas, mse, float(alphas[np.argmin(lengths(errors))]))
+    return Tuning(alphas, mse, float(alphas[np.argmin(norms(errors))]))
 
 
 def _errors(penalty: Penalty, folds: Summary, alphas: np.ndarray) -> np.ndarray:
@@ -65,5 +65,5 @@ def _errors(penalty: Penalty, folds: Summary, alphas: np.ndarray) -> np.ndarray:
     with one_blas_thread():
         for fold, others in enumerate(folds.without_each()):
             if folds.count[fold] and others.count:
-                errors[:, fold] = penalty.path(others, alphas).residual_lengths(folds[fold])
+                errors[:, fold] = penalty.path(others, alphas).residual_norms(folds[fold])
     return errors

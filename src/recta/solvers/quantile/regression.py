@@ -22,7 +22,7 @@ from recta.core.pairs import Pair
 from recta.core.summarise import exceeds_float64, summarise
 from recta.core.threads import one_blas_thread
 from recta.errors import RectaError
-from recta.solvers.ols import LeastSquares, lengths
+from recta.solvers.ols import LeastSquares, norms
 from recta.solvers.penalised.moments import Moments
 from recta.solvers.penalised.ridge import solve_ridge
 from recta.solvers.quantile.band import rows_from_band
@@ -131,7 +131,7 @@ def fit_quantile(
     if len(y) > fit.rank > 0:
         given = weights if counts else costs
         sandwich = _sandwich(z, residuals, given, quantile, counts, clusters)
-        standard_errors[estimable] = unit * lengths(fit.coefficient_root[estimable] @ sandwich)
+        standard_errors[estimable] = unit * norms(fit.coefficient_root[estimable] @ sandwich)
     return QuantileFit(solution, fit, estimable, standard_errors, pivots)
 
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from recta.errors import RectaError
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 from recta.solvers.quantile.interior_point import approach
 
 #: Below this share of the terms that cancel in it, a residual or a slope of the objective is zero.
@@ -117,7 +117,7 @@ class _Vertex:
         along = self._gradient @ edges
         up = along + weights[self.rows] * self._quantile
         slopes = np.minimum(up, weights[self.rows] - up)
-        steepness = slopes / lengths(edges.T)
+        steepness = slopes / norms(edges.T)
         place = int(np.argmin(steepness))
         if steepness[place] >= -ROUNDING * self._mass:
             return False

@@ -17,7 +17,7 @@ import numpy as np
 
 from recta.core.summary import MAX_COLUMNS
 from recta.core.threads import core_count, on_cores
-from recta.solvers.ols import lengths
+from recta.solvers.ols import norms
 from recta.solvers.penalised.elastic_net import thresholds_of
 from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.penalised.tuning import Tuning, choose, grid_size
@@ -98,7 +98,7 @@ class Problem:
             fitted = (rows @ slopes.T).T - (slopes @ units.origin[used])[:, None]
         else:
             fitted = slopes @ (rows - units.origin[used]).T
-        return lengths((y[test] - height[:, None] - fitted) * np.sqrt(table.shares[test, 0]))
+        return norms((y[test] - height[:, None] - fitted) * np.sqrt(table.shares[test, 0]))
 
     def tune(self, folds: np.ndarray, alphas: np.ndarray | None = None) -> Tuning:
         """As `tune`. `folds` has each row's fold, counting from 0."""

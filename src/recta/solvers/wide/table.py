@@ -13,7 +13,7 @@ from recta.core.sparse_summary import summarise_sparse
 from recta.core.summarise import NotFinite, exceeds_float64, stored_rounding, summarise
 from recta.core.summary import MAX_COLUMNS, Summary
 from recta.errors import RectaError
-from recta.solvers.ols import REDUNDANT, lengths
+from recta.solvers.ols import REDUNDANT, norms
 from recta.solvers.penalised.moments import Marginals, Moments
 
 #: The most predictors of a table that is fitted from its rows.
@@ -309,7 +309,7 @@ def _targets(
         centred, mean = centred - mean, y.high[0] + mean
     length = np.sqrt(shares @ np.square(centred))
     if not 1 / _LARGEST < length.min() <= length.max() < _LARGEST:
-        length = lengths(centred.T * np.sqrt(shares))
+        length = norms(centred.T * np.sqrt(shares))
         if not np.isfinite(length).all():
             raise NotFinite
     exponent = np.frexp(length)[1]
