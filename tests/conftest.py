@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import postgres_server
 import pytest
 from hypothesis import settings
 
@@ -17,6 +18,16 @@ settings.load_profile("seeded")
 def batches_as_given(monkeypatch):
     """Small batches would be joined, and tests cut tables up in order to exercise the merging."""
     monkeypatch.setattr("recta.data.coalescing.LEAST_ROWS", 1)
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    """A server of this process's own. Its tests share it, so each should name its tables apart."""
+    pytest.importorskip("adbc_driver_postgresql", reason="the extra `postgres` is not installed")
+    if postgres_server.programs() is None:
+        pytest.skip("the PostgreSQL server is not installed")
+    with postgres_server.running() as url:
+        yield url
 
 
 @pytest.fixture
