@@ -10,7 +10,7 @@ import simulation
 
 import recta
 from recta.cli import main
-from recta.report.findings import _WORDING
+from recta.report.findings import WORDINGS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -168,5 +168,5 @@ def test_levels_spelled_alike():
 def test_the_manual_lists_every_finding():
     manual = (Path(__file__).parents[2] / "docs" / "validation.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `(\w+)` \| (?:warning|note)", manual, re.MULTILINE)) == set(
-        _WORDING
+        WORDINGS
     )

@@ -1,0 +1,93 @@
+"""Words for findings about particular rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from recta.checks.influence import STRONG_COOKS_DISTANCE
+from recta.data.source import place
+from recta.fitting.fitted import Fitted
+from recta.messages import Message, Plural, Sentences, say
+from recta.report.commands import command
+from recta.report.findings.base import (
+    Worded,
+    Wordings,
+    with_method,
+)
+from recta.report.numbers import figure, percent
+
+
+def _places(rows: list[Mapping[str, Any]]) -> list[Message]:
+    files = dict.fromkeys(row["file"] for row in rows)
+    return [place([row["row"] for row in rows if row["file"] == file], file) for file in files]
+
+
+def _influential_rows(fitted: Fitted, rows: list[Mapping[str, Any]], count: int) -> Worded:
+    def described(row: Mapping[str, Any]) -> Message:
+        values = (
+            say("{name} = {value}", name=k, value=v)
+            for k, v in row["values"].items()
+            if v is not None
+        )
+        distance = say("Cook's distance {value}", value=figure(row["cooks_distance"]))
+        return Message(
+            "{place} ({about})", place=_places([row]), about="; ".join([*values, distance])
+        )
+
+    worst = [described(row) for row in rows[:3]]
+    if rows[0]["cooks_distance"] > STRONG_COOKS_DISTANCE:
+        evidence = Plural(
+            "One row pulls the fit strongly: {rows}.",
+            "{n:,} rows pull the fit, above all {rows}.",
+            count,
+            rows=worst,
+        )
+    else:
+        evidence = Plural(
+            "One row lies far from the fit, and pulls it a little: {rows}.",
+            "{n:,} rows lie far from the fit, and pull it a little, above all {rows}.",
+            count,
+            rows=worst,
+        )
+    advice = Message("Check for mistakes, or compare with a fit of the median (--method lad).")
+    return Sentences([evidence, advice]), with_method(fitted, "lad")
+
+
+def _full_leverage(
+    fitted: Fitted, rows: list[Mapping[str, Any]], count: int, terms: list[str]
+) -> Worded:
+    evidence = Plural(
+        "One row has a coefficient to itself (leverage 1), so it is fitted exactly whatever its "
+        "value: {rows}.",
+        "{n:,} rows each have a coefficient to themselves (leverage 1), so they are fitted exactly "
+        "whatever their values, such as {rows}.",
+        count,
+        rows=_places(rows[:5]),
+    )
+    if not terms:
+        return evidence, None
+    lacking = Message("So there is no robust standard error for {terms!r}.", terms=terms)
+    return Sentences([evidence, lacking]), None
+
+
+def _rows_lost(
+    fitted: Fitted, lost: int, share: float, columns: list[str], fillable: bool
+) -> Worded:
+    evidence = Message(
+        "{share} of the rows were dropped for missing values, most of them in {column!r}. "
+        "Those that remain may not be typical.",
+        share=percent(share),
+        column=columns[0],
+    )
+    if not fillable or fitted.model.options.missing == "fill":
+        return evidence, None
+    advice = Message("Leave that column out, or keep the rows with --missing fill.")
+    return Sentences([evidence, advice]), command(fitted, missing="fill")
+
+
+WORDINGS: Wordings = {
+    "influential_rows": _influential_rows,
+    "full_leverage": _full_leverage,
+    "rows_lost": _rows_lost,
+}
