@@ -7,8 +7,10 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from recta.cli.arguments import chosen_language, parse
+from recta.cli.commands import command
 from recta.cli.process import prepare_streams, stopping_cleanly
 from recta.errors import RectaError
 from recta.messages import say, speaking
@@ -39,11 +41,10 @@ def _run(arguments: Sequence[str]) -> None:
             _configure_libraries(options.get("threads") or 0)
         # Importing makes many objects and no garbage, so collections would be wasted on it.
         gc.disable()
-        from recta.cli.commands import run
-
+        import_module("recta.cli.running")
         gc.freeze()
         gc.enable()
-        run(options)
+        command(options["command"]).run(options)
     finally:
         sys.stdout.flush()
 

@@ -1,23 +1,18 @@
-"""The commands, their options and their help. argparse, because it starts in milliseconds."""
+"""From the words typed to a command. argparse, because it starts in milliseconds."""
 
 from __future__ import annotations
 
 import argparse
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import recta
-from recta.data.read_options import ReadOptions
+from recta.cli.commands import COMMANDS, command
+from recta.cli.parts import Arguments, Parser
 from recta.errors import RectaError, nearest
 from recta.messages import LANGUAGES, Message, say
-from recta.model.options import FitOptions
-from recta.options import Option, flag, number
-from recta.passes.run_options import RunOptions
-from recta.report.charts import KINDS
-
-Parser = argparse.ArgumentParser
 
 
 def chosen_language(arguments: Sequence[str]) -> str | None:
@@ -26,7 +21,7 @@ def chosen_language(arguments: Sequence[str]) -> str | None:
     return chosen[-1] if chosen and chosen[-1] in LANGUAGES else None
 
 
-def parse(arguments: Sequence[str]) -> dict[str, Any]:
+def parse(arguments: Sequence[str]) -> Arguments:
     root = _Parser(
         prog="recta",
         description=say("Linear regression from the table you have: exact, fast and explained."),
@@ -38,15 +33,16 @@ def parse(arguments: Sequence[str]) -> dict[str, Any]:
     commands = root.add_subparsers(
         title=say("commands"), prog="recta", dest="command", metavar=say("COMMAND")
     )
-    for name, (add, summary) in _COMMANDS.items():
-        add(commands.add_parser(name, help=str(summary), description=str(summary)))
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=str(summary), description=str(summary))
     # A command's own parser can take its options before, between or after its arguments.
-    at = next((at for at, word in enumerate(arguments) if word in _COMMANDS), None)
+    at = next((at for at, word in enumerate(arguments) if word in COMMANDS), None)
     if at is None or {"-h", "--help", "--version"} & {*arguments[:at]}:
         root.parse_args(arguments)
         root.print_help()
         raise SystemExit(0)
     parser = commands.choices[arguments[at]]
+    command(arguments[at]).add_arguments(parser)
     # Intermixed parsing would otherwise cut as many letters from it as "usage: " has.
     parser.usage = parser.format_usage().partition(" ")[2].strip()
     options, unknown = parser.parse_known_intermixed_args([*arguments[:at], *arguments[at + 1 :]])
@@ -146,197 +142,3 @@ class _Version(argparse.Action):
             )
         )
         parser.exit()
-
-
-class _Once(argparse.Action):
-    """For an option that looks as if it could be repeated, as -x can."""
-
-    def __call__(self, parser: Parser, options: Any, value: Any, flag: str | None = None) -> None:
-        if getattr(options, self.dest) not in (None, value):
-            raise RectaError("{option} takes one column, and was given two.", option=flag)
-        setattr(options, self.dest, value)
-
-
-def _declared(
-    parser: Parser, declared: Mapping[str, Option], heading: Message | None = None
-) -> None:
-    groups: dict[str, Any] = {}
-    for name, option in declared.items():
-        if (title := str(option.group or heading)) not in groups:
-            groups[title] = parser.add_argument_group(title)
-        settings: dict[str, Any] = {"action": "store_const", "const": True}
-        if option.value is not None:
-            action = "append" if option.repeats else "store" if option.column is None else _Once
-            settings = {"action": action, "type": option.parse, "metavar": str(option.value)}
-        groups[title].add_argument(flag(name), help=str(option.help).replace("%", "%%"), **settings)
-
-
-def _data(parser: Parser, **settings: Any) -> None:
-    about = say("a file, folder or glob; - for standard input; or houses, diabetes or diabetes-raw")
-    parser.add_argument("data", metavar=say("DATA"), help=about, **settings)
-
-
-def _model_of_data(parser: Parser) -> None:
-    _data(parser)
-    parser.add_argument(
-        "formula", nargs="?", metavar=say("FORMULA"), help=say('such as "price ~ m2 + log(age)"')
-    )
-    parser.add_argument(
-        "-y", action=_Once, metavar=say("COLUMN"), help=say("the target, instead of a formula")
-    )
-    parser.add_argument(
-        "-x",
-        action="append",
-        metavar=say("COLUMN"),
-        help=say("a predictor; repeat it for more (default: every usable column)"),
-    )
-    parser.add_argument(
-        "--no-intercept", dest="intercept", action="store_false", help=say("fit through the origin")
-    )
-
-
-def _output(parser: Parser) -> Any:
-    group = parser.add_argument_group(say("output"))
-    group.add_argument("--json", action="store_true", help=say("print JSON, at full precision"))
-    group.add_argument("--full", action="store_true", help=say("list everything, however long"))
-    return group
-
-
-def _fitting(parser: Parser) -> None:
-    _declared(parser, FitOptions.keywords())
-    _running(parser)
-
-
-def _reading(parser: Parser) -> None:
-    _declared(parser, ReadOptions.declared(), Message("reading (only if the file is ambiguous)"))
-
-
-def _running(parser: Parser) -> None:
-    _reading(parser)
-    _declared(parser, RunOptions.declared(), Message("scale"))
-
-
-def _fit(parser: Parser) -> None:
-    _model_of_data(parser)
-    parser.add_argument(
-        "--by", action=_Once, metavar=say("COLUMN"), help=say("fit one model for each group")
-    )
-    add, file = _output(parser).add_argument, say("FILE")
-    add("--save", metavar=file, help=say("write the model, for predict, update and merge"))
-    add("--report", metavar=file, help=say("write a report as one HTML page"))
-    add(
-        "--coefficients",
-        metavar=file,
-        help=say("write their table: .csv, .xlsx, .parquet, .md or .tex"),
-    )
-    add("--terms", metavar=file, help=say("write each term's F test, VIF and share"))
-    add("--scores", metavar=file, help=say("write the model's figures as one row"))
-    add("--rows", metavar=file, help=say("write each row's residual, leverage and influence"))
-    _fitting(parser)
-
-
-def _saved_model(parser: Parser, **settings: Any) -> None:
-    parser.add_argument(
-        "model", metavar=say("MODEL"), help=say("a file from `recta fit --save`"), **settings
-    )
-
-
-def _predict(parser: Parser) -> None:
-    _saved_model(parser)
-    _data(parser, nargs="?")
-    add = parser.add_argument
-    add(
-        "--at",
-        nargs="+",
-        action="extend",
-        metavar=say("NAME=VALUE"),
-        help=say("one case, instead of a table"),
-    )
-    add(
-        "-o",
-        "--output",
-        metavar=say("FILE"),
-        help=say("write .csv, .tsv, .xlsx or .parquet; - prints CSV"),
-    )
-    add("--json", action="store_true", help=say("print JSON, at full precision"))
-    add("--level", type=number, metavar="0.95", help=say("the level of the intervals"))
-    add("--confidence", action="store_true", help=say("add the confidence interval for the mean"))
-    _running(parser)
-
-
-def _describe(parser: Parser) -> None:
-    _data(parser)
-    parser.add_argument(
-        "-y", metavar=say("COLUMN"), help=say("rank the others by their correlation with it")
-    )
-    _output(parser)
-    _reading(parser)
-
-
-def _compare(parser: Parser) -> None:
-    _data(parser)
-    parser.add_argument(
-        "formulas", nargs="+", metavar=say("FORMULA"), help=say("two or more, for one target")
-    )
-    _output(parser)
-    _fitting(parser)
-
-
-def _plot(parser: Parser) -> None:
-    _model_of_data(parser)
-    add = parser.add_argument_group(say("chart")).add_argument
-    add(
-        "-o",
-        "--output",
-        metavar=say("FILE"),
-        help=say("write .png, .svg or .pdf (default: open a window)"),
-    )
-    add(
-        "--kind",
-        choices=KINDS,
-        metavar=say("NAME"),
-        help=say("{kinds} (default: line, plane or overview)", kinds=", ".join(KINDS)),
-    )
-    add("--column", metavar=say("COLUMN"), help=say("draw the effect of this predictor alone"))
-    add(
-        "--view",
-        nargs=2,
-        type=number,
-        metavar=("20", "-60"),
-        help=say("the elevation and azimuth that the plane is seen from, in degrees"),
-    )
-    _fitting(parser)
-
-
-def _explain(parser: Parser) -> None:
-    _model_of_data(parser)
-    _output(parser)
-    _fitting(parser)
-
-
-def _combined_output(parser: Parser) -> None:
-    _output(parser).add_argument("--save", metavar=say("FILE"), help=say("write the new model"))
-
-
-def _update(parser: Parser) -> None:
-    _saved_model(parser)
-    _data(parser)
-    _combined_output(parser)
-    _running(parser)
-
-
-def _merge(parser: Parser) -> None:
-    _saved_model(parser, nargs="+")
-    _combined_output(parser)
-
-
-_COMMANDS = {
-    "fit": (_fit, Message("fit a model, and say how far it can be trusted")),
-    "predict": (_predict, Message("predict new rows with a saved model")),
-    "describe": (_describe, Message("show a table's columns, gaps and correlations")),
-    "compare": (_compare, Message("compare formulas on the same rows and folds")),
-    "plot": (_plot, Message("draw a chart of a fit")),
-    "explain": (_explain, Message("work through the derivation on your numbers")),
-    "update": (_update, Message("add rows to a saved model")),
-    "merge": (_merge, Message("combine models fitted on separate rows")),
-}

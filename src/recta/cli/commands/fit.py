@@ -1,0 +1,77 @@
+"""`recta fit`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from recta.cli.parts import (
+    Arguments,
+    Once,
+    Parser,
+    add_fitting,
+    add_model_of_data,
+    add_output,
+    put_first,
+)
+from recta.errors import RectaError
+from recta.messages import say
+from recta.options import incompatible
+
+_TABLES = {"coefficients": "coefficients", "terms": "terms", "scores": "model", "rows": "rows"}
+_OUTPUTS = ("save", "report", *_TABLES)
+_EVERYDAY = ("-y", "-x", "--save", "--report", "--missing", "--test-size", "--by", "--lang")
+
+
+def add_arguments(parser: Parser) -> None:
+    add_model_of_data(parser)
+    parser.add_argument(
+        "--by", action=Once, metavar=say("COLUMN"), help=say("fit one model for each group")
+    )
+    add, file = add_output(parser).add_argument, say("FILE")
+    add("--save", metavar=file, help=say("write the model, for predict, update and merge"))
+    add("--report", metavar=file, help=say("write a report as one HTML page"))
+    add(
+        "--coefficients",
+        metavar=file,
+        help=say("write their table: .csv, .xlsx, .parquet, .md or .tex"),
+    )
+    add("--terms", metavar=file, help=say("write each term's F test, VIF and share"))
+    add("--scores", metavar=file, help=say("write the model's figures as one row"))
+    add("--rows", metavar=file, help=say("write each row's residual, leverage and influence"))
+    add_fitting(parser)
+    put_first(parser, _EVERYDAY)
+
+
+def run(options: Arguments) -> None:
+    from recta.cli.progress import progress_bar
+    from recta.cli.running import fitted_to, print_result, print_written
+
+    outputs = {name: options[name] for name in _OUTPUTS if options[name] is not None}
+    if len({Path(path).resolve() for path in outputs.values()}) < len(outputs):
+        raise RectaError("Two outputs have the same name. Give each its own file.")
+    if options["by"] and (others := [name for name in outputs if name != "coefficients"]):
+        raise incompatible("--by", f"--{others[0]}")
+    result = fitted_to(options, outputs.values())
+    try:
+        for name, path in outputs.items():
+            with progress_bar():
+                companion = _write(result, name, path)
+            print_written(path, companion)
+    except RectaError:
+        if not options["json"]:
+            print_result(result, options)  # the fit itself is not lost
+        raise
+    print_result(result, options)
+
+
+def _write(result: Any, output: str, path: str) -> Path | None:
+    """Gives the companion of a model file, if it has one."""
+    from recta.api.results import GroupFits
+
+    if isinstance(result, GroupFits):
+        result.export(path)
+        return None
+    return (
+        result.export(path, _TABLES[output]) if output in _TABLES else getattr(result, output)(path)
+    )

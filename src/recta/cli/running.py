@@ -1,0 +1,82 @@
+"""What commands share as they run: opening the table, fitting, and printing."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from recta.api import calls
+from recta.api.fits import Fit
+from recta.api.jobs import FITTING, read_options
+from recta.api.printable import Shown
+from recta.cli.parts import Arguments
+from recta.cli.progress import progress_bar
+from recta.data.opening import open_source
+from recta.data.writing import refuse_overwrite
+from recta.messages import say
+
+
+def among(options: Arguments, names: Iterable[str]) -> Arguments:
+    return {name: options[name] for name in names if name in options}
+
+
+def has_colour() -> bool:
+    return (
+        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )
+
+
+def print_result(result: Shown, options: Arguments) -> None:
+    if not options["json"]:
+        print(result.text(full=options["full"], colour=has_colour()))
+        return
+    record = result.to_dict(options["lang"] or "en")
+    # Python indents JSON slowly, so a long list gets one item to a line.
+    if isinstance(record, list):
+        print_json_lines(map(json.dumps, record))
+    else:
+        print(json.dumps(record, indent=2, allow_nan=False))
+
+
+def print_json_lines(items: Iterable[str]) -> None:
+    opening = "[\n"
+    for item in items:
+        sys.stdout.write(opening + item)
+        opening = ",\n"
+    print("[]" if opening == "[\n" else "\n]")
+
+
+def print_written(path: str, companion: Path | None = None) -> None:
+    print(say("Wrote {file}", file=path), file=sys.stderr)
+    if companion:
+        about = say(
+            "Wrote {file}, which only update and merge need. Do not send it to others: some levels "
+            "have so few rows that its sums give those rows away.",
+            file=str(companion),
+        )
+        print(about, file=sys.stderr)
+
+
+def source_of(options: Arguments, outputs: Iterable[str]) -> Any:
+    source = open_source(options["data"], read_options(options))
+    # Before the fit, so that a slip does not cost a long one.
+    for path in outputs:
+        refuse_overwrite(path, source.paths)
+    return source
+
+
+def fitted_to(options: Arguments, outputs: Iterable[str] = ()) -> Any:
+    source = source_of(options, outputs)
+    named: Arguments = {name: options.get(name) for name in ("y", "x", "intercept", "by")}
+    with progress_bar():
+        return calls.fit(source, options["formula"], **named, **among(options, FITTING))
+
+
+def save_and_print(fit: Fit, options: Arguments) -> None:
+    if options["save"]:
+        print_written(options["save"], fit.save(options["save"]))
+    print_result(fit, options)
