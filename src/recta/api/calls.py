@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from functools import reduce
+from operator import or_
 from typing import Any, overload
 
 from recta.api.fits import Fit
 from recta.api.jobs import FITTING, READING, check_names, job_for
 from recta.api.results import Comparison, Description, GroupFits
+from recta.api.row_arrays import row_arrays
 from recta.data.source import Source
 from recta.data.sources.arrays import ArraySource, from_arrays
 from recta.data.sources.memory import is_dask
@@ -23,8 +26,6 @@ from recta.fitting.groups import fit_groups
 from recta.fitting.preparation import formula_for
 from recta.fitting.update import merge_models
 from recta.model.options import FitOptions
-
-_ROW_OPTIONS = ("weights", "counts", "cluster", "split_by", "by")
 
 
 @overload
@@ -80,10 +81,10 @@ def fit(
     if isinstance(y, int):  # pandas numbers the columns of a file with no header
         y = str(y)
     on_dask = is_dask(data)
-    arrays = {key: given[key] for key in _ROW_OPTIONS if not isinstance(given.get(key), str | None)}
+    arrays = row_arrays(given)
     if not isinstance(y, str | None):
-        data = from_arrays(data, y, extras=arrays)
-        given |= {key: key for key in arrays}
+        data = from_arrays(data, y, extras=reduce(or_, arrays.values(), {}))
+        given |= {key: [*new] if key == "cluster" else key for key, new in arrays.items()}
     elif arrays:
         raise RectaError(
             "With a table, {option!r} is the name of one of its columns.", option=min(arrays)
@@ -91,7 +92,10 @@ def fit(
     settings = FitOptions.among(given)
     with job_for(data, given, on_dask=on_dask) as job:
         if isinstance(source := job.source, ArraySource):
-            y, x = source.target, x or _predictors(source.features, source.formats, given)
+            y, x = (
+                source.target,
+                x or _predictors(source.features, source.formats, settings, given["by"]),
+            )
         parsed = _formula(job.source, formula, y, x, intercept)
         if given["by"] is not None:
             return GroupFits(fit_groups(job, parsed, given["by"], settings))
@@ -128,10 +132,10 @@ def merge(*fits: Any) -> Fit:
 
 
 def _predictors(
-    features: list[str], columns: Collection[str], given: Mapping[str, Any]
+    features: list[str], columns: Collection[str], options: FitOptions, by: str | None
 ) -> list[str]:
     """Every column of X, but those that an option names as its weights, clusters or groups."""
-    names = (given.get(option) for option in _ROW_OPTIONS if option != "split_by")
+    names = (options.row_weights, *options.cluster, by)
     taken = {find_column(name, columns) for name in names if name is not None}
     return [name for name in features if name not in taken]
 

@@ -19,6 +19,7 @@ from recta.api.jobs import (
     job_for,
 )
 from recta.api.printable import FilePath, Shown, export
+from recta.api.row_arrays import ways_of_clustering
 from recta.api.unpredicted import Unpredicted
 from recta.data.source import Source
 from recta.data.sources.arrays import from_arrays
@@ -252,9 +253,14 @@ class Fit(Shown):
         With `y`, `data` is X, and a model that has `weights`, `counts` or `cluster` takes those.
         """
         extras = {}
-        for option in ("weights", "counts", "cluster") if y is not None else ():
-            if (column := getattr(self.fitted.model.options, option)) and option in options:
+        settings = self.fitted.model.options
+        for option in ("weights", "counts") if y is not None else ():
+            if (column := getattr(settings, option)) and option in options:
                 extras[column] = options.pop(option)
+        if y is not None and settings.cluster and "cluster" in options:
+            extras |= zip(
+                settings.cluster, ways_of_clustering(options.pop("cluster")), strict=False
+            )
         check_names(options, RUNNING)
         design, on_dask = self.fitted.model.design, is_dask(data)
         if y is not None:

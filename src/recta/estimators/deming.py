@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class DemingEstimator(Estimator):
     name = "deming"
-    robust_errors = ("cluster",)
+    robust_errors = ("hac", "cluster")
     errors_source = Message("Standard errors come from the jackknife.")
 
     variance_ratio: float | None = option(

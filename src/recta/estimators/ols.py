@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class LeastSquaresEstimator(Estimator):
     name = "ols"
     is_projection = True
-    robust_errors = ("hc0", "hc1", "hc2", "hc3", "cluster")
+    robust_errors = ("hc0", "hc1", "hc2", "hc3", "hac", "cluster")
 
     select: str | None = option(
         Message("keep the best subset of the terms"),

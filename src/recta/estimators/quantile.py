@@ -22,7 +22,7 @@ class QuantileEstimator(Estimator):
     implied_by = "quantile"
     needs_rows = True
     resists_outliers = True
-    robust_errors = ("cluster",)
+    robust_errors = ("hac", "cluster")
     errors_source = Message("Standard errors come from Powell's kernel sandwich.")
 
     quantile: float | None = option(

@@ -55,21 +55,26 @@ def formula_for(source: Source, target: str, features: Sequence[str] | None) -> 
 
 def with_columns_found(options: FitOptions, source: Source) -> FitOptions:
     """The options, with each column that they name checked and spelled as the table has it."""
-    found = {}
+    found: dict[str, object] = {}
     for option, declared in options.declared().items():
-        if (kinds := declared.column) is not None and (
-            name := getattr(options, option)
-        ) is not None:
-            if declared.may_be_expression and _is_expression(str(name), source):
-                continue
-            found[option] = name = find_column(str(name), source.formats)
-            if kinds and source.formats[name].kind not in kinds:
-                raise RectaError(
-                    "{option} needs a column of numbers, and {column!r} is not one.",
-                    option=flag(option),
-                    column=name,
-                )
+        if (kinds := declared.column) is None or (given := getattr(options, option)) is None:
+            continue
+        if declared.repeats:
+            found[option] = [_column_for(option, name, kinds, source) for name in given]
+        elif not (declared.may_be_expression and _is_expression(str(given), source)):
+            found[option] = _column_for(option, given, kinds, source)
     return replace(options, **found)  # type: ignore[arg-type]
+
+
+def _column_for(option: str, given: object, kinds: tuple[str, ...], source: Source) -> str:
+    name = find_column(str(given), source.formats)
+    if kinds and source.formats[name].kind not in kinds:
+        raise RectaError(
+            "{option} needs a column of numbers, and {column!r} is not one.",
+            option=flag(option),
+            column=name,
+        )
+    return name
 
 
 def _is_expression(text: str, source: Source) -> bool:
@@ -96,7 +101,7 @@ def settle(
     def dot(target: Number) -> list[str]:
         nonlocal screened
         if not screened:
-            others = {*target.columns, *reserved, options.row_weights, options.cluster}
+            others = {*target.columns, *reserved, options.row_weights, *options.cluster}
             unreadable = {name for name in source.unreadable() if name.casefold() in named}
             columns = [name for name in source.formats if name not in others | unreadable]
             if len(columns) > MAX_COLUMNS:
@@ -112,7 +117,7 @@ def settle(
     if weights := options.row_weights:
         design = design.weighted(weights, bool(options.counts), source.formats)
     categories = {f.column for term in design.terms for f in term.categories if f.column}
-    labels = {*categories, *reserved, *filter(None, [options.cluster])}
+    labels = {*categories, *reserved, *options.cluster}
     measured = {*design.numeric_predictors, *design.target.columns}
     if coded := labels - measured - {*design.weight_columns, options.split_by, options.time}:
         source.prefer_text(sorted(coded))
@@ -135,7 +140,7 @@ def prepare(
     job: Job, design: Design, options: FitOptions, scheme: Scheme, required: Sequence[str] = ()
 ) -> Dataset:
     """Learn the split, the fill values, knots and folds. A row must have each `required`."""
-    labels = (options.cluster, options.split_by, options.time, *required)
+    labels = (*options.cluster, options.split_by, options.time, *required)
     if options.missing == "fill":
         design = replace(design, fill={})
     dataset = Dataset(job.source, Reader(design, tuple(filter(None, labels))), job.engine)

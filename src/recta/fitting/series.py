@@ -40,13 +40,14 @@ def scheme_for(source: Source, designs: Sequence[Design], options: FitOptions) -
     categories = list(
         {one.column: None for d in designs for t in d.terms for one in t.categories if one.column}
     )
-    if cluster := options.cluster:
+    for cluster in options.cluster:
         # A level's effect cannot be estimated while its whole cluster is held out.
-        if cluster in categories or _holds_levels(
+        if cluster not in categories and not _holds_levels(
             _head(source, [cluster, *categories]) if categories else None, cluster
         ):
-            return Scheme()
-        return Scheme(cluster=cluster)
+            return Scheme(cluster=cluster)
+    if options.cluster:
+        return Scheme()
     predictors = dict.fromkeys(name for design in designs for name in design.numeric_predictors)
     times = [n for n in predictors if source.formats[n].kind == "date"]
     times += [n for n in predictors if n not in times and _is_time_name(n)]

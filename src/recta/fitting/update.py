@@ -84,7 +84,7 @@ def update_model(fitted: Fitted, job: Job) -> Fitted:
         if name not in source.formats:
             raise unknown_column(name, source.formats)
         _check_kind(name, format.kind, source.formats[name].kind)
-    labels = tuple(filter(None, [with_columns_found(options, source).cluster]))
+    labels = with_columns_found(options, source).cluster
     dataset = Dataset(source, Reader(model.design, labels), job.engine)
     added, counts = _gathered(dataset, job, options)
     notes: tuple[Message, ...] = ()

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from recta.vcov.base import Vcov
 
 _VALIDATION, _INFERENCE, _ROWS = Message("validation"), Message("inference"), Message("rows")
+MOST_CLUSTER_COLUMNS = 3
 _DEFAULT = next(iter(ESTIMATORS.values()))
 _ERRORS = ("classical", *(kind for kind in VCOVS if kind != "cluster"))
 _METHOD = Option(
@@ -89,11 +90,19 @@ class FitOptions(Options):
         group=_INFERENCE,
         check=one_of(*_ERRORS),
     )
-    cluster: str | None = option(
-        Message("cluster-robust errors, and folds that keep clusters whole"),
+    lags: int | None = option(
+        Message("with --se hac, how many rows apart errors may be correlated"),
+        "L",
+        group=_INFERENCE,
+        parse=int,
+        check=whole(0, 100_000),
+    )
+    cluster: tuple[str, ...] = option(
+        Message("cluster-robust errors, and folds that keep clusters whole; twice for two ways"),
         COLUMN,
         group=_INFERENCE,
         column=(),
+        repeats=True,
     )
     level: float = option(
         Message("the level of the intervals"),
@@ -151,11 +160,18 @@ class FitOptions(Options):
         """With another method, the options that only the old one takes are dropped."""
         given = self.given()
         if "method" in changes:
-            given = {n: value for n, value in given.items() if n not in (*_OF_METHODS, "se")}
+            dropped = (*_OF_METHODS, "se", "lags")
+            given = {n: value for n, value in given.items() if n not in dropped}
+        elif "se" in changes:
+            given.pop("lags", None)
         return self.among(given | changes)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.lags is not None:
+            if self.cluster or self.se not in (None, "hac"):
+                raise incompatible("--lags", "--cluster" if self.cluster else f"--se {self.se}")
+            self._settle("se", "hac")
         if self.se == "classical" and not self.cluster:
             self._settle("se", None)
         if self.folds == 1:
@@ -169,6 +185,10 @@ class FitOptions(Options):
             raise incompatible("--select", "--se")
         if self.cluster and self.se not in (None, "hc1"):
             raise incompatible("--cluster", f"--se {self.se}")
+        if self.counts and self.se == "hac":  # a row's repeats would share one time
+            raise incompatible("--counts", "--se hac")
+        if len(self.cluster) > MOST_CLUSTER_COLUMNS:
+            raise RectaError("--cluster takes at most {n} columns.", n=MOST_CLUSTER_COLUMNS)
 
     @property
     def vcov(self) -> Vcov | None:

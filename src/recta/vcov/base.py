@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -31,6 +31,9 @@ class Scores(ABC):
     The scores' products should add up to about the identity, so that summing them loses no digits.
     Taking them on the columns that least squares has made orthonormal does that.
     """
+
+    #: False if they only tend to, so that clusters' totals are taken about their mean.
+    sum_to_zero: ClassVar[bool] = True
 
     layout: Layout
     solution: Solution

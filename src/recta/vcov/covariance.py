@@ -34,10 +34,12 @@ class Covariance:
     own: np.ndarray | None = field(default=None, repr=False)
     #: The places of coefficients that have an estimate, but of whose error the rows say nothing.
     unsupported: tuple[int, ...] = ()
-    clusters: int | None = None
+    clusters: int | None = None  #: with several ways of clustering, the fewest
     #: False where only each coefficient's error and each single case's are right, as in a file
     #: that withholds its sums. Joint tests then have no answer.
     is_complete: bool = True
+    lags: int | None = None
+    was_indefinite: bool = False  #: whether negative eigenvalues were set to zero
 
     @staticmethod
     def classical(fit: LeastSquares, sd: float, df: float, kind: str = CLASSICAL) -> Covariance:

@@ -19,6 +19,8 @@ from recta.vcov.covariance import Covariance
 class DemingScores(Scores):
     """A cluster's change is taken as the sum of its rows'."""
 
+    sum_to_zero = False
+
     deming: Deming
 
     def of(self, rows: Rows) -> np.ndarray:

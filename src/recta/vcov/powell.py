@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class QuantileScores(Scores):
+    sum_to_zero = False
+
     quantile: float
     rounding: float  #: a row whose residual is no larger than this is on the line
     typical_weight: float

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 VCOVS = {
     **dict.fromkeys(("hc0", "hc1", "hc2", "hc3"), "recta.vcov.hc:HC"),
+    "hac": "recta.vcov.hac:NeweyWest",
     "cluster": "recta.vcov.cluster:Cluster",
 }
 

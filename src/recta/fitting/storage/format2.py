@@ -132,8 +132,9 @@ def _options_read(stored: Stored) -> tuple[FitOptions, Stored]:
                 (known if name in FitOptions.keywords() else unknown)[name] = value
     options = FitOptions.among(known)
     if method not in ESTIMATORS:
-        unknown |= options.estimator.given() | ({"se": options.se} if options.se else {})
-        options = replace(options, estimator=UnknownEstimator(method), se=None)
+        errors = {name: value for name, value in options.given().items() if name in ("se", "lags")}
+        unknown |= options.estimator.given() | errors
+        options = replace(options, estimator=UnknownEstimator(method), se=None, lags=None)
     return options, unknown
 
 
@@ -201,7 +202,16 @@ def _covariance_written(covariance: Covariance | None) -> Stored | None:
     if covariance is None:
         return None
     rows = np.nan_to_num(np.vstack([covariance.at_origin, covariance.root]))
-    keys = ("kind", "df", "origin", "own", "unsupported", "clusters", "is_complete")
+    keys: tuple[str, ...] = (
+        "kind",
+        "df",
+        "origin",
+        "own",
+        "unsupported",
+        "clusters",
+        "is_complete",
+    )
+    keys += ("lags", "was_indefinite")
     root = [np.trim_zeros(row, "b") if at else row for at, row in enumerate(rows)]
     return {key: getattr(covariance, key) for key in keys} | {
         "at_origin": root[0],
@@ -226,6 +236,8 @@ def _covariance_read(stored: Stored | None, layout: Layout) -> Covariance | None
         unsupported=tuple(range(size)[place] for place in stored["unsupported"]),
         clusters=maybe(int)(stored["clusters"]),
         is_complete=bool(stored["is_complete"]),
+        lags=maybe(int)(stored.get("lags")),
+        was_indefinite=bool(stored.get("was_indefinite")),
     )
 
 

@@ -1,0 +1,76 @@
+"""Sums by cluster, for millions of clusters: their labels stay in columns, never in a dict."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from recta.design.levels import compressed
+
+#: Rows wait to be added to their clusters until they hold this many numbers.
+_WAITING_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class ClusterTotals:
+    """Runs of rows, each with its labels and its (columns, rows) values. A label may recur."""
+
+    runs: tuple[tuple[pl.DataFrame, np.ndarray], ...]
+
+    @staticmethod
+    def of(labels: pl.DataFrame, values: np.ndarray) -> ClusterTotals:
+        """`values` is (rows, columns). A cluster is a combination of the labels."""
+        as_text = pl.col(pl.Enum, pl.Categorical).cast(pl.String)  # each batch has its own codes
+        return ClusterTotals(((labels.with_columns(as_text), values.T),))
+
+    def merge(self, other: ClusterTotals) -> ClusterTotals:
+        both = ClusterTotals(self.runs + other.runs)
+        first, *waiting = (values.size for _, values in both.runs)
+        # Waiting for as many rows as there are clusters keeps the whole cost linear.
+        return (
+            ClusterTotals((both.summed(),)) if sum(waiting) > max(first, _WAITING_CELLS) else both
+        )
+
+    def joined(self) -> tuple[pl.DataFrame, np.ndarray]:
+        labels, values = zip(*self.runs, strict=True)
+        return pl.concat(labels, how="vertical_relaxed"), np.concatenate(values, axis=1)
+
+    def summed(self) -> tuple[pl.DataFrame, np.ndarray]:
+        """With each cluster once."""
+        labels, values = self.joined()
+        codes = crossed([cluster_codes(column) for column in labels])
+        member = np.empty(codes.max() + 1, np.intp)
+        member[codes] = np.arange(len(codes))
+        return labels[member], totals_by(codes, values)
+
+
+def cluster_codes(labels: pl.Series) -> np.ndarray:
+    """Each row's cluster as a number from 0, with none skipped. No label is missing."""
+    if labels.dtype == pl.String:
+        distinct = labels.unique(maintain_order=True)
+        return labels.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.intp)
+    values = labels.to_physical().to_numpy()
+    if values.dtype.kind in "iuf" and float(values.max()) - float(values.min()) < 4 * len(values):
+        steps = values - values.min() if values.itemsize == 8 else values - float(values.min())
+        if ((whole := steps.astype(np.intp, copy=False)) == steps).all():
+            return compressed(whole)[1]
+    return labels.rank("dense").to_numpy().astype(np.intp) - 1
+
+
+def crossed(groupings: Sequence[np.ndarray]) -> np.ndarray:
+    """The codes of the combinations of some groupings' codes."""
+    codes, *others = groupings
+    for inner in others:
+        codes = cluster_codes(pl.Series(codes * (int(inner.max()) + 1) + inner))
+    return codes
+
+
+def totals_by(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """From (columns, rows) to (columns, clusters)."""
+    totals = np.empty((len(values), codes.max() + 1))
+    for total, column in zip(totals, values, strict=True):
+        total[:] = np.bincount(codes, column)
+    return totals

@@ -1,0 +1,162 @@
+"""Errors that allow for unequal variance and autocorrelation (Newey and West 1987).
+
+With Bartlett's weights over L lags, the meat is the sum of the squares of every window of L + 1
+scores, over L + 1. So its cost does not grow with L, and two stretches of a series join by the
+L rows at their ends. A lag is one usable row, as in R's sandwich and fixest.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import polars as pl
+
+from recta.design.arithmetic import numbers
+from recta.design.levels import level_name
+from recta.errors import RectaError
+from recta.messages import Message, Plural
+from recta.passes.dataset import Dataset
+from recta.passes.held_rows import most_rows
+from recta.passes.rows import Rows, rows_at_once
+from recta.vcov.base import Scores, Vcov
+from recta.vcov.covariance import Covariance
+
+if TYPE_CHECKING:
+    from recta.model.options import FitOptions
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Neighbouring rows of a series, with the scores of the first and of the last `lags`."""
+
+    lags: int
+    squares: np.ndarray  #: of the windows, as if all other rows had scores of zero
+    head: np.ndarray
+    tail: np.ndarray
+    #: The first and last moments, and the sign of each step. None where no column gives times.
+    ends: tuple[float, float] | None = None
+    directions: frozenset[float] = frozenset()
+
+    @staticmethod
+    def of(scores: np.ndarray, lags: int, times: np.ndarray | None = None) -> Stretch:
+        running = np.zeros((scores.shape[1], len(scores) + 2 * lags + 1))
+        running[:, lags + 1 : lags + 1 + len(scores)] = scores.T
+        np.cumsum(running, axis=1, out=running)
+        windows = running[:, lags + 1 :] - running[:, : -lags - 1]
+        stretch = Stretch(lags, windows @ windows.T, scores[:lags].copy(), _last(scores, lags))
+        if times is None:
+            return stretch
+        return replace(stretch, ends=(times[0], times[-1]), directions=_directions(times))
+
+    def merge(self, later: Stretch) -> Stretch:
+        # A window that has the last k rows of this stretch has the first L + 1 − k of the next.
+        before = self.tail[::-1].cumsum(axis=0)
+        after = later.head.cumsum(axis=0)
+        k = np.arange(self.lags)
+        across = before.take(k, axis=0, mode="clip").T @ after.take(k[::-1], axis=0, mode="clip")
+        joined = Stretch(
+            self.lags,
+            self.squares + later.squares + across + across.T,
+            np.concatenate([self.head, later.head])[: self.lags],
+            _last(np.concatenate([self.tail, later.tail]), self.lags),
+        )
+        if self.ends is None or later.ends is None:
+            return joined
+        step = _directions(np.array([self.ends[1], later.ends[0]]))
+        return replace(
+            joined,
+            ends=(self.ends[0], later.ends[1]),
+            directions=self.directions | step | later.directions,
+        )
+
+    @property
+    def is_in_order(self) -> bool:
+        """The meat is the same backwards, so the latest row may come first."""
+        return self.directions in (set(), {1}, {-1})
+
+
+@dataclass(frozen=True)
+class NeweyWest(Vcov):
+    lags: int | None
+    time: str | None
+
+    @classmethod
+    def of(cls, options: FitOptions) -> Self:
+        return cls(options.lags, options.time)
+
+    def covariance(self, scores: Scores, dataset: Dataset) -> Covariance:
+        lags = usual_lags(scores.n) if self.lags is None else self.lags
+        if lags >= scores.n:
+            raise RectaError(
+                "--lags must be fewer than the {rows:,} rows, not {lags:,}.",
+                rows=scores.n,
+                lags=lags,
+            )
+        whole = scores.summed(dataset, partial(self._stretch, scores, lags), Stretch.merge)
+        if not whole.is_in_order:
+            whole = self._sorted(scores, dataset, lags)
+        factor = scores.n / scores.df if scores.df else 0.0
+        meat = whole.squares * (factor / (lags + 1)) + scores.unseen_meat
+        return replace(scores.covariance("hac", meat, scores.df), lags=lags)
+
+    def _stretch(self, scores: Scores, lags: int, rows: Rows) -> Stretch:
+        times = None if self.time is None else numbers(rows.frame[self.time])
+        return Stretch.of(scores.of(rows), lags, times)
+
+    def _sorted(self, scores: Scores, dataset: Dataset, lags: int) -> Stretch:
+        """For a table that is not in the order of time, whose scores must all be held."""
+        if scores.n > (most := most_rows(scores.layout.width)):
+            raise RectaError(
+                "--se hac needs each time once, and puts at most {most:,} rows in order. Sort the "
+                "table by {column!r}.",
+                most=most,
+                column=self.time,
+            )
+        times, values = zip(*scores.summed(dataset, partial(self._held, scores), add), strict=True)
+        moments = pl.concat(times, how="vertical_relaxed").to_series()
+        order = moments.arg_sort().to_numpy()
+        if len(repeated := moments.filter(moments.is_duplicated())):
+            raise RectaError(
+                "--se hac needs one row for each time, and {column!r} is {time} in {n:,} rows. For "
+                "a panel, use --cluster with the column of its units instead.",
+                column=self.time,
+                time=level_name(repeated[0]),
+                n=int((repeated == repeated[0]).sum()),
+            )
+        held, step = np.concatenate(values), rows_at_once(scores.layout.width)
+        pieces = (held[order[at : at + step]] for at in range(0, len(held), step))
+        return reduce(Stretch.merge, (Stretch.of(piece, lags) for piece in pieces))
+
+    def _held(self, scores: Scores, rows: Rows) -> list[tuple[pl.DataFrame, np.ndarray]]:
+        return [(rows.frame[[str(self.time)]], scores.of(rows))]
+
+    def description(self, covariance: Covariance) -> Message:
+        lags = Plural("{n:,} lag", "{n:,} lags", covariance.lags or 0)
+        if self.time is None:
+            return Message(
+                "Standard errors are Newey-West's, with {lags} in the table's order.", lags=lags
+            )
+        return Message(
+            "Standard errors are Newey-West's, with {lags} in the order of {column!r}.",
+            lags=lags,
+            column=self.time,
+        )
+
+
+def usual_lags(rows: int) -> int:
+    """The rule of thumb of Newey and West (1994)."""
+    return min(int(4 * (rows / 100) ** (2 / 9)), rows - 1)
+
+
+def _last(scores: np.ndarray, count: int) -> np.ndarray:
+    return scores[max(len(scores) - count, 0) :].copy()
+
+
+def _directions(times: np.ndarray) -> frozenset[float]:
+    earlier, later = times[:-1], times[1:]
+    steps = {1: later > earlier, 0: later == earlier, -1: later < earlier}
+    return frozenset(sign for sign, found in steps.items() if found.any())
