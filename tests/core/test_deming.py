@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from recta.core.summarise import summarise
 from recta.errors import RectaError
-from recta.solvers.deming import Deming, deming
+from recta.solvers.deming import Deming
 from recta.solvers.ols import LeastSquares
 
 x, y = np.arange(1.0, 7), np.array([3.0, 5, 4, 8, 9, 13])
@@ -16,6 +16,10 @@ def noisy(rows, columns):
     rng = np.random.default_rng(columns)
     truth = rng.normal(3, 2, (rows, columns))
     return truth + rng.normal(size=truth.shape), truth.sum(axis=1) + rng.normal(size=rows)
+
+
+def deming(summary, ratio=1.0, intercept=True):
+    return Deming(summary, ratio, intercept=intercept).solution
 
 
 def coefficients(line, intercept=True):
@@ -51,47 +55,17 @@ def test_timestamps_and_extreme_sizes_keep_their_digits(shift, unit):
     tables = (x[:, None], y), ((x[:, None] + shift) * unit, y * unit)
     fits = [Deming(summarise(table)) for table in tables]
     assert_allclose(*(fit.solution.slopes for fit in fits), rtol=1e-14)
-    errors = (fit.jackknife(*t).standard_errors()[1] for fit, t in zip(fits, tables, strict=True))
-    assert_allclose(*errors, rtol=1e-13)
 
 
-@pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("columns", [1, 3])
-def test_the_jackknife_equals_refitting_without_each_row(columns, intercept):
-    X, y = noisy(15, columns)
-    weights = np.arange(15.0) % 4
-    refits = np.array(
-        [
-            coefficients(deming(summarise([X, y], left), 2.0, intercept=intercept), intercept)
-            for left in (weights * (1 - np.eye(15)))[weights > 0]
-        ]
-    )
-    fit = Deming(summarise([X, y], weights), 2.0, intercept=intercept)
-    first, second = (fit.jackknife(X[at], y[at], weights[at]) for at in (slice(1), slice(1, 15)))
-    expected = refits.std(axis=0) * np.sqrt(len(refits) - 1)
-    assert_allclose(first.merge(second).standard_errors(), expected, rtol=1e-11)
-
-
-def test_counts_are_repeated_rows():
-    X, y = noisy(12, 2)
-    counts = np.arange(12) % 4
-    fit = Deming(summarise([X, y], counts))
-    counted = fit.jackknife(X, y, counts.astype(float), counts=True)
-    repeated = fit.jackknife(X.repeat(counts, 0), y.repeat(counts))
-    assert_allclose(counted.standard_errors(), repeated.standard_errors(), rtol=1e-13)
-
-
-def test_redundant_columns_get_no_slope_and_no_error():
+def test_redundant_columns_get_no_slope():
     X = np.column_stack([x, 2 * x, np.ones(6)])
     fit = Deming(summarise([X, y]))
     assert_allclose(fit.solution.slopes, [*deming(summarise([x, y])).slopes, 0, 0], rtol=1e-14)
-    assert np.isnan(fit.jackknife(X, y).standard_errors()).tolist() == [False, False, True, True]
 
 
-def test_a_perfect_line_has_no_error():
+def test_a_perfect_line_is_exact():
     fit = Deming(summarise([x, 2 * x + 1]))
     assert coefficients(fit.solution).tolist() == [1, 2]
-    assert_allclose(fit.jackknife(x[:, None], 2 * x + 1).standard_errors(), 0, atol=1e-15)
 
 
 @pytest.mark.parametrize("height", [1.0, 5.0])

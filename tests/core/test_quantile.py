@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
-from recta.errors import RectaError
 from recta.solvers.quantile.regression import fit_quantile
 
 HOUSES = np.loadtxt(files("recta") / "data/sets/houses.csv", delimiter=",", skiprows=1)
@@ -62,27 +61,6 @@ def test_houses():
     assert_allclose([line.intercept, *line.slopes], [20662.79069767, 2571.05943152], atol=1e-8)
 
 
-@pytest.mark.parametrize(
-    ("weights", "expected"),
-    [
-        (None, [128990.84063962, 976.23484141365]),
-        (1.0 + np.arange(len(PRICE)) % 3, [112452.92196729, 822.58228352251]),
-    ],
-)
-def test_standard_errors_are_those_of_quantreg(weights, expected):
-    # summary(rq(price ~ m2, tau = 0.3, weights = weights), se = "ker")
-    errors = fit_quantile(M2, PRICE, weights, quantile=0.3).standard_errors
-    assert_allclose(errors, expected, rtol=1e-11)
-
-
-def test_counts_are_repeated_rows():
-    counts = np.arange(len(PRICE)) % 4
-    counted = fit_quantile(M2, PRICE, counts.astype(float), quantile=0.3, counts=True)
-    repeated = fit_quantile(M2.repeat(counts, 0), PRICE.repeat(counts), quantile=0.3)
-    assert_allclose(counted.solution.slopes, repeated.solution.slopes, rtol=1e-14)
-    assert_allclose(counted.standard_errors, repeated.standard_errors, rtol=1e-11)
-
-
 def test_units_timestamps_and_the_size_of_an_outlier_change_nothing():
     rng = np.random.default_rng(2)
     X, y = rng.integers(0, 1000, (61, 2)), rng.normal(size=61)
@@ -94,7 +72,6 @@ def test_units_timestamps_and_the_size_of_an_outlier_change_nothing():
     for moved, unit in (X + 1_700_000_000_000_000_000, 1), (X * 1e160, 1e160), (X * 1e-160, 1e-160):
         fit = fit_quantile(moved, y)
         assert_allclose(fit.solution.slopes * unit, plain.solution.slopes, rtol=1e-13)
-        assert_allclose(fit.standard_errors[1:] * unit, plain.standard_errors[1:], rtol=1e-11)
 
 
 def test_a_slope_of_zero_is_exact():
@@ -107,13 +84,6 @@ def test_a_redundant_column_has_no_estimate():
     fit = fit_quantile(np.column_stack([M2, 2 * M2]), PRICE)
     assert fit.estimable.tolist() == [True, True, False]
     assert (fit.solution.slopes[1], fit.solution.df) == (0, 2)
-    assert np.isnan(fit.standard_errors).tolist() == [False, False, True]
-
-
-def test_a_table_past_the_limit_is_refused():
-    X = np.broadcast_to(1.0, (7_000_000, 10))
-    with pytest.raises(RectaError, match=r"at most 6,250,000 rows.*7,000,000"):
-        fit_quantile(X, X[:, 0])
 
 
 @pytest.mark.parametrize("quantile", [0.5, 0.9])
@@ -132,7 +102,7 @@ def test_a_fold_started_from_the_whole_fit_reaches_its_own_optimum(kind, quantil
     X, y, weights = X[8_000:], y[8_000:], weights[8_000:]
 
     def loss(**options):
-        line = fit_quantile(X, y, weights, quantile=quantile, errors=False, **options).solution
+        line = fit_quantile(X, y, weights, quantile=quantile, **options).solution
         misses = y - line.intercept - X @ line.slopes
         return weights @ (misses * (quantile - (misses < 0)))
 

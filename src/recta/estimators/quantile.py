@@ -47,7 +47,6 @@ class QuantileEstimator(Estimator):
             rows.weights,
             quantile=self.predicts_quantile,
             intercept=training.layout.design.intercept,
-            errors=False,
             start=training.start,
         )
         return Estimate(training.layout, found.solution, found.estimable)

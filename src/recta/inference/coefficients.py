@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from recta.core.distributions import t_critical, t_tail
+from recta.core.t_tests import t_tests
 from recta.model.model import Model
 from recta.model.results import defined
 from recta.vcov.covariance import Covariance
@@ -47,23 +47,6 @@ class Coefficient:
     @property
     def robust_p_value(self) -> float | None:
         return self._robust()[1]  # type: ignore[attr-defined]
-
-
-def t_tests(
-    estimates: np.ndarray, errors: np.ndarray, df: float | np.ndarray, level: float
-) -> dict[str, np.ndarray]:
-    """The figures of a Coefficient, for arrays of any shape. Undefined is NaN."""
-    errors = np.where(np.isnan(estimates), np.nan, errors)
-    statistics = estimates / np.where(errors > 0, errors, np.nan)
-    critical = np.reshape([t_critical(level, one) for one in np.ravel(df).tolist()], np.shape(df))
-    return {
-        "estimate": estimates,
-        "std_error": errors,
-        "statistic": statistics,
-        "p_value": t_tail(statistics, df),
-        "conf_low": estimates - critical * errors,
-        "conf_high": estimates + critical * errors,
-    }
 
 
 def coefficients(model: Model, robust: Callable[[], Covariance | None]) -> list[Coefficient]:

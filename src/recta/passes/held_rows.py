@@ -11,14 +11,11 @@ import numpy as np
 from recta.core.pairs import Pair
 from recta.design.layout import Layout
 from recta.design.matrix import shifted
-from recta.errors import RectaError
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
 from recta.solvers.ols import LeastSquares
+from recta.solvers.row_limit import check_rows
 from recta.solvers.solution import Solution
-
-#: The most rows × (columns + 6) that are held, which take about 2.5 GB to fit.
-MAX_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -49,19 +46,8 @@ class HeldRows:
         )
 
 
-def most_rows(columns: int) -> int:
-    return MAX_CELLS // (columns + 6)
-
-
 def hold(dataset: Dataset, layout: Layout, rows: int) -> HeldRows:
-    if rows > most_rows(layout.width):
-        raise RectaError(
-            "This method holds every row in memory, and takes at most {most:,} rows of this "
-            "width. This table has {rows:,}. Fit a sample, or use least squares, which has no "
-            "such limit.",
-            most=most_rows(layout.width),
-            rows=rows,
-        )
+    check_rows(rows, layout.width)
     parts = dataset.reduce(partial(_held, layout), add) or []
     return HeldRows(*map(_joined, zip(*parts, strict=True)))  # type: ignore[arg-type]
 

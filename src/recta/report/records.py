@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from recta.core.t_tests import t_tests
 from recta.fitting.compare import Compared, best
 from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted
 from recta.fitting.groups import Grouped
 from recta.fitting.storage.fields import plain
-from recta.inference.coefficients import t_tests
 from recta.inference.importance import standardised
 from recta.model.residuals import beside
 from recta.model.results import defined

@@ -9,8 +9,9 @@ import numpy as np
 
 from recta.core.pairs import Sliced
 from recta.core.summary import Summary
-from recta.solvers.ols import LeastSquares, norms
+from recta.solvers.ols import LeastSquares
 from recta.solvers.penalised.moments import Moments
+from recta.vcov.covariance import Covariance
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +41,19 @@ class Inference:
         return self.fit.residual_norm / (np.sqrt(df) if df > 0 and self.unconstrained else np.nan)
 
     @property
+    def unit_covariance(self) -> Covariance:
+        """For a residual SD of 1, since each target has its own."""
+        return Covariance.classical(self.fit, 1.0, int(self.summary.count) - self.fit.rank)
+
+    @property
     def errors(self) -> np.ndarray:
         """(targets, 1 + columns), the intercept's first; NaN for what the rows leave open."""
-        unit = np.where(self.fit.identified, self.fit.unit_errors, np.nan)
+        unit = np.where(self.fit.identified, self.unit_covariance.standard_errors, np.nan)
         return np.outer(self.residual_sd, unit if self.intercept else np.append(np.nan, unit))
 
-    def reach(self, shifted: np.ndarray) -> np.ndarray:
-        """The error of the line at rows less `origin`, for a residual SD of 1."""
-        first, root = int(self.intercept), self.fit.root
-        reach = norms(shifted @ root[first:] + root[:first].sum(axis=0))
-        return np.where(self.fit.determines(shifted), reach, np.nan)
+    def unit_variances(self, shifted: np.ndarray) -> np.ndarray:
+        """Of the line's height at rows less `origin`, for a residual SD of 1."""
+        return np.where(self.fit.determines(shifted), self.unit_covariance.of_mean(shifted), np.nan)
 
     @cached_property
     def singular_values(self) -> np.ndarray:
@@ -78,5 +82,5 @@ class NoInference:
             raise AttributeError("singular_")
         return self._singular_values
 
-    def reach(self, shifted: np.ndarray) -> np.ndarray:
+    def unit_variances(self, shifted: np.ndarray) -> np.ndarray:
         return np.full(len(shifted), np.nan)

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from recta.core.distributions import t_critical
 from recta.core.summary import Summary
+from recta.core.t_tests import t_tests
 from recta.sklearn.base import SummaryEstimator
 from recta.sklearn.earlier_rows import EarlierRows
 from recta.sklearn.inference import Inference, NoInference
@@ -127,11 +129,7 @@ class LinearRegression(SummaryEstimator):
 
     @property
     def p_values_(self) -> np.ndarray:
-        from scipy.special import stdtr
-
-        with np.errstate(divide="ignore", invalid="ignore"):
-            statistics = np.reciprocal(self.std_errors_) * np.abs(self.coef_)
-        return 2 * stdtr(self.residual_df_, -statistics)
+        return t_tests(self.coef_, self.std_errors_, self.residual_df_, 0.95)["p_value"]
 
     def conf_int(self, level: float = 0.95) -> np.ndarray:
         """The lower and upper confidence bounds of `coef_`, along a new last axis."""
@@ -144,10 +142,10 @@ class LinearRegression(SummaryEstimator):
     def predict_interval(self, X: Any, level: float = 0.95, *, mean: bool = False) -> np.ndarray:
         """Lower and upper bounds for a new y of weight 1 at each row, or for y's mean there."""
         inference, columns = self._inference, self._columns(X, reset=False)
-        reach = np.empty(columns.rows)
+        variances = np.empty(columns.rows)
         for rows, shifted in columns.shifted(inference.origin):
-            reach[rows] = inference.reach(shifted)
-        errors = np.multiply.outer(reach if mean else np.hypot(reach, 1), self.residual_sd_)
+            variances[rows] = inference.unit_variances(shifted)
+        errors = np.multiply.outer(np.sqrt(variances + (not mean)), self.residual_sd_)
         return self._interval(errors, self._predicted(columns), level)
 
     @property
@@ -158,10 +156,8 @@ class LinearRegression(SummaryEstimator):
         return self._lazy
 
     def _interval(self, errors: Any, centre: Any, level: float) -> np.ndarray:
-        from scipy.special import stdtrit
-
         check_parameters({"level": level})
-        margin = -stdtrit(self.residual_df_, (1 - level) / 2) * errors
+        margin = t_critical(level, self.residual_df_) * errors
         return np.stack([centre - margin, centre + margin], axis=-1)
 
     def _shaped(self, values: np.ndarray) -> Any:

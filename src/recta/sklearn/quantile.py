@@ -13,8 +13,9 @@ from recta.sklearn.inputs import TrainingData
 from recta.sklearn.parameters import RULES, Rule, one_of
 from recta.sklearn.redundancy import warn_of_redundancy
 from recta.solvers.ols import LeastSquares
-from recta.solvers.quantile.regression import check_size, fit_quantile
+from recta.solvers.quantile.regression import fit_quantile
 from recta.solvers.quantile.sparse import fit_sparse_quantile
+from recta.solvers.row_limit import check_rows
 from recta.solvers.solution import Solution
 
 
@@ -56,9 +57,9 @@ class QuantileRegressor(LinearEstimator):
         return self
 
     def _dense(self, table: TrainingData) -> tuple[Solution, int]:
-        check_size(table.X.rows, table.X.width)
+        check_rows(table.X.rows, table.X.width)
         X, y = table.X.joined(), table.y[:, 0]
-        fit = fit_quantile(X, y, table.weights, errors=False, **self._objective())
+        fit = fit_quantile(X, y, table.weights, **self._objective())
         if self.alpha == 0:
             warn_of_redundancy(fit.least_squares, table.X)
         return fit.solution, fit.pivots

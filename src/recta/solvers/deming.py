@@ -7,12 +7,9 @@ predictors and the residual are orthonormal, so that it keeps the digits of that
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from recta.core.pairs import Pair
-from recta.core.summarise import summarise
 from recta.core.summary import Summary
 from recta.errors import RectaError
 from recta.solvers.ols import LeastSquares
@@ -20,26 +17,6 @@ from recta.solvers.solution import Solution
 
 #: A line whose normal has no more than this along the residual is vertical.
 VERTICAL = 1e-13
-
-
-def deming(summary: Summary, variance_ratio: float = 1.0, *, intercept: bool = True) -> Solution:
-    return Deming(summary, variance_ratio, intercept=intercept).solution
-
-
-@dataclass(frozen=True, eq=False)
-class Jackknife:
-    """How the coefficients move when each row in turn is left out. Batches merge in any order."""
-
-    changes: Summary
-    undefined: np.ndarray  #: coefficients that are redundant, or that need some one row
-
-    def merge(self, other: Jackknife) -> Jackknife:
-        return Jackknife(self.changes.merge(other.changes), self.undefined | other.undefined)
-
-    def standard_errors(self) -> np.ndarray:
-        """The intercept's first, if there is one; NaN where there is none."""
-        errors = self.changes.spread() * np.sqrt(max(1 - 1 / self.changes.weight, 0.0))
-        return np.where(self.undefined, np.nan, errors)
 
 
 class Deming:
@@ -76,25 +53,6 @@ class Deming:
         self.solution = Solution.through(
             first.origin, at_origin, first.slopes + correction, first.df
         )
-
-    def jackknife(
-        self,
-        X: np.ndarray | Pair,
-        y: np.ndarray | Pair,
-        weights: np.ndarray | None = None,
-        *,
-        counts: bool = False,
-    ) -> Jackknife:
-        """The jackknife of some of the fitted rows. Each is left out exactly, without a refit.
-
-        counts: the weights are repeats, so one repeat is left out at a time, not the whole row.
-        """
-        weights = np.ones(len(y)) if weights is None else weights
-        used = weights > 0
-        changes = self.changes(X[used], y[used], weights[used], counts=counts)
-        finite = np.isfinite(changes)
-        summary = summarise([np.where(finite, changes, 0.0)], weights[used] if counts else None)
-        return Jackknife(summary, ~(finite.all(axis=0) & self.least_squares.estimable))
 
     def changes(
         self, X: np.ndarray | Pair, y: np.ndarray | Pair, weights: np.ndarray, *, counts: bool

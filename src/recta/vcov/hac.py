@@ -20,8 +20,8 @@ from recta.design.levels import level_name
 from recta.errors import RectaError
 from recta.messages import Message, Plural
 from recta.passes.dataset import Dataset
-from recta.passes.held_rows import most_rows
 from recta.passes.rows import Rows, rows_at_once
+from recta.solvers.row_limit import most_rows
 from recta.vcov.base import Scores, Vcov
 from recta.vcov.covariance import Covariance
 
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """Neighbouring rows of a series, with the scores of the first and of the last `lags`."""
+class Windows:
+    """Those of a stretch of a series, with the scores of its first and last `lags` rows."""
 
     lags: int
     squares: np.ndarray  #: of the windows, as if all other rows had scores of zero
@@ -42,23 +42,23 @@ class Stretch:
     directions: frozenset[float] = frozenset()
 
     @staticmethod
-    def of(scores: np.ndarray, lags: int, times: np.ndarray | None = None) -> Stretch:
+    def of(scores: np.ndarray, lags: int, times: np.ndarray | None = None) -> Windows:
         running = np.zeros((scores.shape[1], len(scores) + 2 * lags + 1))
         running[:, lags + 1 : lags + 1 + len(scores)] = scores.T
         np.cumsum(running, axis=1, out=running)
         windows = running[:, lags + 1 :] - running[:, : -lags - 1]
-        stretch = Stretch(lags, windows @ windows.T, scores[:lags].copy(), _last(scores, lags))
+        stretch = Windows(lags, windows @ windows.T, scores[:lags].copy(), _last(scores, lags))
         if times is None:
             return stretch
         return replace(stretch, ends=(times[0], times[-1]), directions=_directions(times))
 
-    def merge(self, later: Stretch) -> Stretch:
+    def merge(self, later: Windows) -> Windows:
         # A window that has the last k rows of this stretch has the first L + 1 − k of the next.
         before = self.tail[::-1].cumsum(axis=0)
         after = later.head.cumsum(axis=0)
         k = np.arange(self.lags)
         across = before.take(k, axis=0, mode="clip").T @ after.take(k[::-1], axis=0, mode="clip")
-        joined = Stretch(
+        joined = Windows(
             self.lags,
             self.squares + later.squares + across + across.T,
             np.concatenate([self.head, later.head])[: self.lags],
@@ -96,18 +96,18 @@ class NeweyWest(Vcov):
                 rows=scores.n,
                 lags=lags,
             )
-        whole = scores.summed(dataset, partial(self._stretch, scores, lags), Stretch.merge)
+        whole = scores.summed(dataset, partial(self._stretch, scores, lags), Windows.merge)
         if not whole.is_in_order:
             whole = self._sorted(scores, dataset, lags)
         factor = scores.n / scores.df if scores.df else 0.0
         meat = whole.squares * (factor / (lags + 1)) + scores.unseen_meat
         return replace(scores.covariance("hac", meat, scores.df), lags=lags)
 
-    def _stretch(self, scores: Scores, lags: int, rows: Rows) -> Stretch:
+    def _stretch(self, scores: Scores, lags: int, rows: Rows) -> Windows:
         times = None if self.time is None else numbers(rows.frame[self.time])
-        return Stretch.of(scores.of(rows), lags, times)
+        return Windows.of(scores.of(rows), lags, times)
 
-    def _sorted(self, scores: Scores, dataset: Dataset, lags: int) -> Stretch:
+    def _sorted(self, scores: Scores, dataset: Dataset, lags: int) -> Windows:
         """For a table that is not in the order of time, whose scores must all be held."""
         if scores.n > (most := most_rows(scores.layout.width)):
             raise RectaError(
@@ -129,7 +129,7 @@ class NeweyWest(Vcov):
             )
         held, step = np.concatenate(values), rows_at_once(scores.layout.width)
         pieces = (held[order[at : at + step]] for at in range(0, len(held), step))
-        return reduce(Stretch.merge, (Stretch.of(piece, lags) for piece in pieces))
+        return reduce(Windows.merge, (Windows.of(piece, lags) for piece in pieces))
 
     def _held(self, scores: Scores, rows: Rows) -> list[tuple[pl.DataFrame, np.ndarray]]:
         return [(rows.frame[[str(self.time)]], scores.of(rows))]

@@ -15,7 +15,7 @@ from recta.model.evidence import Evidence
 from recta.report.charts import style
 from recta.report.charts.panel import HEIGHT, ChartOptions, Panel, UnsuitedError
 from recta.report.charts.points import Points
-from recta.solvers.deming import deming
+from recta.solvers.deming import Deming
 from recta.solvers.solution import Solution
 
 
@@ -31,7 +31,9 @@ def lines(fitted: Fitted, request: ChartOptions) -> list[Panel]:
         say("Least absolute deviations"): _median_line(points.evidence, x),
     }
     with suppress(RectaError):  # Deming's line may be vertical
-        found = deming(model.least_squares.summary, ratio, intercept=model.design.intercept)
+        found = Deming(
+            model.least_squares.summary, ratio, intercept=model.design.intercept
+        ).solution
         solutions[say("Deming, ratio {ratio}", ratio=ratio)] = found
 
     def draw(ax: Any) -> None:
@@ -68,5 +70,4 @@ def _median_line(evidence: Evidence, x: np.ndarray) -> Solution:
         evidence.figures.actual[rows],
         None if weights is None else weights[rows],
         intercept=model.design.intercept,
-        errors=False,
     ).solution

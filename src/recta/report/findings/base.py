@@ -8,8 +8,8 @@ from recta.design.syntax import Formula
 from recta.estimators.registry import ESTIMATORS
 from recta.fitting.fitted import Fitted
 from recta.messages import Message
-from recta.passes.held_rows import most_rows
 from recta.report.commands import command
+from recta.solvers.row_limit import most_rows
 
 #: A finding's sentences, and the command that acts on them.
 Worded = tuple[Message, str | None]

@@ -26,6 +26,21 @@ Kind = Literal["ridge", "lasso", "elastic-net", "lars"]
 
 
 @dataclass(frozen=True)
+class PenaltyTraits:
+    is_on_sums: bool = False  #: α‖b‖² beside the sum of squares, and not beside their mean
+    is_mixed: bool = False  #: `l1_ratio` of it is the lasso's, and the rest ridge's
+    never_drops: bool = False  #: a column that has entered the path stays in
+
+
+_TRAITS: dict[Kind, PenaltyTraits] = {
+    "ridge": PenaltyTraits(is_on_sums=True),
+    "lasso": PenaltyTraits(),
+    "elastic-net": PenaltyTraits(is_mixed=True),
+    "lars": PenaltyTraits(never_drops=True),
+}
+
+
+@dataclass(frozen=True)
 class Penalty:
     """A kind of penalty, whose strength α is still to be chosen.
 
@@ -39,14 +54,18 @@ class Penalty:
     standardise: bool = True
     positive: bool = False
 
+    @property
+    def traits(self) -> PenaltyTraits:
+        return _TRAITS[self.kind]
+
     def moments(self, summary: Summary, targets: int = 1) -> Moments:
         return Moments.of(summary, self.intercept, self.standardise, targets)
 
     def parts(self, alpha: float, weight: float) -> tuple[float, float]:
         """The l₁ and l₂ of RSS/2W + l₁‖b‖₁ + l₂‖b‖²/2."""
-        if self.kind == "ridge":
+        if self.traits.is_on_sums:
             return 0.0, alpha / weight
-        ratio = self.l1_ratio if self.kind == "elastic-net" else 1.0
+        ratio = self.l1_ratio if self.traits.is_mixed else 1.0
         return alpha * ratio, alpha * (1 - ratio)
 
     def grid(self, summary: Summary, count: int = 100) -> np.ndarray:
@@ -73,7 +92,9 @@ class Penalty:
 
     def knots(self, summary: Summary) -> Knots:
         """The whole path of the lasso or of least angle regression, with its events."""
-        return knots(self.moments(summary), lasso=self.kind != "lars", positive=self.positive)
+        return knots(
+            self.moments(summary), lasso=not self.traits.never_drops, positive=self.positive
+        )
 
     def path(self, summary: Summary, alphas: np.ndarray) -> Path:
         """The solutions at many alphas, in float64; quickest when the alphas descend."""
@@ -84,7 +105,7 @@ class Penalty:
         elif l2.any():
             slopes = elastic_net_path(moments, l1, l2, self.positive)
         else:
-            lasso = self.kind != "lars"
+            lasso = not self.traits.never_drops
             slopes = knots(moments, lasso=lasso, positive=self.positive, down_to=l1.min()).at(l1)
         return Path(alphas, slopes, self, moments)
 
@@ -95,11 +116,11 @@ class Penalty:
     def solve_each(self, moments: Moments, alpha: float) -> list[Solution]:
         """`solve` for each target of some moments."""
         l1, l2 = self.parts(alpha, moments.weight)
-        if self.is_ridge or (alpha == 0 and self.kind != "lars" and not self.positive):
+        if self.is_ridge or (alpha == 0 and not self.traits.never_drops and not self.positive):
             return solve_ridge(moments, l2 * moments.weight, shared=self.is_ridge)
         solutions = []
         for single in map(moments.target, range(moments.cross.shape[1])):
-            if self.kind == "lars":
+            if self.traits.never_drops:
                 path = knots(single, lasso=False, positive=self.positive, down_to=l1)
                 slopes = path.at(np.array([l1]))[0] if l1 or self.positive else end_of(path, single)
             else:

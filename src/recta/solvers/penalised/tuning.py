@@ -36,7 +36,7 @@ def tune(penalty: Penalty, folds: Summary, alphas: np.ndarray | None = None) -> 
 
 def grid_size(penalty: Penalty, columns: int) -> int:
     # Only the elastic net pays for each alpha, with a factorisation.
-    return 30 if penalty.kind == "elastic-net" and columns > 100 else 100
+    return 30 if penalty.traits.is_mixed and columns > 100 else 100
 
 
 def choose(

@@ -50,9 +50,9 @@ class Problem:
         """`solve` for each target. Without `degrees` it is quicker, and `df` may be NaN."""
         penalty, table = self.penalty, self.table
         l1, l2 = penalty.parts(alpha, table.marginals.weight)
-        if not (l1 or penalty.positive or penalty.kind == "lars"):
+        if not (l1 or penalty.positive or penalty.traits.never_drops):
             return self.ridges.solve(
-                alpha if penalty.kind == "ridge" else l2 * table.marginals.weight, degrees
+                alpha if penalty.traits.is_on_sums else l2 * table.marginals.weight, degrees
             )
         singles = map(table.of_target, range(table.y.shape[1]))
         return [self._sparse_solution(single, alpha, degrees) for single in singles]
@@ -71,7 +71,7 @@ class Problem:
             return penalty.path(table.summary(), alphas).slopes
         if penalty.is_ridge:
             return self.ridges.slopes(l2 * table.marginals.weight)[0]
-        if penalty.kind == "lars":
+        if penalty.traits.never_drops:
             return least_angle(table, positive=penalty.positive, down_to=l1.min()).at(l1)
         order = np.argsort(-alphas, kind="stable")
         slopes = screened_path(table, l1[order], l2[order], penalty.positive)
@@ -130,9 +130,9 @@ class Problem:
     def _sparse_solution(self, table: Table, alpha: float, degrees: bool) -> Solution:
         penalty, units = self.penalty, table.marginals
         l1, l2 = penalty.parts(alpha, units.weight)
-        if table.is_extreme or (penalty.kind == "lars" and not table.is_wide):
+        if table.is_extreme or (penalty.traits.never_drops and not table.is_wide):
             return penalty.solve(table.summary(), alpha)
-        if penalty.kind == "lars":
+        if penalty.traits.never_drops:
             slopes = least_angle(table, positive=penalty.positive, down_to=l1).at(np.array([l1]))[0]
             return units.solution(slopes, units.intercept + int(np.count_nonzero(slopes)))
         found = screened_solution(table, l1, l2, penalty.positive, degrees)

@@ -21,7 +21,7 @@ def least_angle(
         moments = Moments.of(table.summary(), units.intercept, table.standardise)
         path = knots(moments, lasso=False, positive=positive, down_to=down_to, steps=steps)
     else:
-        active = _AmongRows(table) if table.is_wide else ActiveSet(table.moments)
+        active = _BasisAmongRows(table) if table.is_wide else ActiveSet(table.moments)
         path = follow(active, units, False, positive, down_to, steps)
     columns = np.flatnonzero(path.slopes[-1])
     if path.alphas[-1] == 0 and len(columns) and not positive:
@@ -36,7 +36,7 @@ def least_angle(
     return path
 
 
-class _AmongRows(ActiveSet):
+class _BasisAmongRows(ActiveSet):
     """It holds the basis as vectors over the rows. No column can drop out."""
 
     def __init__(self, table: Table) -> None:
