@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from recta.api.explanation import Explanation
+    from recta.api.scores import Score
 
 TableName = Literal["coefficients", "terms", "model", "rows"]
 _Counted = tuple[pl.DataFrame, Unpredicted | None]
@@ -246,6 +247,16 @@ class Fit(Shown):
                 if unpredicted is not None and counted:
                     unpredicted.add(counted)
                 yield frame
+
+    def score(self, data: Any, y: Any = None, **options: Any) -> Score:
+        """The error, bias and coverage on rows whose target is known, and what has drifted.
+
+        With `y`, `data` is X.
+        """
+        from recta.api.scores import Score
+
+        table = data if y is None else self._named(data, y)
+        return Score.of(self.fitted, table, options, is_dask(data))
 
     def update(self, data: Any, y: Any = None, **options: Any) -> Fit:
         """A new Fit on the old rows and these. What needs the old rows is unavailable.

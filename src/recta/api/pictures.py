@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,8 +51,12 @@ def chart(subject: Fitted | Described, ax: Any, **wanted: Any) -> Figure:
 def write_report(fitted: Fitted, path: str) -> None:
     from recta.report.page.assembly import page
 
-    refuse_overwrite(path, fitted.origin.paths)
+    write_page(lambda: page(fitted), path, fitted.origin.paths)
+
+
+def write_page(page: Callable[[], str], path: str, inputs: Iterable[Path]) -> None:
+    refuse_overwrite(path, inputs)
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise RectaError("A report is a web page, so {file} should end in .html.", file=path)
     with atomic(path) as temporary, one_blas_thread():
-        temporary.write_text(page(fitted), "utf-8", errors="backslashreplace", newline="\n")
+        temporary.write_text(page(), "utf-8", errors="backslashreplace", newline="\n")

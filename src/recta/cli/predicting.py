@@ -31,7 +31,7 @@ _ALIGNED_ROWS = 1_000
 def predict(options: Arguments) -> None:
     fit, output = calls.load(options["model"]), options["output"]
     if (options["data"] is None) == (options["at"] is None):
-        raise RectaError("Give either a table of new rows or one case, as in --at m2=50.")
+        raise RectaError("Give either a table of new rows or cases, as in --at m2=50.")
     if output and options["json"]:
         raise incompatible("--json", "--output")
     if output:
@@ -91,10 +91,16 @@ def _case(assignments: list[str], fit: Fit) -> dict[str, list[str | None]]:
         )
         if name == assignment:
             raise RectaError("--at takes NAME=VALUE, as in m2=50, not {text!r}.", text=assignment)
-        column = find_column(name, known)
-        if column in case:
+        case.setdefault(find_column(name, known), []).append(assignment[len(name) + 1 :] or None)
+    count = max(map(len, case.values()), default=1)
+    for column, values in case.items():
+        if len(values) not in (1, count):
             raise RectaError(
-                "--at gives {column!r} twice. For several cases, use a table.", column=column
+                "--at gives {column!r} {given} times for {count} cases. Give it once for all of "
+                "them, or once for each.",
+                column=column,
+                given=len(values),
+                count=count,
             )
-        case[column] = [assignment[len(name) + 1 :] or None]
+        values *= count // len(values)
     return case

@@ -76,6 +76,15 @@ def fitted_to(options: Arguments, outputs: Iterable[str] = ()) -> Any:
         return calls.fit(source, options["formula"], **named, **among(options, FITTING))
 
 
+def report_and_print(result: Any, options: Arguments) -> None:
+    """For a command that reads a model, and may write a report."""
+    if path := options["report"]:
+        refuse_overwrite(path, [options["model"]])
+        result.report(path)
+        print_written(path)
+    print_result(result, options)
+
+
 def save_and_print(fit: Fit, options: Arguments) -> None:
     if options["save"]:
         print_written(options["save"], fit.save(options["save"]))

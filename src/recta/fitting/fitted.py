@@ -21,6 +21,7 @@ from recta.fitting.job import Origin
 from recta.fitting.overlap import sketch_of
 from recta.fitting.own_units import Misses, held_out_misses
 from recta.fitting.robust import robust_covariance
+from recta.fitting.scoring.baseline import Baseline, learn_baseline
 from recta.fitting.validation import CrossValidation, cross_validate
 from recta.forks import refuse_if_forked
 from recta.inference.coefficients import Coefficient, coefficients
@@ -198,6 +199,11 @@ class Fitted:
     def usual_miss(self) -> float | None:
         """Half the held-out rows were missed by no more than this, in the target's own units."""
         return self.misses.median if self.misses else None
+
+    @_lazy
+    def baseline(self) -> Baseline | None:
+        """What `score` compares new rows with."""
+        return learn_baseline(self.evidence, self.misses, self.cv) if self.evidence else None
 
     @_lazy
     def findings(self) -> list[Finding]:

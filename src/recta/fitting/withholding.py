@@ -82,6 +82,7 @@ def shareable(fitted: Fitted) -> Fitted:
         "extent": _rough_extent(fitted, exposed, random),
         "findings": [_without_relation(finding, model, exposed) for finding in fitted.findings],
         "sketch": None,
+        "baseline": fitted.baseline and fitted.baseline.rounded(),
     }
     return Fitted(
         public, replace(fitted.origin, fingerprints=()), fitted.rows, fitted.left_out, None, known

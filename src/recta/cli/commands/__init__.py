@@ -13,6 +13,8 @@ from recta.messages import Message
 COMMANDS = {
     "fit": Message("fit a model, and say how far it can be trusted"),
     "predict": Message("predict new rows with a saved model"),
+    "score": Message("see how a saved model does on new rows whose target is known"),
+    "show": Message("print a saved model, or write its report"),
     "describe": Message("show a table's columns, gaps and correlations"),
     "compare": Message("compare formulas on the same rows and folds"),
     "plot": Message("draw a chart of a fit"),

@@ -16,7 +16,7 @@ def add_arguments(parser: Parser) -> None:
         nargs="+",
         action="extend",
         metavar=say("NAME=VALUE"),
-        help=say("one case, instead of a table"),
+        help=say("a case, instead of a table; repeat a name for more cases"),
     )
     add(
         "-o",

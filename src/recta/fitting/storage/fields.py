@@ -48,9 +48,21 @@ class Each:
         return self.collect(map(self.item, stored))
 
 
+class Named:
+    """Records by name."""
+
+    def __init__(self, item: Callable[[Any], Any]) -> None:
+        self.item = item
+
+    def __call__(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: self.item(item) for name, item in stored.items()}
+
+
 def _written(kind: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(kind, Each):
         return [_written(kind.item, item) for item in value]
+    if isinstance(kind, Named):
+        return {name: _written(kind.item, item) for name, item in value.items()}
     return kind.written(value) if isinstance(kind, Fields) else value
 
 

@@ -7,7 +7,9 @@ from typing import Any
 from recta.data.read_options import ReadOptions
 from recta.data.source import ColumnFormat
 from recta.design.screening import LeftOut
-from recta.fitting.storage.fields import Each, Fields, array, maybe, number, triangle
+from recta.fitting.scoring.baseline import Baseline
+from recta.fitting.scoring.moments import Distribution, Moments
+from recta.fitting.storage.fields import Each, Fields, Named, array, maybe, number, triangle
 from recta.inference.importance import Importance
 from recta.model.calibration import Bounds, Calibration, Driver, Smearing
 from recta.model.extrapolation import Ellipsoid, Extent, Relations
@@ -100,6 +102,13 @@ CV = Fields(
     scheme=str,
     by=_text,
 )
+_DISTRIBUTION = Fields(
+    Distribution,
+    centre=float,
+    scale=float,
+    moments=Named(Fields(Moments, n=float, mean=float, variance=float)),
+    design_effect=float,
+)
 #: The results that took the rows to find.
 FROM_ROWS: dict[str, Fields[Any]] = {
     "cv": CV,
@@ -107,6 +116,14 @@ FROM_ROWS: dict[str, Fields[Any]] = {
         TestScores, n=int, mse=_float, rmse=float, mae=float, r2=_float, baseline_rmse=float
     ),
     "pinball": Fields(PinballScores, loss=float, baseline_loss=float, below=float),
+    "baseline": Fields(
+        Baseline,
+        errors=_DISTRIBUTION,
+        columns=Named(_DISTRIBUTION),
+        rmse=_float,
+        mae=_float,
+        bias=_float,
+    ),
     "original": Fields(OriginalScores, rmse=float, baseline_rmse=float),
 }
 #: Those that follow from the sums, and are written only where the sums are not.

@@ -1,0 +1,134 @@
+"""Means that merge, and the test of whether two of them differ."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from recta.core.distributions import f_tail, t_tail
+
+#: What is averaged, from values in units of their spread. asinh is straight near zero and grows
+#: as a logarithm, so that one wild row cannot decide a test.
+MEASURES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "plain": lambda values: values,
+    "square": np.square,
+    "tamed": np.arcsinh,
+    "size": lambda values: np.arcsinh(np.abs(values)),
+}
+_FARTHEST = 1e70
+
+
+@dataclass(frozen=True)
+class Moments:
+    n: float = 0.0
+    mean: float = 0.0
+    variance: float = 0.0
+
+    @staticmethod
+    def of(values: np.ndarray, counts: np.ndarray | None = None) -> Moments:
+        if not len(values):
+            return Moments()
+        mean = float(np.average(values, weights=counts))
+        n = len(values) if counts is None else float(counts.sum())
+        gaps = values - mean
+        return Moments(n, mean, float(gaps @ (gaps if counts is None else gaps * counts)) / n)
+
+    def merge(self, other: Moments) -> Moments:
+        if not (n := self.n + other.n):
+            return self
+        share, gap = other.n / n, other.mean - self.mean
+        variance = (1 - share) * (self.variance + share * gap * gap) + share * other.variance
+        return Moments(n, self.mean + share * gap, variance)
+
+    @property
+    def sd(self) -> float:
+        return math.sqrt(self.variance)
+
+    @property
+    def rms(self) -> float:
+        return math.hypot(self.mean, self.sd)
+
+    def worth(self, rows_for_one: float) -> Moments:
+        """With fewer rows, where so many of them tell as much as one independent row."""
+        return replace(self, n=max(self.n / rows_for_one, min(self.n, 1.0)))
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Some values less `centre` and over `scale`, known by the moments of a few measures."""
+
+    centre: float
+    scale: float
+    moments: Mapping[str, Moments]
+    #: How many rows tell as much as one independent row, in a series or in clusters.
+    design_effect: float = 1.0
+
+    def standardised(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.clip((values - self.centre) / self.scale, -_FARTHEST, _FARTHEST)
+
+    def measuring(
+        self, values: np.ndarray, counts: np.ndarray | None, measures: Iterable[str] | None = None
+    ) -> Distribution:
+        """Other values in the same units. Those that are not finite are left out."""
+        if not (known := np.isfinite(values)).all():
+            values, counts = values[known], None if counts is None else counts[known]
+        values = self.standardised(values)
+        moments = {
+            name: Moments.of(MEASURES[name](values), counts) for name in measures or self.moments
+        }
+        return replace(self, moments=moments)
+
+    def merge(self, other: Distribution) -> Distribution:
+        moments = {name: mine.merge(other.moments[name]) for name, mine in self.moments.items()}
+        return replace(self, moments=moments)
+
+    @property
+    def n(self) -> float:
+        return self.moments["plain"].n
+
+    @property
+    def mean(self) -> float:
+        return self.centre + self.scale * self.moments["plain"].mean
+
+    @property
+    def sd(self) -> float:
+        return self.scale * self.moments["plain"].sd
+
+    def chance(self, new: Distribution, measure: str, repeats: float) -> float:
+        """That of so large a gap in a measure, if nothing changed. A new row has `repeats`."""
+        if measure not in self.moments:
+            return 1.0
+        later = new.moments[measure].worth(self.design_effect * repeats)
+        return chance_of_gap(self.moments[measure], later)
+
+
+def chance_of_gap(old: Moments, new: Moments) -> float:
+    """A two-sided t test. Each side has the larger of its own variance and the pooled one.
+
+    Pooling protects against a small sample that missed a long tail, and a sample's own variance
+    against one that happened to draw from it.
+    """
+    if min(old.n, new.n) < 1 or (df := old.n + new.n - 2) < 1:
+        return 1.0
+    pooled = (old.n * old.variance + new.n * new.variance) / df
+    variance = sum(max(pooled / one.n, one.variance / max(one.n - 1, 1)) for one in (old, new))
+    if not variance:
+        return float(old.mean == new.mean)
+    return float(t_tail((new.mean - old.mean) / math.sqrt(variance), df))
+
+
+def chance_of_as_many(hits: float, n: float, share: float) -> float:
+    """The binomial law's upper tail."""
+    if hits <= 0 or share >= 1:
+        return 1.0
+    others = n - hits + 1
+    return float(f_tail(hits * (1 - share) / (others * share), 2 * others, 2 * hits))
+
+
+def most_likely_share(share: float, n: float) -> float:
+    """The largest that a share may really be, when `n` rows showed this one."""
+    return share + 3 * math.sqrt(share * (1 - share) / n) + 3 / n
