@@ -46,6 +46,13 @@ def test_a_fraction_of_a_degree_of_freedom(df):
     assert t == math.inf if df < 0.01 else t_tail(t, df) == pytest.approx(0.05, rel=1e-9)
 
 
+@pytest.mark.parametrize("denominator", DF)
+def test_a_few_tails_are_those_of_many(denominator):
+    f = np.append(np.geomspace(1e-12, 1e100, 60), [0, math.inf, math.nan, -1])
+    singly = [f_tail(one, 3, denominator) for one in f]
+    assert singly == pytest.approx(f_tail(f, 3, denominator), rel=1e-12, abs=1e-280, nan_ok=True)
+
+
 def test_the_ends():
     assert t_tail([0, math.inf], 4).tolist() == [1, 0]
     assert f_tail([0, math.inf], 3, 4).tolist() == [1, 0]

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 
 MISSING_LEVEL = "(missing)"
+#: Python sorts so many into levels in less time than polars takes to wake its threads.
+_FEW_ROWS = 3_000
 
 
 def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
@@ -14,6 +16,10 @@ def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
         if (values := column.to_numpy()).min(initial=0) >= 0:
             present, places = compressed(values)
             return places, list(map(str, present.tolist()))
+    elif column.dtype == pl.String and len(column) <= _FEW_ROWS and not column.has_nulls():
+        cells = column.to_list()
+        place = {name: at for at, name in enumerate(sorted(set(cells)))}
+        return np.fromiter(map(place.__getitem__, cells), np.int64, len(cells)), list(place)
     elif column.dtype.is_float():
         column = column.fill_nan(None) + 0.0  # −0 and 0 are one level
     distinct = column.unique().drop_nulls().sort()

@@ -6,6 +6,7 @@ are kept as well.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,11 +22,12 @@ SAMPLED_ROWS = 20_000
 #: Extreme rows are kept for the target and this many of the first terms.
 WATCHED_TERMS = 50
 _ALL = 2**64 - 1
+_OPTIONAL = "weights", "test", "fold"
 
 
 def sample_limit(columns: int) -> int:
     """How many rows are checked in full. Wider models get fewer, so that checks stay quick."""
-    return int(np.clip(2_000_000 // columns, 4_000, 100_000)) // RUN * RUN
+    return min(max(2_000_000 // columns, 4_000), 100_000) // RUN * RUN
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,29 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class _Piece:
+    """Some rows of the reservoir, where they came from, and what else is known of each."""
+
+    frame: pl.DataFrame
+    origin: pl.DataFrame
+    known: dict[str, np.ndarray]
+
+    @staticmethod
+    def joined(pieces: Sequence[_Piece]) -> _Piece:
+        if len(pieces) == 1:
+            return pieces[0]
+        return _Piece(
+            pl.concat((piece.frame for piece in pieces), how="vertical_relaxed", rechunk=True),
+            pl.concat((piece.origin for piece in pieces), how="vertical_relaxed", rechunk=True),
+            {name: np.concatenate([p.known[name] for p in pieces]) for name in pieces[0].known},
+        )
+
+    def where(self, kept: np.ndarray) -> _Piece:
+        known = {name: values[kept] for name, values in self.known.items()}
+        return _Piece(self.frame.filter(kept), self.origin.filter(kept), known)
+
+
+@dataclass(frozen=True)
 class Reservoir:
     """The runs with the smallest keys so far, and rows that were extreme when they came."""
 
@@ -44,8 +69,7 @@ class Reservoir:
     seed: int
     seen: int = 0
     threshold: int = _ALL
-    #: The rows, and what is known of them.
-    pieces: tuple[tuple[pl.DataFrame, pl.DataFrame], ...] = ()
+    pieces: tuple[_Piece, ...] = ()
 
     def expecting(self, rows: int) -> Reservoir:
         """The same reservoir for a table of known length, whose parts keep only their share."""
@@ -56,27 +80,31 @@ class Reservoir:
         first = int(rows.position[0])
         runs = np.arange(first // RUN, (first + len(rows) - 1) // RUN + 1)
         keys = scrambled(runs, self.seed)
-        fresh = Reservoir(self.limit, self.seed, len(rows))
-        threshold = min(self.threshold, self._cut(keys, self.seen + fresh.seen))
-        taken = (runs[keys <= threshold, None] * RUN - first + np.arange(RUN)).ravel()
-        taken = taken[(taken >= 0) & (taken < len(rows))]
-        if len(taken) < len(rows) and len(extreme):
-            taken = np.union1d(taken, extreme)
-        rows = rows.take(taken)  # a copy, so that the caller's arrays may change afterwards
+        threshold = min(self.threshold, self._cut(keys, self.seen + len(rows)))
+        seen, is_extreme = len(rows), np.zeros(len(rows), bool)
+        is_extreme[extreme] = True
+        # Either way the rows are copied, so that the caller's arrays may change afterwards.
+        if threshold == _ALL:
+            frame = pl.DataFrame(list(map(_copied, rows.frame.get_columns())))
+        else:
+            taken = (runs[keys <= threshold, None] * RUN - first + np.arange(RUN)).ravel()
+            taken = np.union1d(taken[(taken >= 0) & (taken < len(rows))], extreme)
+            rows, is_extreme = rows.take(taken), is_extreme[taken]
+            frame = rows.frame
         known = {
             "position": rows.position,
             "key": keys[rows.position // RUN - runs[0]],
-            "extreme": np.isin(taken, extreme),
-            **{k: v for k in ("weights", "test", "fold") if (v := getattr(rows, k)) is not None},
+            "extreme": is_extreme,
+            **{k: v.copy() for k in _OPTIONAL if (v := getattr(rows, k)) is not None},
         }
-        piece = rows.frame, rows.origin(np.arange(len(rows))).hstack(pl.DataFrame(known))
-        return self.merge(replace(fresh, threshold=threshold, pieces=(piece,)))
+        piece = _Piece(frame, rows.origin(np.arange(len(rows))), known)
+        return self.merge(Reservoir(self.limit, self.seed, seen, threshold, (piece,)))
 
     def merge(self, other: Reservoir) -> Reservoir:
         threshold = min(self.threshold, other.threshold)
         seen, pieces = self.seen + other.seen, self.pieces + other.pieces
         merged = Reservoir(self.limit, self.seed, seen, threshold, pieces)
-        held = sum(len(frame) for frame, _ in pieces)
+        held = sum(len(piece.frame) for piece in pieces)
         crowded = held > 2 * self._room(seen) or len(pieces) > 64
         return merged._pruned() if crowded else merged
 
@@ -89,34 +117,36 @@ class Reservoir:
         return int(np.partition(keys, room - 1)[room - 1]) if len(keys) > room else _ALL
 
     def _pruned(self) -> Reservoir:
-        frame, known = (
-            pl.concat(p, how="vertical_relaxed") for p in zip(*self.pieces, strict=True)
-        )
-        keys = known["key"].to_numpy()
-        of_runs = keys[np.r_[True, keys[1:] != keys[:-1]]]
+        piece = _Piece.joined(self.pieces)
+        keys = piece.known["key"]
+        of_runs = keys[np.append(True, keys[1:] != keys[:-1])]
         threshold = min(self.threshold, self._cut(of_runs, self.seen))
         if threshold < _ALL:
-            kept = (keys <= threshold) | known["extreme"].to_numpy()
-            frame, known = frame.filter(kept), known.filter(kept)
-        return replace(self, threshold=threshold, pieces=((frame.rechunk(), known.rechunk()),))
+            piece = piece.where((keys <= threshold) | piece.known["extreme"])
+        return replace(self, threshold=threshold, pieces=(piece,))
 
     def sample(self, design: Design) -> Sample:
         pruned = self._pruned()
-        frame, known = pruned.pieces[0]
-        weights, test, fold = (
-            known[name].to_numpy() if name in known else None
-            for name in ("weights", "test", "fold")
-        )
-        origin = known["row", "file"].__getitem__
-        rows = Rows(frame, design, weights, known["position"].to_numpy(), test, fold, origin)
-        typical = known["key"].to_numpy() <= pruned.threshold
+        frame, origin, known = vars(pruned.pieces[0]).values()
+        weights, test, fold = map(known.get, _OPTIONAL)
+        rows = Rows(frame, design, weights, known["position"], test, fold, origin.__getitem__)
+        typical = known["key"] <= pruned.threshold
         if not typical.all():
             # Rows that were extreme only for a while depend on the batches, so they go.
-            candidates = np.flatnonzero(known["extreme"].to_numpy())
+            candidates = np.flatnonzero(known["extreme"])
             kept = typical.copy()
             kept[candidates[extreme_rows(rows.take(candidates))]] = True
             rows, typical = rows.take(np.flatnonzero(kept)), typical[kept]
         return Sample(rows, typical, pruned.threshold == _ALL)
+
+
+def _copied(column: pl.Series) -> pl.Series:
+    """polars' own way wakes its threads, which costs a small fit a tenth of its time."""
+    if column.dtype == pl.String:
+        return column  # text never lies in an array of the caller's
+    if isinstance(column.dtype, pl.Float64 | pl.Int64) and not column.has_nulls():
+        return pl.Series(column.name, column.to_numpy().copy())
+    return column.gather(np.arange(len(column)))
 
 
 def extreme_rows(rows: Rows, among: np.ndarray | None = None) -> np.ndarray:

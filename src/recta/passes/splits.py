@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -77,16 +78,23 @@ class RandomFolds:
 
     def __init__(self, count: int, seed: int) -> None:
         self.count = count
-        order = scrambled(np.arange(count * max(1, 16_384 // count)), seed).reshape(-1, count)
-        self._pattern = order.argsort(axis=1).ravel().astype(np.min_scalar_type(count))
+        self._pattern = _deals(count, seed)
 
     def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
-        dealt = np.resize(np.roll(self._pattern, -before), np.count_nonzero(trains))
+        start, wanted = before % len(self._pattern), np.count_nonzero(trains)
+        dealt = np.tile(self._pattern, (start + wanted) // len(self._pattern) + 1)
+        dealt = dealt[start : start + wanted]
         if len(dealt) == len(trains):
             return dealt
         fold = np.zeros(len(trains), dealt.dtype)
         fold[trains] = dealt
         return fold
+
+
+@lru_cache(maxsize=4)
+def _deals(count: int, seed: int) -> np.ndarray:
+    order = scrambled(np.arange(count * max(1, 16_384 // count)), seed).reshape(-1, count)
+    return order.argsort(axis=1).ravel().astype(np.min_scalar_type(count))
 
 
 class ClusterFolds:
