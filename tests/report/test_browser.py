@@ -15,10 +15,12 @@ from recta.cli import main
 from recta.report.page import assembly
 
 FILL_IN = """(values) => {
+  const option = ({ options }, text) =>
+    [...options].find((o) => o.text === text || o.text === "(other)");
   for (const label of document.querySelectorAll("#case label")) {
     const field = label.querySelector("input, select");
     const text = values[label.firstChild.data.trim()];
-    field.value = field.options ? [...field.options].find((o) => o.text === text).value : text;
+    field.value = field.options ? option(field, text).value : text;
   }
   document.getElementById("case").dispatchEvent(new Event("input"));
 }"""
@@ -101,6 +103,9 @@ def test_typing_a_case_gives_what_the_command_predicts(opened, tmp_path, capsys)
         ("y ~ x + z + total", {}, {"x": 4.0, "z": 3.0, "total": 7.1}, "followed from"),
         ("sqrt(y) ~ log(x) + I(-x / z + 2^z * flag) + abs(z - 3)", {}, {"x": -1.0}, "no value"),
         ("log1p(y) ~ exp(z) + sqrt(x):log1p(z) + log10(x)^2", {}, {"z": 700.0}, "extrapolation"),
+        ("y ~ ns(x, 3) + bs(z, 4) + sin(pi * x)", {}, {"z": 9.0}, "largest"),
+        ('y ~ cut(z, 2) + I(g == "b" & x > 3 | !flag)', {}, {"z": 9.0}, "largest"),
+        ("y ~ weekday(day) + year(day) + day(moment) + z", {}, {"z": 9.0}, "largest"),
         ("y ~ poly(stamp, 2)", {}, {"stamp": 1.7e9 + 200.5}, "largest"),
         ("y ~ day + z", {"weights": "w"}, {"w": None, "z": 9.0}, "largest"),
         ("y ~ moment + C(w, ref=2) + I(w * z)", {}, {"z": 9.0}, "largest"),

@@ -3,9 +3,10 @@
 Besides a formula's nodes, an expression may have these leaves:
 
     missing    1 where the column of that name has no value, and 0 elsewhere
+    equals     1 where the column of that name holds the text that is the node's child
     level      the place of a category's level among those of the model
     variable   a number that the scoring plan has already worked out
-    table      some numbers, as an argument of `interp` or `pick`
+    table      some numbers, as an argument of `interp`, `pick`, `rank` or `spline`
 """
 
 from __future__ import annotations
@@ -19,6 +20,37 @@ import polars as pl
 
 from recta.design.syntax import Formula, Node
 
+#: The leaves that name a column of the table.
+COLUMN_LEAVES = ("name", "missing", "equals")
+
+
+def _test(compare: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    return lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, compare(a, b))
+
+
+def _of_date(part: str) -> Callable[..., np.ndarray]:
+    def of(days: np.ndarray) -> np.ndarray:
+        dates = pl.Series(np.floor(days), nan_to_null=True).cast(pl.Int32, strict=False)
+        return getattr(dates.cast(pl.Date).dt, part)().cast(pl.Float64).to_numpy()
+
+    return of
+
+
+def _pick(place: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.append(values, np.nan)[np.fmin(place, len(values)).astype(int)]
+
+
+def _spline(x: np.ndarray, knots: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """A piece has four coefficients, of the powers of x less the knot that starts it.
+
+    The first piece, which is below every knot, goes by the first knot too.
+    """
+    piece = np.searchsorted(knots, x, "right")
+    a, b, c, d = coefficients.reshape(-1, 4).T[:, piece]
+    step = x - knots[np.maximum(piece - 1, 0)]
+    return a + step * (b + step * (c + step * d))
+
+
 #: The functions that a formula may call, each of one argument.
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "log": np.log,
@@ -27,6 +59,9 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "sqrt": np.sqrt,
     "exp": np.exp,
     "abs": np.abs,
+    "sin": np.sin,
+    "cos": np.cos,
+    "floor": np.floor,
 }
 #: Every function that an interpreter of scoring plans must have.
 PLAN_FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -35,7 +70,15 @@ PLAN_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": np.minimum,
     "max": np.maximum,
     "interp": np.interp,  # piecewise linear, and flat beyond the ends
-    "pick": lambda place, values: values[place.astype(int)],
+    "pick": _pick,
+    "rank": lambda x, breaks: np.where(np.isnan(x), x, np.searchsorted(breaks, x)),  # those < x
+    "spline": _spline,
+    **{part: _of_date(part) for part in ("year", "month", "day")},
+    ">": _test(np.greater),
+    ">=": _test(np.greater_equal),
+    "==": _test(np.equal),
+    "&": lambda a, b: np.where((a == 0) | (b == 0), 0.0, a * b),
+    "|": lambda a, b: np.where((a == 1) | (b == 1), 1.0, a + b),
     "otherwise": lambda value, stand_in: np.where(np.isnan(value), stand_in, value),
 }
 _OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
@@ -58,7 +101,7 @@ def evaluate(node: Node, leaf: Callable[[Node], np.ndarray]) -> np.ndarray:
         return np.array(float(node.value))
     if node.kind == "table":
         return table_values(node)
-    if not node.children:
+    if not node.children or node.kind == "equals":
         return leaf(node)
     first, *rest = (evaluate(child, leaf).astype(float, copy=False) for child in node.children)
     with np.errstate(all="ignore"):
@@ -86,6 +129,10 @@ def expression(template: str, /, **parts: Node | float | Iterable[float]) -> Nod
         return children[0] if node.kind == "group" else Node(node.kind, node.value, children)
 
     return filled(_parsed(template))
+
+
+def columns_of(node: Node) -> list[str]:
+    return [leaf.value for leaf in node.walk() if leaf.kind in COLUMN_LEAVES]
 
 
 def substituted(node: Node, old: Node, new: Node) -> Node:

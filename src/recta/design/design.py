@@ -65,9 +65,16 @@ class Design:
     @cached_property
     def numeric_predictors(self) -> list[str]:
         """The columns that are read as numbers or dates, and not just as levels."""
-        labels = {one for term in self.terms for one in term.categories if one.column}
-        used = (name for one in self.transforms if one not in labels for name in one.columns)
-        return list(dict.fromkeys(used))
+        return list(dict.fromkeys(name for one in self.transforms for name in one.numeric_columns))
+
+    @cached_property
+    def compared_texts(self) -> dict[str, list[str]]:
+        """The columns of text that conditions test, each with the values that they look for."""
+        found: dict[str, dict[str, None]] = {}
+        for node in (node for one in self.transforms for node in one.expression.walk()):
+            if node.kind == "equals":
+                found.setdefault(node.value, {})[node.children[0].value] = None
+        return {name: list(texts) for name, texts in found.items()}
 
     @cached_property
     def parts(self) -> list[Part]:

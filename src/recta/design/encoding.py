@@ -49,7 +49,7 @@ class Encoder:
         fill: Mapping[str, float] | None = None,
         multiplied: Collection[Node] = (),
     ) -> None:
-        self.frame, self.fill, self.multiplied = frame, fill or {}, multiplied
+        self.frame, self.fill, self.multiplied = frame, fill, multiplied
         self.undefined: dict[Transform, np.ndarray] = {}
         self._values: dict[Numeric, list[Values]] = {}
         self._levels: dict[Categorical, tuple[np.ndarray, list[str]]] = {}
@@ -58,10 +58,13 @@ class Encoder:
         return evaluate(node, self.leaf)
 
     def leaf(self, node: Node) -> np.ndarray:
+        if node.kind == "equals":
+            matches = self.frame[node.value].cast(pl.String) == node.children[0].value
+            return numbers(matches if self.fill is None else matches.fill_null(False))
         values = numbers(self.frame[node.value])
         if node.kind == "missing":
             return np.isnan(values).astype(float)
-        if node.value in self.fill and (gaps := np.isnan(values)).any():
+        if self.fill and node.value in self.fill and (gaps := np.isnan(values)).any():
             return np.where(gaps, self.fill[node.value], values.astype(float))
         return values
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from recta.core.summary import MAX_COLUMNS
 from recta.data.source import ColumnFormat
-from recta.design.arithmetic import FUNCTIONS
+from recta.design.arithmetic import columns_of
+from recta.design.resolver import Resolver
 from recta.design.syntax import Formula, Node, quoted
-from recta.design.terms import Term, find_column, too_wide
+from recta.design.terms import Term, too_wide
 from recta.design.transforms.base import Transform
 from recta.design.transforms.category import Category
 from recta.design.transforms.number import Number
 from recta.design.transforms.registry import TRANSFORMS
-from recta.errors import RectaError, nearest
+from recta.errors import RectaError
 from recta.messages import Message
 
 MAX_POWER = 30
@@ -22,10 +24,10 @@ MAX_POWER = 30
 MAX_CROSSINGS = 100_000
 
 
-class Expansion:
+class Expansion(Resolver):
     """A formula's target, terms and intercept. `dot` gives the columns that `.` stands for.
 
-    A transform reads its arguments through `name`, `number`, `whole`, `source` and `error`.
+    A transform reads its arguments through `name`, `measure`, `constant` and `whole`.
     """
 
     def __init__(
@@ -34,8 +36,8 @@ class Expansion:
         formats: Mapping[str, ColumnFormat],
         dot: Callable[[Number], Sequence[str]],
     ) -> None:
-        self.formats, self._dot = formats, dot
-        self.error, self.source = formula.error, formula.source
+        super().__init__(formula, formats, TRANSFORMS)
+        self._dot = dot
         self._crossings = 0
         self.intercept = True
         self.target = self._target(formula.left)
@@ -120,83 +122,40 @@ class Expansion:
             crossed = _distinct(crossed + self._crossed(crossed, terms))
         return crossed
 
-    def whole(self, node: Node) -> int:
-        power = _small_power(node)
-        if power is None:
-            problem = Message("This must be a whole number from 1 to {limit}.", limit=MAX_POWER)
+    def whole(self, node: Node, least: int = 1, most: int = MAX_POWER) -> int:
+        if node.kind != "number" or float(node.value) not in range(least, most + 1):
+            problem = Message(
+                "This must be a whole number from {least} to {most}.", least=least, most=most
+            )
             raise self.error(node, problem)
-        return power
+        return int(float(node.value))
 
-    def name(self, node: Node) -> str:
-        try:
-            return find_column(node.value, self.formats)
-        except RectaError as unknown:
-            problem = unknown.message
-            if node.kind == "number":
-                problem = Message(
-                    "A number cannot be a term. Put arithmetic inside I(), as in I(2 * x)."
-                )
-            raise self.error(node, problem) from None
+    def naming(self, call: Node) -> dict[str, Any]:
+        """The label and the source of the transform that a call makes."""
+        return {"label": self.source(call).replace("`", ""), "source": self.source(call)}
+
+    def measure(self, node: Node) -> Node:
+        """Arithmetic that uses some column."""
+        if node.kind in ("number", "text"):
+            node = replace(node, kind="name")
+        if not columns_of(expression := self.arithmetic(node)):
+            raise self.error(node, Message("This term uses no column."))
+        return expression
 
     def _column(self, name: str) -> Transform:
         kind = Number if self.formats[name].kind in ("number", "date") else Category
         return kind(Node("name", name), label=name, source=quoted(name))
 
     def number(self, node: Node, source: str | None = None) -> Number:
-        if node.kind in ("number", "text"):
-            node = replace(node, kind="name")
-        expression, power = self._arithmetic(node), 1
+        expression, power = self.measure(node), 1
+        if node.kind in ("name", "number", "text"):
+            return Number(expression, label=expression.value, source=quoted(expression.value))
         if expression.kind == "power" and (whole := _small_power(expression.children[1])):
             expression, power = expression.children[0], whole
-        if not any(part.kind == "name" for part in expression.walk()):
-            raise self.error(node, Message("This term uses no column."))
-        if node.kind == "name":
-            return Number(expression, label=expression.value, source=quoted(expression.value))
         source = source or self.source(node)
+        if node.kind == "call" and not node.value[0].isalpha():
+            source = f"I({source})"  # a condition in plain brackets
         return Number(expression, power, label=source.replace("`", ""), source=source)
-
-    def _arithmetic(self, node: Node) -> Node:
-        """The node with its names resolved, and without the brackets that its shape now holds."""
-        if node.kind == "name":
-            name = self.name(node)
-            if self.formats[name].kind == "text":
-                problem = Message(
-                    "Column {column!r} holds text, and a number is needed here.", column=name
-                )
-                raise self.error(node, problem)
-            return Node("name", name)
-        if node.kind == "call":
-            self._check_call(node)
-        elif node.kind in ("dot", "text", "keyword") or ":" in node.value:
-            raise self.error(node, Message("This cannot be part of arithmetic."))
-        children = tuple(self._arithmetic(child) for child in node.children)
-        if node.kind == "group" or (node.kind, node.value) == ("call", "I"):
-            return children[0]
-        return Node(node.kind, node.value, children)
-
-    def _check_call(self, node: Node) -> None:
-        known = [*FUNCTIONS, "I", *TRANSFORMS]
-        meant = {"ln": "log", "factor": "C", "as.factor": "C"}.get(node.value)
-        if node.value in TRANSFORMS:
-            problem = Message("This cannot be part of arithmetic.")
-        elif node.value in known:
-            if len(node.children) == 1:
-                return
-            problem = Message("{function!r} takes one argument.", function=node.value)
-        elif meant := meant or nearest(node.value, known):
-            problem = Message(
-                "There is no function {function!r}. Did you mean {nearest!r}?",
-                function=node.value,
-                nearest=meant,
-            )
-        else:
-            problem = Message(
-                "There is no function {function!r}. The functions are {known}. "
-                "A name with brackets goes in backticks.",
-                function=node.value,
-                known=", ".join(known),
-            )
-        raise self.error(node, problem)
 
 
 def _small_power(node: Node) -> int | None:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from recta.errors import RectaError
 from recta.messages import Message
@@ -17,10 +18,13 @@ _WORD = r"""[^\s\x00-\x1f+\-−*/^:~(),=`"'<>|&!;{}\[\]%$@\\]"""
 _NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _TOKEN = re.compile(
     rf"""\s*(?:(?P<number>{_NUMBER}(?!{_WORD}))|(?P<word>{_WORD}+)|(?P<name>`(?:[^`]|``)+`)
-    |(?P<text>"[^"]*"|'[^']*')|(?P<sign>\*\*|[+\-−*/^:~(),=])|(?P<other>\S)|(?P<end>\Z))""",
+    |(?P<text>"[^"]*"|'[^']*')|(?P<sign>\*\*|[<>=!]=|&&|\|\||[+\-−*/^:~(),=<>&|!])
+    |(?P<other>\S)|(?P<end>\Z))""",
     re.VERBOSE,
 )
 _LEVELS = (("+", "-"), ("*", "/"), (":",))
+_SYNONYMS = {"**": "^", "−": "-", "&&": "&", "||": "|"}
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Node:
     """`kind` is name, number, text, dot, call, keyword, negate, power, chain or group.
 
     `value` is the name, the function, or a chain's operators, one between each two children.
+    A comparison or a logical operator is a call of its sign.
     """
 
     kind: str
@@ -48,9 +53,11 @@ def quoted(name: str) -> str:
 
 
 class Formula:
-    """`target ~ terms`, parsed."""
+    """`target ~ terms`, parsed. A condition has no `~`, and is its `right` alone."""
 
-    def __init__(self, text: str, max_length: float = MAX_LENGTH) -> None:
+    def __init__(
+        self, text: str, max_length: float = MAX_LENGTH, is_condition: bool = False
+    ) -> None:
         if len(text) > max_length:
             raise RectaError(
                 "The formula is longer than the limit of {limit:,} characters. "
@@ -60,6 +67,10 @@ class Formula:
         self.text = unicodedata.normalize("NFC", text).strip()
         self._tokens = list(self._read_tokens())
         self._at = self._depth = 0
+        if is_condition:
+            self.left = self.right = self._argument()
+            self._expect("end")
+            return
         if not any(token.kind == "~" for token in self._tokens):
             raise RectaError(
                 "The formula {formula!r} has no `~`. Write the target, `~` and the predictors, "
@@ -99,7 +110,7 @@ class Formula:
             kind = str(found.lastgroup)
             value, span = found[kind], found.span(kind)
             if kind == "sign":
-                kind = {"**": "^", "−": "-"}.get(value, value)
+                kind = _SYNONYMS.get(value, value)
             elif kind == "name":
                 value = value[1:-1].replace("``", "`")
             elif kind == "text":
@@ -132,6 +143,14 @@ class Formula:
             raise self._unexpected()
 
     def _unexpected(self) -> RectaError:
+        if self._next.kind == "=":
+            return self.error(self._next, Message("To compare, write == with two signs."))
+        if self._next.kind in COMPARISONS:
+            problem = Message(
+                "A comparison goes in I(), as in I(age > 40), and two are joined by & or |. "
+                "A name with such signs goes in backticks."
+            )
+            return self.error(self._next, problem)
         if self._next.kind == "end":
             return self.error(self._next, Message("The formula ends where a column was expected."))
         problem = Message(
@@ -139,6 +158,29 @@ class Formula:
             found=self.source(self._next),
         )
         return self.error(self._next, problem)
+
+    def _condition(self, sign: str = "|") -> Node:
+        """Inside brackets, where `|` means "or" and does not part the formula."""
+        operand = self._comparison if sign == "&" else partial(self._condition, "&")
+        children = [operand()]
+        while self._next.kind == sign:
+            self._take()
+            children.append(operand())
+        return self._joined(sign, children)
+
+    def _joined(self, sign: str, nodes: list[Node]) -> Node:
+        """In halves, so that a long list of alternatives stays shallow."""
+        if not (half := len(nodes) // 2):
+            return nodes[0]
+        sides = self._joined(sign, nodes[:half]), self._joined(sign, nodes[half:])
+        return Node("call", sign, sides, (nodes[0].span[0], nodes[-1].span[1]))
+
+    def _comparison(self) -> Node:
+        negation = self._take() if self._next.kind == "!" else None
+        node = self._chain()
+        if self._next.kind in COMPARISONS:
+            node = self._node("call", self._take().kind, [node, self._chain()], node)
+        return self._node("call", "!", [node], negation) if negation else node
 
     def _chain(self, level: int = 0) -> Node:
         if level == len(_LEVELS):
@@ -172,7 +214,7 @@ class Formula:
             raise self._unexpected()
         token = self._take()
         if token.kind == "(":
-            inner = self._chain()
+            inner = self._condition()
             self._expect(")")
             return self._node("group", "", [inner], token)
         if token.kind != "word":
@@ -191,4 +233,4 @@ class Formula:
         if self._next.kind == "word" and self._tokens[self._at + 1].kind == "=":
             name, _ = self._take(), self._take()
             return self._node("keyword", name.value, [self._chain()], name)
-        return self._chain()
+        return self._condition()

@@ -2,8 +2,10 @@
 
 The report's calculator runs it. An expression is a list: its kind, its value, and then its
 children, as in `design/arithmetic.py`. A column in an expression is a place among the `inputs`.
+The value of `equals` is such a place and a text.
 
-    inputs       each column's name, kind, levels, fill value and range, with their notes
+    inputs       each column's name, kind, levels, fill value and range, with their notes. With
+                 `has_other`, the last level stands for every value that is not listed
     categories   each one's expression for the place of a row's level, and notes on some levels
     parts        the numbers to multiply, the categories, and the model's column for each
                  combination of their places
@@ -31,6 +33,7 @@ from recta.vcov.covariance import Covariance
 from recta.vcov.packing import packed, widest_category
 
 Data = dict[str, Any]
+OTHER_LEVEL = "(other)"
 
 
 def inputs(model: Model) -> list[str]:
@@ -45,7 +48,13 @@ def choices(model: Model) -> dict[str, list[str]]:
     flags = {
         name: ["false", "true"] for name in layout.predictors if formats[name].kind == "boolean"
     }
-    return flags | {one.column: levels for one, levels in layout.categories.items() if one.column}
+    tested = {
+        name: [*texts, OTHER_LEVEL]
+        for name, texts in model.design.compared_texts.items()
+        if name in layout.predictors
+    }
+    listed = {one.column: levels for one, levels in layout.categories.items() if one.column}
+    return flags | tested | listed
 
 
 def level_value(model: Model, column: str, level: str) -> float:
@@ -111,6 +120,8 @@ class _Planner:
 
     def _tree(self, node: Node) -> list[Any]:
         value: Any = node.value
+        if node.kind == "equals":
+            return [node.kind, [self.inputs.index(value), node.children[0].value]]
         if node.kind in ("name", "missing", "level"):
             value = self.inputs.index(value)
         elif node.kind == "table":
@@ -122,6 +133,7 @@ class _Planner:
     def _input(self, name: str) -> Data:
         model, design, levels = self.model, self.model.design, self.choices.get(name)
         data: Data = {"name": name, "kind": design.formats[name].kind, "levels": levels}
+        data["has_other"] = levels is not None and levels[-1] is OTHER_LEVEL
         if name not in design.numeric_predictors or name not in self.layout.predictors:
             return data
         data["fill"] = None if design.fill is None else defined(design.fill.get(name))
@@ -136,7 +148,7 @@ class _Planner:
     def _category(self, category: Categorical) -> Data:
         levels, rare = self.layout.levels[category], notes.rare_notes(self.model, category)
         return {
-            "place": self._tree(category.place_expression(levels)),
+            "place": self._tree(category.place_expression(levels, np.nan)),
             "levels": levels,
             "unseen": str(notes.undefined_note(category.label)),
             "rare": {str(at): str(rare[level]) for at, level in enumerate(levels) if level in rare},

@@ -52,7 +52,7 @@ def learnt(table: Dataset) -> Design:
     if not (pupils := [transform for transform in design.transforms if transform.learns_from]):
         return design
     nodes = list(dict.fromkeys(node for transform in pupils for node in transform.learns_from))
-    keep_one_in = 1 + count_rows(table) // LEARNT_ROWS
+    keep_one_in = 1 + (table.reduce(_observations, add) or 0) // LEARNT_ROWS
     if not (found := table.reduce(partial(_values_of, nodes, keep_one_in), add)):
         return design
     kept, ends = (np.concatenate(side, axis=1) for side in zip(*found, strict=True))
@@ -95,12 +95,20 @@ def _present_values(names: list[str], rows: Rows) -> list[Summary]:
     return summaries
 
 
+def _observations(rows: Rows) -> int:
+    return round(np.broadcast_to(rows.repeats, len(rows)).sum())
+
+
 def _values_of(
     nodes: list[Node], keep_one_in: int, rows: Rows
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Some rows' values, NaN where they are missing, and the least and greatest of them all."""
     values = np.array(list(map(Encoder(rows.frame).evaluate, nodes)), float)
     ends = np.column_stack([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)])
+    if rows.design.are_counts:
+        # Each row comes as often as it would among every `keep_one_in`-th repeat.
+        start = scrambled(rows.position, 0) % keep_one_in
+        return [(values.repeat(((rows.repeats + start) // keep_one_in).astype(int), axis=1), ends)]
     return [(values[:, scrambled(rows.position, 0) % keep_one_in == 0], ends)]
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from recta.design.arithmetic import numbers
 from recta.fitting.fitted import Fitted
 from recta.model.model import Model
-from recta.model.plan import level_value
+from recta.model.plan import choices, level_value
 
 
 def input_columns(model: Model) -> list[str]:
@@ -33,13 +33,16 @@ def by_importance(fitted: Fitted) -> list[str]:
 
 def categories(model: Model) -> dict[str, list[str]]:
     """The levels of each input column that is a category, with the reference first."""
-    return {f.column: levels for f, levels in model.layout.categories.items() if f.column}
+    listed = {one.column for one in model.layout.categories} | {*model.design.compared_texts}
+    return {name: levels for name, levels in choices(model).items() if name in listed}
 
 
 def commonest(model: Model, column: str) -> list[str]:
     """A category's levels, from the one with the most training rows down."""
-    rows = next(rows for category, rows in model.level_rows.items() if category.column == column)
-    return [level for level, _ in rows.most_common()]
+    for category, rows in model.level_rows.items():
+        if category.column == column:
+            return [level for level, _ in rows.most_common()]
+    return categories(model)[column]  # text that only a condition reads is not counted
 
 
 def typical_case(fitted: Fitted) -> dict[str, float | str]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from recta.core.pairs import Pair
 from recta.data.source import ColumnFormat
+from recta.design.arithmetic import columns_of
 from recta.design.syntax import Node
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ Values = np.ndarray | Pair
 
 @dataclass(frozen=True)
 class Transform(ABC):
-    """One multiplicand of a term. Two are equal if they give the same columns."""
+    """One multiplicand of a term. Two are equal if a formula means the same by them."""
 
     #: What it is applied to. With several arguments, it is a node that has them as children.
     expression: Node
@@ -31,8 +32,12 @@ class Transform(ABC):
     @property
     def columns(self) -> list[str]:
         """Those of the table that it reads."""
-        leaves = self.expression.walk()
-        return [node.value for node in leaves if node.kind in ("name", "missing")]
+        return columns_of(self.expression)
+
+    @property
+    def numeric_columns(self) -> list[str]:
+        """Those that it reads as numbers or dates, and not just as levels."""
+        return [node.value for node in self.expression.walk() if node.kind in ("name", "missing")]
 
     @property
     def column(self) -> str | None:
@@ -98,5 +103,5 @@ class Categorical(Transform):
         """The levels that training met, with the reference first."""
 
     @abstractmethod
-    def place_expression(self, levels: list[str]) -> Node:
-        """For the scoring plan: the place of a row's level among these."""
+    def place_expression(self, levels: list[str], otherwise: float) -> Node:
+        """For the scoring plan: the place of a row's level among these, or `otherwise`."""

@@ -26,6 +26,10 @@ class Category(Categorical):
     def column(self) -> str:
         return self.expression.value
 
+    @property
+    def numeric_columns(self) -> list[str]:
+        return []
+
     def levels(self, encoder: Encoder) -> tuple[np.ndarray, list[str]]:
         return level_codes(encoder.frame[self.column])
 
@@ -41,7 +45,7 @@ class Category(Categorical):
             names.sort(key=lambda level: level != first)
         return names
 
-    def place_expression(self, levels: list[str]) -> Node:
+    def place_expression(self, levels: list[str], otherwise: float) -> Node:
         return Node("level", self.column)
 
 

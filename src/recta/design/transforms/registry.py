@@ -9,6 +9,8 @@ from recta.design.syntax import Node
 from recta.design.transforms.base import Transform
 from recta.design.transforms.category import category
 from recta.design.transforms.number import polynomial
+from recta.design.transforms.numbered import DATE_LEVELS, cut, date_part
+from recta.design.transforms.spline import spline
 
 if TYPE_CHECKING:
     from recta.design.expansion import Expansion
@@ -17,4 +19,8 @@ if TYPE_CHECKING:
 TRANSFORMS: dict[str, Callable[[Expansion, Node], list[Transform]]] = {
     "poly": polynomial,
     "C": category,
+    "cut": cut,
+    "ns": spline,
+    "bs": spline,
+    **dict.fromkeys(DATE_LEVELS, date_part),
 }

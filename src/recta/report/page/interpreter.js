@@ -9,9 +9,26 @@ function interp(x, knots, values) {
   return values[next - 1] + share * (values[next] - values[next - 1]);
 }
 
+const rank = (x, breaks) => (Number.isNaN(x) ? NaN : breaks.filter((one) => one < x).length);
+
+function spline(x, knots, coefficients) {
+  const piece = knots.filter((knot) => knot <= x).length, step = x - knots[Math.max(piece - 1, 0)];
+  return coefficients.slice(4 * piece, 4 * piece + 4).reduceRight((sum, c) => c + step * sum);
+}
+
+const dateOf = (days) => new Date(Math.floor(days) * 86400000);
+const test = (holds) => (a, b) => (Number.isNaN(a) || Number.isNaN(b) ? NaN : Number(holds(a, b)));
+
 const FUNCTIONS = {
   log: Math.log, log10: Math.log10, log1p: Math.log1p, sqrt: Math.sqrt, exp: Math.exp,
-  abs: Math.abs, expm1: Math.expm1, min: Math.min, max: Math.max, interp,
+  abs: Math.abs, expm1: Math.expm1, min: Math.min, max: Math.max, interp, rank, spline,
+  sin: Math.sin, cos: Math.cos, floor: Math.floor,
+  year: (days) => dateOf(days).getUTCFullYear(),
+  month: (days) => dateOf(days).getUTCMonth() + 1,
+  day: (days) => dateOf(days).getUTCDate(),
+  ">": test((a, b) => a > b), ">=": test((a, b) => a >= b), "==": test((a, b) => a === b),
+  "&": (a, b) => (a === 0 || b === 0 ? 0 : a * b),
+  "|": (a, b) => (a === 1 || b === 1 ? 1 : a + b),
   pick: (place, values) => values[place] ?? NaN,
   otherwise: (value, standIn) => (Number.isNaN(value) ? standIn : value),
 };
@@ -19,9 +36,10 @@ const OPERATORS = {
   "+": (a, b) => a + b, "-": (a, b) => a - b, "*": (a, b) => a * b, "/": (a, b) => a / b,
 };
 
-// `leaves` has the values of each kind of leaf: name, missing, level and variable.
+// `leaves` has the values of each kind of leaf: name, missing, level and variable; and each text.
 function evaluate([kind, value, ...children], leaves) {
   if (kind === "number" || kind === "table") return value ?? NaN;
+  if (kind === "equals") return Number(leaves.text[value[0]] === value[1]);
   if (!children.length) return leaves[kind][value] ?? NaN;
   const [first, ...rest] = children.map((child) => evaluate(child, leaves));
   if (kind === "negate") return -first;
@@ -107,6 +125,7 @@ function predict(plan, entries) {
     name: entries.map((entry, i) => (entry.gap ? plan.inputs[i].fill : entry.number)),
     missing: entries.map((entry) => Number(entry.gap)),
     level: entries.map((entry) => entry.choice),
+    text: entries.map((entry, i) => plan.inputs[i].levels?.[entry.choice]),
     variable: {},
   };
   const levels = plan.categories.map(({ place }) => evaluate(place, leaves));
