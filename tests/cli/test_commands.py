@@ -22,7 +22,7 @@ def strict(text):
 def test_the_main_job(run):
     out = run("fit", "houses", "price ~ m2")
     assert "price = 21502 + 2563.88·m2" in out
-    assert "typically misses `price` by 58,227" in out
+    assert "large misses count for more, is 58,227" in " ".join(out.split())
     assert "\x1b" not in out
 
 

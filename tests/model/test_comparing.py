@@ -41,10 +41,34 @@ def test_only_nested_neighbours_get_an_f_test():
     assert recta.compare(table(), FORMULAS[1::-1]).table()["f_statistic"][1] == square
 
 
-@pytest.mark.parametrize("options", [{"se": "hc3"}, {"method": "ridge"}, {"select": "bic"}])
+@pytest.mark.parametrize("options", [{"method": "ridge"}, {"select": "bic"}])
 def test_no_f_test_where_it_does_not_hold(options):
     compared = recta.compare(table(), FORMULAS[:2], **options)
     assert compared.table()["p_value"].to_list() == [None, None]
+    assert "this method has no F test" in " ".join(str(compared).split())
+
+
+def test_robust_errors_give_walds_test():
+    compared = recta.compare(table(), FORMULAS[:2], se="hc3")
+    own = recta.fit(table(), FORMULAS[1], se="hc3").coefficients[2].p_value
+    assert compared.table()["p_value"][1] == pytest.approx(own)
+
+
+def test_a_formula_without_a_test_is_told_why():
+    compared = recta.compare(table(), FORMULAS)
+    assert compared.table()["untested"].to_list() == [None, None, "not_nested"]
+    assert "neither formula contains the other" in " ".join(str(compared).split())
+
+
+@pytest.mark.parametrize("options", [{}, {"test_size": 0.3}])
+def test_a_target_and_its_log_are_compared_in_its_own_units(options):
+    data = table(200).assign(y=lambda d: np.exp(d.x + 0.2 * d.u))
+    compared = recta.compare(data, "y ~ x", "log(y) ~ x", **options)
+    plain, logged = (recta.fit(data, f"{y} ~ x", **options) for y in ("y", "log(y)"))
+    errors = [(plain.test or plain.cv).rmse, logged.original.rmse]
+    assert compared.table()["error"].to_list() == pytest.approx(errors)
+    assert compared.table()["bic"].to_list() == [None, None]
+    assert compared.best.formula == "log(y) ~ x"
 
 
 def test_without_folds_the_least_bic_wins():
@@ -58,7 +82,12 @@ def test_a_coefficient_for_each_row_does_not_win(folds):
 
 
 @pytest.mark.parametrize(
-    ("formulas", "message"), [(["y ~ x"], "at least two"), (["y ~ x", "exp(y) ~ x"], "targets")]
+    ("formulas", "message"),
+    [
+        (["y ~ x"], "at least two"),
+        (["y ~ x", "abs(y) ~ x"], "targets"),
+        (["y ~ x", "u ~ x"], "targets"),
+    ],
 )
 def test_refusals(formulas, message):
     with pytest.raises(RectaError, match=message):

@@ -49,9 +49,9 @@ def test_each_method_gets_its_own_charts(tmp_path, undrawn):
     assert "Influence" not in lasso
 
 
-def test_the_error_of_a_log_target_is_headlined_as_a_factor(tmp_path, undrawn):
+def test_the_error_of_a_log_target_is_headlined_in_its_own_units(tmp_path, undrawn):
     fit = fitted("split")
-    assert f"<dd>×{np.exp(fit.test.rmse):.3g}</dd>" in page_of(fit, tmp_path)
+    assert f"<dt>RMSE</dt><dd>{fit.original.rmse:.4g}</dd>" in page_of(fit, tmp_path)
 
 
 def test_a_loaded_model_says_what_it_leaves_out(tmp_path, undrawn):

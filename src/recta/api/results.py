@@ -8,12 +8,13 @@ import polars as pl
 
 from recta.api.fits import Fit
 from recta.api.printable import FilePath, Shown, export
-from recta.fitting.compare import Compared, best
+from recta.fitting.compare import Compared
 from recta.fitting.describe import Described
 from recta.fitting.groups import Grouped
 from recta.messages import speaking
 from recta.model.residuals import beside
 from recta.report import records, terminal
+from recta.report.comparison import show_comparison
 from recta.report.screen import Screen
 
 if TYPE_CHECKING:
@@ -59,16 +60,15 @@ class Comparison(Shown):
     def __init__(self, compared: list[Compared]) -> None:
         self.compared = compared
         self.fits: list[Fit] = [Fit(one.fitted) for one in compared]
-        first = best([fit.fitted for fit in self.fits])
         #: The one with the least error on held-out rows or, with `folds=0`, the least BIC.
-        self.best: Fit = next(fit for fit in self.fits if fit.fitted is first)
+        self.best: Fit = self.fits[[one.is_best for one in compared].index(True)]
 
     def table(self) -> pl.DataFrame:
         """A row for each formula."""
         return records.frame(self._record())
 
     def _show(self, screen: Screen, full: bool) -> None:
-        terminal.show_comparison(screen, self.compared)
+        show_comparison(screen, self.compared)
 
     def _record(self) -> list[dict[str, Any]]:
         return records.plain(records.comparison_records(self.compared))

@@ -7,29 +7,34 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from recta.core.distributions import f_tail
 from recta.design.syntax import Formula
 from recta.errors import RectaError
 from recta.fitting.fit import fit_model
 from recta.fitting.fitted import Fitted
 from recta.fitting.job import Job
+from recta.fitting.paired import HeldOutError, have_one_scale, held_out_errors
 from recta.fitting.preparation import settle, with_columns_found
 from recta.fitting.series import scheme_for
+from recta.inference.nested import NestedTest, nested_test
 from recta.model.options import FitOptions
 from recta.model.results import defined
-from recta.solvers.ols import norms
+
+#: One wild fold makes any gap look like luck, so errors beyond this ratio are never close.
+_MOST_LUCK = 1.5
 
 
 @dataclass(frozen=True)
 class Compared:
     fitted: Fitted
-    #: Of the gap to the best formula's cross-validated RMSE, from the folds in pairs.
+    #: On the test rows, or else on the folds. If the targets differ, it is in their own units.
+    error: float | None
+    #: Whether it has the least error or, if no rows were held out, the least BIC.
+    is_best: bool
+    #: Of the gap to the best formula's error, from the same rows in pairs.
     gap_std_error: float | None
-    #: Against the formula before, where that one's terms are among this one's, or the reverse.
-    f_statistic: float | None
-    p_value: float | None
+    is_close: bool  #: whether that gap may be luck
+    test: NestedTest  #: against the formula before
+    robust_p_value: float | None  #: of that test, if the larger formula's errors are unequal
 
 
 def compare_formulas(job: Job, formulas: Sequence[Formula], options: FitOptions) -> list[Compared]:
@@ -38,13 +43,9 @@ def compare_formulas(job: Job, formulas: Sequence[Formula], options: FitOptions)
     job.source.look_for([name for formula in formulas for name in formula.names])
     options = with_columns_found(options, job.source)
     designs = [settle(copy(job.source), formula, options).design for formula in formulas]
-    if other := next((d.target for d in designs if d.target != designs[0].target), None):
-        raise RectaError(
-            "The formulas have different targets, {first!r} and {second!r}, so their errors are in "
-            "different units. Give them all the same left side.",
-            first=designs[0].target.label,
-            second=other.label,
-        )
+    for design in designs:
+        if design.target.columns != designs[0].target.columns:
+            raise _unlike(designs[0].target.label, design.target.label)
     used = (
         design.target.columns if options.missing == "fill" else design.columns for design in designs
     )
@@ -55,32 +56,50 @@ def compare_formulas(job: Job, formulas: Sequence[Formula], options: FitOptions)
         fit_model(replace(job, source=copy(job.source)), formula, options, required, scheme)
         for formula in formulas
     ]
-    if not options.estimator.is_projection and not any(fitted.held_out for fitted in fits):
-        raise RectaError(
-            "--method {method} has no BIC, and no rows were held out, so nothing ranks these "
-            "formulas. Use three or more folds, or --test-size.",
-            method=options.estimator.name,
-        )
-    first = best(fits)
+    _check_comparable(fits)
+    errors = held_out_errors(fits, own_units=not have_one_scale(fits))
+    is_held_out = any(fitted.held_out for fitted in fits)
+    ranks = [error.overall for error in errors] if is_held_out else list(map(_bic, fits))
+    best = ranks.index(min(ranks))
     return [
         Compared(
-            fitted, _gap_error(fitted, first), *_nested_test(fits[at - 1] if at else None, fitted)
+            fitted,
+            defined(error.overall),
+            at == best,
+            *((None, False) if at == best else _gap(error, errors[best])),
+            *(_tests(fits[at - 1], fitted) if at else (NestedTest(), None)),
         )
-        for at, fitted in enumerate(fits)
+        for at, (fitted, error) in enumerate(zip(fits, errors, strict=True))
     ]
 
 
-def best(fits: Sequence[Fitted]) -> Fitted:
-    """The one with the least error on held-out rows or, without that, the least BIC."""
+def _check_comparable(fits: Sequence[Fitted]) -> None:
+    first = fits[0].model
+    for model in (fitted.model for fitted in fits):
+        if model.target_scale.own != first.target_scale.own:
+            raise _unlike(first.design.target.label, model.design.target.label)
     if any(fitted.held_out for fitted in fits):
-        return min(fits, key=_held_out_error)
-    return min(fits, key=_bic)
+        return
+    if not have_one_scale(fits):
+        raise RectaError(
+            "Formulas with different targets can only be compared on held-out rows, and there are "
+            "none. Use three or more folds, or --test-size."
+        )
+    if not first.estimator.is_projection:
+        raise RectaError(
+            "--method {method} has no BIC, and no rows were held out, so nothing ranks these "
+            "formulas. Use three or more folds, or --test-size.",
+            method=first.estimator.name,
+        )
 
 
-def _held_out_error(fitted: Fitted) -> float:
-    if fitted.pinball:
-        return fitted.pinball.loss
-    return fitted.held_out.rmse if fitted.held_out else math.inf
+def _unlike(first: str, second: str) -> RectaError:
+    return RectaError(
+        "The formulas have different targets, {first!r} and {second!r}, so their errors are in "
+        "different units. Give them the same column, or functions of it that can be undone.",
+        first=first,
+        second=second,
+    )
 
 
 def _bic(fitted: Fitted) -> float:
@@ -90,24 +109,17 @@ def _bic(fitted: Fitted) -> float:
     return -math.inf if fitted.train.residual_sd == 0 else math.inf
 
 
-def _gap_error(fitted: Fitted, first: Fitted) -> float | None:
-    if fitted is first or fitted.pinball or not (fitted.cv and first.cv):
-        return None
-    gaps = np.subtract(fitted.cv.fold_rmse, first.cv.fold_rmse)
-    return defined(norms((gaps - gaps.mean())[None])[0] / math.sqrt(len(gaps) * (len(gaps) - 1)))
+def _gap(error: HeldOutError, least: HeldOutError) -> tuple[float | None, bool]:
+    if (luck := error.gap_error(least)) is None:
+        return None, False
+    return luck, error.overall <= min(least.overall + 2 * luck, _MOST_LUCK * least.overall)
 
 
-def _nested_test(before: Fitted | None, after: Fitted) -> tuple[float | None, float | None]:
-    if before is None or not after.model.has_classical_errors:
-        return None, None
-    small, large = sorted((before.model, after.model), key=lambda model: -model.residual_df)
-    gained = small.residual_df - large.residual_df
-    if {*small.design.terms} - {
-        *large.design.terms
-    } or small.design.intercept > large.design.intercept:
-        return None, None
-    if not (gained and large.residual_sd > 0):
-        return None, None
-    excess = max((small.profile.residual_norm / large.profile.residual_norm) ** 2 - 1, 0.0)
-    f = excess * large.residual_df / gained
-    return f, defined(f_tail(f, gained, large.residual_df))
+def _tests(before: Fitted, after: Fitted) -> tuple[NestedTest, float | None]:
+    small, large = sorted(
+        (before, after), key=lambda one: (-one.model.residual_df, len(one.model.design.terms))
+    )
+    test = nested_test(small.model, large.model, large.model.covariance)
+    if test.untested or not large.robust:
+        return test, None
+    return test, nested_test(small.model, large.model, large.robust).p_value

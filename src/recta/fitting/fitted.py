@@ -24,7 +24,7 @@ from recta.fitting.robust import robust_covariance
 from recta.fitting.scoring.baseline import Baseline, learn_baseline
 from recta.fitting.validation import CrossValidation, cross_validate
 from recta.forks import refuse_if_forked
-from recta.inference.coefficients import Coefficient, coefficients
+from recta.inference.coefficients import Coefficient, by_covariance, coefficients
 from recta.inference.goodness import train_scores
 from recta.inference.importance import Importance, importances
 from recta.inference.terms import term_scores
@@ -94,6 +94,11 @@ class Fitted:
     def coefficients(self) -> list[Coefficient]:
         return coefficients(self.model, lambda: self.robust)
 
+    @cached_property
+    def trusted_coefficients(self) -> list[Coefficient]:
+        """Those that words and charts go by: with the robust errors, where there are some."""
+        return by_covariance(self.model, self.robust) if self.robust else self.coefficients
+
     @_lazy
     def train(self) -> TrainScores:
         return train_scores(self.model)
@@ -104,7 +109,7 @@ class Fitted:
 
     @_lazy
     def terms(self) -> list[TermScores]:
-        return term_scores(self.model, self.importances)
+        return term_scores(self.model, self.importances, self.robust)
 
     @_lazy
     def path(self) -> list[tuple[str, str]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import InitVar, dataclass, fields
+from dataclasses import InitVar, dataclass, fields, replace
 from functools import cache, partial
 from typing import Any
 
@@ -64,6 +64,11 @@ def coefficients(model: Model, robust: Callable[[], Covariance | None]) -> list[
         Coefficient(name, *map(defined, values), robust=partial(robust_figures, at))  # type: ignore[arg-type, misc]
         for at, (name, values) in enumerate(zip(model.layout.names, figures, strict=True))
     ]
+
+
+def by_covariance(model: Model, covariance: Covariance) -> list[Coefficient]:
+    """The coefficients as they would be if this covariance were the model's own."""
+    return coefficients(replace(model, covariance=covariance), lambda: None)
 
 
 def _tests(model: Model, covariance: Covariance | None) -> dict[str, np.ndarray]:

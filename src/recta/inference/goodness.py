@@ -10,6 +10,17 @@ from recta.core.distributions import f_tail
 from recta.inference.wald import wald_f
 from recta.model.model import Model
 from recta.model.results import TrainScores, defined, explained, squared
+from recta.vcov.covariance import Covariance
+
+
+def overall_f(model: Model, covariance: Covariance) -> tuple[float | None, float | None]:
+    """Wald's F for all the slopes together, and its p-value."""
+    f = wald_f(model, covariance, slopes := _slopes(model))
+    return defined(f), defined(f_tail(f, len(slopes), covariance.df))
+
+
+def _slopes(model: Model) -> np.ndarray:
+    return np.eye(len(model.estimates))[~np.isnan(model.estimates)][model.design.intercept :]
 
 
 def train_scores(model: Model) -> TrainScores:
@@ -22,8 +33,7 @@ def train_scores(model: Model) -> TrainScores:
     if model.has_tests:
         f_df = slopes
         if not model.has_classical_errors:
-            tested = np.eye(len(model.estimates))[~np.isnan(model.estimates)][intercept:]
-            f = wald_f(model, model.covariance, tested)
+            f = wald_f(model, model.covariance, _slopes(model))
         elif f_df and residual and df:
             f = max((total / residual) ** 2 - 1, 0.0) * df / f_df
     if model.estimator.is_projection and residual:

@@ -6,11 +6,15 @@ from recta.inference.anova import TermTest, inflation, term_tests
 from recta.inference.importance import Importance
 from recta.model.model import Model
 from recta.model.results import TermScores
+from recta.vcov.covariance import Covariance
 
 
-def term_scores(model: Model, importances: list[Importance]) -> list[TermScores]:
+def term_scores(
+    model: Model, importances: list[Importance], robust: Covariance | None
+) -> list[TermScores]:
     """Terms that are judged together each show the share of their group."""
     tests = term_tests(model, model.covariance) if model.has_tests else {}
+    robust_tests = term_tests(model, robust) if robust else {}
     factors = {} if model.estimator.is_penalised else inflation(model)
     shares = {term: found.share for found in importances for term in found.terms}
     scores = []
@@ -20,7 +24,15 @@ def term_scores(model: Model, importances: list[Importance]) -> list[TermScores]
             tests.get(i, TermTest(len(span), None, None, None)),
         )
         vif, vif_per_df = factors.get(i, (None, None))
+        robust_p = robust_tests[i].p_value if robust else None
         scores.append(
-            TermScores(label, **vars(test), vif=vif, vif_per_df=vif_per_df, share=shares.get(label))
+            TermScores(
+                label,
+                **vars(test),
+                vif=vif,
+                vif_per_df=vif_per_df,
+                share=shares.get(label),
+                robust_p_value=robust_p,
+            )
         )
     return scores

@@ -123,6 +123,8 @@ class TermScores:
     vif: float | None
     vif_per_df: float | None
     share: float | None
+    #: By HC3's covariance, where unequal variance was found and the errors are classical.
+    robust_p_value: float | None = None
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from recta.core.t_tests import t_tests
-from recta.fitting.compare import Compared, best
+from recta.fitting.compare import Compared
 from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted
 from recta.fitting.groups import Grouped
+from recta.fitting.paired import have_one_scale
 from recta.fitting.storage.fields import plain
 from recta.inference.importance import standardised
 from recta.model.residuals import beside
@@ -96,24 +97,36 @@ def model_record(fitted: Fitted) -> Record:
 
 
 def comparison_records(compared: Sequence[Compared]) -> list[Record]:
-    first = best([one.fitted for one in compared])
+    one_scale = have_one_scale([one.fitted for one in compared])
     return [
         {
             "formula": one.fitted.model.formula,
             "n": one.fitted.train.n,
             "parameters": one.fitted.model.solution.df,
-            **{key: getattr(one.fitted.train, key) for key in ("r2", "adj_r2", "aic", "bic")},
-            "cv_rmse": one.fitted.cv and one.fitted.cv.rmse,
-            "cv_r2": one.fitted.cv and one.fitted.cv.r2,
+            **_compared_scores(one, one_scale),
+            "error": one.error,
             "gap_std_error": one.gap_std_error,
-            "test_rmse": one.fitted.test and one.fitted.test.rmse,
-            "pinball_loss": one.fitted.pinball and one.fitted.pinball.loss,
-            "f_statistic": one.f_statistic,
-            "p_value": one.p_value,
-            "best": one.fitted is first,
+            **asdict(one.test),
+            "robust_p_value": one.robust_p_value,
+            "best": one.is_best,
         }
         for one in compared
     ]
+
+
+def _compared_scores(one: Compared, one_scale: bool) -> Record:
+    """Between different targets, only the held-out error in their own units can be compared."""
+    fitted = one.fitted
+    scores = {key: getattr(fitted.train, key) for key in ("r2", "adj_r2", "aic", "bic")} | {
+        "cv_rmse": fitted.cv and fitted.cv.rmse,
+        "cv_r2": fitted.cv and fitted.cv.r2,
+        "test_rmse": fitted.test and fitted.test.rmse,
+        "pinball_loss": fitted.pinball and fitted.pinball.loss,
+    }
+    if one_scale:
+        return scores
+    ranking = "pinball_loss" if fitted.pinball else "test_rmse" if fitted.test else "cv_rmse"
+    return dict.fromkeys(scores) | {ranking: one.error}
 
 
 def description_record(described: Described) -> Record:

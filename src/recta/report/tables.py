@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from recta.data.source import ColumnFormat
 from recta.design.layout import INTERCEPT
-from recta.fitting.compare import Compared
 from recta.fitting.describe import ColumnSummary, Described
 from recta.fitting.fitted import Fitted
+from recta.inference.goodness import overall_f
 from recta.messages import Plural, number, printable, say
 from recta.model.notes import shown_value
+from recta.model.results import CrossScores
+from recta.passes.splits import TimeFolds
 from recta.report.numbers import UNDEFINED, figure, fixed, level, p_value, percent
-from recta.report.records import comparison_records, term_records
+from recta.report.records import term_records
 
 
 @dataclass(frozen=True)
@@ -37,21 +38,28 @@ class TextTable:
 
 
 def coefficient_table(fitted: Fitted) -> TextTable:
-    interval = level(fitted.model.options.level)
+    """Where robust errors stand beside the textbook's, the interval is theirs and t is left out."""
+    interval, has_robust = level(fitted.model.options.level), fitted.robust is not None
     headings = [say("Term"), say("Estimate"), say("Std. error"), "t", "p"]
+    headings += [say("Robust error"), say("Robust p")]
     headings += [say("{level} low", level=interval), say("{level} high", level=interval)]
     rows = [
         [
             coefficient_name(c.term),
             figure(c.estimate, 6),
             figure(c.std_error),
-            fixed(c.statistic, 2) if abs(c.statistic or 0) < 1e4 else figure(c.statistic, 3),
+            "" if has_robust else _statistic(c.statistic),
             p_value(c.p_value),
-            *_interval(c.conf_low, c.conf_high),
+            *([figure(trusted.std_error), p_value(trusted.p_value)] if has_robust else ["", ""]),
+            *_interval(trusted.conf_low, trusted.conf_high),
         ]
-        for c in fitted.coefficients
+        for c, trusted in zip(fitted.coefficients, fitted.trusted_coefficients, strict=True)
     ]
     return TextTable(headings, rows).without_empty_columns()
+
+
+def _statistic(t: float | None) -> str:
+    return fixed(t, 2) if abs(t or 0) < 1e4 else figure(t, 3)
 
 
 def coefficient_name(term: str) -> str:
@@ -74,35 +82,43 @@ def term_table(fitted: Fitted) -> TextTable:
     rows = []
     records = zip(layout.terms, term_records(fitted), strict=True)
     for i, record in sorted(records, key=lambda pair: rank.get(pair[1]["term"], len(rank))):
-        is_number = not layout.design.terms[i].categories and len(layout.spans[i]) == 1
+        estimate, f, p, robust_p = (
+            "",
+            *map(record.get, ("f_statistic", "p_value", "robust_p_value")),
+        )
+        if not layout.design.terms[i].categories and len(layout.spans[i]) == 1 and record["df"]:
+            # Beside an estimate stands its own test, which for the margin of an interaction is
+            # not the term's.
+            own = fitted.coefficients[layout.spans[i].start + first]
+            estimate, p, robust_p = figure(own.estimate), own.p_value, own.robust_p_value
+            f = own.statistic and own.statistic * own.statistic
         follows = record["term"] in rank and record["term"] not in leaders
         rows.append(
             [
                 "+ " * follows + printable(record["term"]),
                 "" if follows else percent(record["share"]),
-                figure(fitted.coefficients[layout.spans[i].start + first].estimate)
-                if is_number
-                else "",
+                estimate,
                 number(record["df"]),
-                figure(record["f_statistic"], 3),
-                p_value(record["p_value"]),
+                figure(f, 3),
+                p_value(p),
+                p_value(robust_p),
                 figure(record["vif_per_df"], 2),
             ]
         )
-    headings = [say("Term"), say("Share"), say("Estimate"), say("df"), "F", "p", say("VIF")]
-    return TextTable(headings, rows).without_empty_columns()
+    headings = [say("Term"), say("Share"), say("Estimate"), say("df"), "F", "p", say("Robust p")]
+    return TextTable([*headings, say("VIF")], rows).without_empty_columns()
 
 
 def score_table(fitted: Fitted) -> TextTable:
+    if fitted.model.estimator.is_off_centre:
+        return _pinball_table(fitted)
     train, cv, test = fitted.train, fitted.cv, fitted.test
     r2 = fixed(train.r2) if train.r2_centred else say("{r2} (uncentred)", r2=fixed(train.r2))
     rows = [[say("Training"), number(train.n, ","), figure(train.mse), figure(train.rmse), "", r2]]
     if cv:
-        label = (
-            say("{n:,} folds, nested", n=cv.folds) if cv.nested else say("{n:,} folds", n=cv.folds)
-        )
-        rmse = f"{figure(cv.rmse)} ± {figure(cv.rmse_sd, 2)}"
-        rows.append([label, number(train.n, ","), figure(cv.mse), rmse, "", fixed(cv.r2)])
+        scored = "" if cv.scheme == TimeFolds.scheme else number(train.n, ",")
+        rmse = figure(cv.rmse) + ("" if cv.rmse_sd is None else f" ± {figure(cv.rmse_sd, 2)}")
+        rows.append([_folds_name(cv), scored, figure(cv.mse), rmse, "", fixed(cv.r2)])
     if test:
         errors = map(figure, (test.mse, test.rmse, test.mae))
         rows.append([say("Test"), number(test.n, ","), *errors, fixed(test.r2)])
@@ -111,8 +127,26 @@ def score_table(fitted: Fitted) -> TextTable:
     return TextTable([headings[j] for j in kept], [[row[j] for j in kept] for row in rows])
 
 
+def _folds_name(cv: CrossScores) -> str:
+    if cv.scheme == TimeFolds.scheme:
+        return str(Plural("{n:,} later stretch", "{n:,} later stretches", cv.folds))
+    return say("{n:,} folds, nested", n=cv.folds) if cv.nested else say("{n:,} folds", n=cv.folds)
+
+
+def _pinball_table(fitted: Fitted) -> TextTable:
+    """A quantile misses the mean on purpose, so RMSE and R² would misjudge it."""
+    headings = ["", say("At or below"), say("Pinball loss"), say("With a constant")]
+    if not (pinball := fitted.pinball):
+        return TextTable(headings, [])
+    name = _folds_name(fitted.cv) if fitted.cv and not fitted.test else say("Test")
+    losses = map(figure, (pinball.loss, pinball.baseline_loss))
+    return TextTable(headings, [[name, percent(pinball.below), *losses]])
+
+
 def statistics_line(fitted: Fitted) -> str:
     train = fitted.train
+    if fitted.model.estimator.is_off_centre:
+        return ""
     parts = [
         say(
             "Residual SD {sd} on {df} df",
@@ -121,37 +155,14 @@ def statistics_line(fitted: Fitted) -> str:
         ),
         say("adjusted R² {r2}", r2=fixed(train.adj_r2)),
     ]
-    if train.f_statistic is not None:
+    if fitted.robust:
+        if (test := overall_f(fitted.model, fitted.robust))[0] is not None:
+            parts.append(say("robust F {f} (p {p})", f=figure(test[0]), p=p_value(test[1])))
+    elif train.f_statistic is not None:
         parts.append(f"F {figure(train.f_statistic)} (p {p_value(train.f_p_value)})")
     if train.aic is not None:
         parts += [f"AIC {fixed(train.aic, 1)}", f"BIC {fixed(train.bic, 1)}"]
     return "; ".join(parts)
-
-
-def comparison_table(compared: Sequence[Compared]) -> TextTable:
-    headings = [
-        say("Formula"),
-        say("Coef."),
-        say("Adj. R²"),
-        "AIC",
-        "BIC",
-        say("Fold RMSE"),
-        say("Test RMSE"),
-        say("Pinball loss"),
-        "p",
-    ]
-    rows = [
-        [
-            printable(record["formula"]),
-            figure(record["parameters"], 3),
-            fixed(record["adj_r2"]),
-            *(fixed(record[key], 1) for key in ("aic", "bic")),
-            *(figure(record[key]) for key in ("cv_rmse", "test_rmse", "pinball_loss")),
-            "" if record["p_value"] is None else p_value(record["p_value"]),
-        ]
-        for record in comparison_records(compared)
-    ]
-    return TextTable(headings, rows).without_empty_columns()
 
 
 def column_table(described: Described) -> TextTable:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from recta.design.levels import level_name
-from recta.fitting.compare import Compared, best
 from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted
 from recta.fitting.groups import Grouped
 from recta.messages import Plural, number, printable, say
-from recta.report import tables, wording
+from recta.report import headline, tables, wording
 from recta.report.equation import equation
 from recta.report.findings import in_brief, phrased
 from recta.report.numbers import figure, fixed
@@ -37,15 +35,18 @@ def show_fit(screen: Screen, fitted: Fitted, full: bool = False) -> None:
     for sentence in wording.data_sentences(fitted):
         screen.paragraph(sentence, "dim")
     screen.gap()
+    said = headline.sentences(fitted)
+    if headline.failure(fitted):
+        screen.paragraph(said.pop(0), "bold yellow")
+        screen.gap()
     estimated = [c for c in fitted.coefficients if c.estimate]
     if full or len(estimated) <= MOST_COEFFICIENTS:
         screen.equation(equation(model))
     screen.gap()
-    screen.paragraph(" ".join(wording.error_sentences(fitted)))
+    screen.paragraph(" ".join(said))
     screen.paragraph(wording.importance_sentence(fitted))
     _show_coefficients(screen, fitted, full)
-    screen.table(tables.score_table(fitted))
-    screen.paragraph(tables.statistics_line(fitted), "dim", "  ")
+    show_scores(screen, fitted)
     if fitted.path and (full or len(fitted.path) <= MOST_COEFFICIENTS):
         steps = " ".join(("+" if action == "enter" else "-") + term for term, action in fitted.path)
         screen.gap()
@@ -63,17 +64,26 @@ def show_fit(screen: Screen, fitted: Fitted, full: bool = False) -> None:
             screen.line("    " + finding.command, "dim")
 
 
+def show_scores(screen: Screen, fitted: Fitted) -> None:
+    if (table := tables.score_table(fitted)).rows:
+        screen.table(table)
+    for remark in (*wording.score_remarks(fitted), tables.statistics_line(fitted)):
+        screen.paragraph(remark, "dim", "  ")
+
+
 def _show_coefficients(screen: Screen, fitted: Fitted, full: bool) -> None:
     layout = fitted.model.layout
     is_short = full or len(fitted.coefficients) <= MOST_COEFFICIENTS
     screen.gap()
     if is_short:
         screen.table(tables.coefficient_table(fitted))
-        screen.paragraph(wording.reference_sentence(fitted), "dim", "  ")
-    screen.paragraph(wording.errors_name(fitted), "dim", "  ")
+        for remark in (wording.reference_sentence(fitted), *wording.coefficient_remarks(fitted)):
+            screen.paragraph(remark, "dim", "  ")
     if layout.terms and (full or not is_short or layout.width > len(layout.terms)):
         table = tables.term_table(fitted)
         screen.table(table if full else replace(table, rows=table.rows[:MOST_TERMS]))
+    for remark in () if is_short else wording.coefficient_remarks(fitted):
+        screen.paragraph(remark, "dim", "  ")
     if not is_short and len(layout.terms) <= MOST_TERMS:
         sentence = say("--full lists all {n:,} coefficients.", n=len(fitted.coefficients))
         screen.paragraph(sentence, "dim", "  ")
@@ -117,33 +127,6 @@ def show_description(screen: Screen, described: Described, full: bool = False) -
         screen.table(tables.correlation_table(described))
     if described.ranking:
         screen.table(tables.ranking_table(described))
-
-
-def show_comparison(screen: Screen, compared: Sequence[Compared]) -> None:
-    fits = [one.fitted for one in compared]
-    first = best(fits)
-    title = say("{n:,} formulas on the same {rows:,} rows", n=len(fits), rows=first.rows.used)
-    screen.paragraph(title, "bold")
-    for sentence in (*map(str, first.origin.notes), *wording.rows_sentences(first.rows)):
-        screen.paragraph(sentence, "dim")
-    screen.table(tables.comparison_table(compared))
-    if any(one.p_value is not None for one in compared):
-        screen.paragraph(say("p is from the F test against the formula above."), "dim", "  ")
-        screen.gap()
-    if not first.held_out:
-        screen.paragraph(say("{formula!r} has the lowest BIC.", formula=first.model.formula))
-        return
-    screen.paragraph(say("{formula!r} does best on unseen rows.", formula=first.model.formula))
-    close = [
-        one.fitted.model.formula
-        for one in compared
-        if one.fitted.cv and first.cv and one.gap_std_error is not None
-        if one.fitted.cv.rmse - first.cv.rmse <= 2 * one.gap_std_error
-    ]
-    if close:
-        screen.paragraph(
-            say("Its lead over {formulas!r} is within the luck of the folds.", formulas=close)
-        )
 
 
 def show_groups(screen: Screen, grouped: Grouped, full: bool = False) -> None:

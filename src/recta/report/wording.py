@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 from recta.design.screening import LeftOut
 from recta.fitting.fitted import Fitted
 from recta.messages import Message, Plural, say
 from recta.model.results import RowReport
-from recta.report.numbers import figure, fixed, level, percent
+from recta.passes.splits import TimeFolds
+from recta.report.headline import failure
+from recta.report.numbers import percent
 
 
 def method_name(fitted: Fitted) -> str:
@@ -30,45 +31,35 @@ def errors_name(fitted: Fitted) -> str | None:
     return str(source) if source else None
 
 
-def error_sentences(fitted: Fitted) -> list[str]:
-    """The typical error against the baseline, on unseen rows if there are any."""
-    target, held_out = fitted.model.design.target, fitted.held_out
-    if pinball := fitted.pinball:
-        sentence = say(
-            "Of unseen rows, {below} fall at or below the fit, where {quantile} should. Its "
-            "pinball loss is {loss}; that of a constant would be {baseline}.",
-            below=percent(pinball.below),
-            quantile=level(fitted.model.estimator.predicts_quantile or 0.5),
-            loss=figure(pinball.loss),
-            baseline=figure(pinball.baseline_loss),
+def coefficient_remarks(fitted: Fitted) -> list[str]:
+    """What a reader must know of a table's standard errors and p-values."""
+    if not fitted.robust:
+        return list(filter(None, [errors_name(fitted)]))
+    return [
+        say(
+            "The misses are of unequal size, so go by the robust figures (HC3). Any intervals "
+            "here are the robust ones."
         )
-        return [sentence]
-    rmse = (held_out or fitted.train).rmse
-    if held_out:
-        message = Message(
-            "On unseen rows it typically misses {target!r} by {error}; predicting the mean would "
-            "miss by {baseline}.",
-            target=target.label,
-            error=figure(rmse),
-            baseline=figure(held_out.baseline_rmse),
+    ]
+
+
+def score_remarks(fitted: Fitted) -> list[str]:
+    model, remarks = fitted.model, []
+    if model.estimator.is_off_centre and not fitted.pinball:
+        return []
+    if model.target_scale.is_transformed:
+        remarks.append(
+            say("These scores are those of {target!r}.", target=model.design.target.label)
         )
-    else:
-        message = Message(
-            "On the rows that it was fitted to, it typically misses {target!r} by {error}.",
-            target=target.label,
-            error=figure(rmse),
+    if fitted.cv and fitted.cv.scheme == TimeFolds.scheme and not model.estimator.is_off_centre:
+        remarks.append(
+            say("On later rows, R² compares the model with the mean of the earlier ones.")
         )
-    sentences = [str(message)]
-    if (base := fitted.model.target_scale.base) and rmse < 5:
-        factor = math.pow(base, rmse)
-        sentences.append(
-            say("In the original units that is a factor of {factor}.", factor=fixed(factor, 2))
-        )
-    return sentences
+    return remarks
 
 
 def importance_sentence(fitted: Fitted) -> str | None:
-    if len(fitted.importances) < 2:
+    if len(fitted.importances) < 2 or failure(fitted):
         return None
     leading = [
         Message(
@@ -146,15 +137,14 @@ def data_sentences(fitted: Fitted) -> list[str]:
         sentences.append(say("Dates count as days since 1970-01-01: {columns!r}.", columns=dates))
     if options.weights:
         sentences.append(
-            say("Rows are weighted by the precisions in {column!r}.", column=options.weights)
+            say(
+                "The rows and their errors are weighted by {column!r}.",
+                column=options.weights,
+            )
         )
     if options.counts:
         sentences.append(
             say("Each row counts as many times as {column!r} says.", column=options.counts)
-        )
-    if options.split_by:
-        sentences.append(
-            say("The test rows are the latest by {column!r}.", column=options.split_by)
         )
     return sentences
 

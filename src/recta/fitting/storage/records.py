@@ -153,6 +153,7 @@ TERM = Fields(
     p_value=_float,
     vif=_float,
     vif_per_df=_float,
+    robust_p_value=_float,
     share=_float,
 )
 IMPORTANCE = Fields(Importance, terms=Each(str), share=float)

@@ -8,15 +8,15 @@ from typing import Any
 from recta.data import bundled
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, say
-from recta.report import tables, wording
+from recta.report import headline, tables, wording
 from recta.report.charts.points import MOST_POINTS
 from recta.report.commands import command
 from recta.report.derivation.steps import derivation, show_derivation
 from recta.report.equation import equation
 from recta.report.markup import HtmlScreen
-from recta.report.numbers import figure, fixed, percent
+from recta.report.numbers import figure
 from recta.report.tables import TextTable
-from recta.report.terminal import MOST_COEFFICIENTS
+from recta.report.terminal import MOST_COEFFICIENTS, show_scores
 
 #: No table of the page is longer than this.
 MOST_ROWS = 400
@@ -31,8 +31,9 @@ class Part:
 def answer(fitted: Fitted) -> dict[str, Any]:
     screen = HtmlScreen()
     count = sum(1 for c in fitted.coefficients if c.estimate)
+    said, failure = headline.sentences(fitted), headline.failure(fitted)
     sentences = [
-        " ".join(wording.error_sentences(fitted)),
+        " ".join(said[bool(failure) :]),
         wording.importance_sentence(fitted) or _slope_sentence(fitted),
     ]
     if count <= MOST_COEFFICIENTS:
@@ -47,32 +48,10 @@ def answer(fitted: Fitted) -> dict[str, Any]:
         )
     return {
         "equation": str(screen),
-        "figures": _headline(fitted),
+        "failure": failure,
+        "figures": headline.figures(fitted),
         "sentences": list(filter(None, sentences)),
     }
-
-
-def _headline(fitted: Fitted) -> dict[str, str]:
-    if pinball := fitted.pinball:
-        return {
-            say("Pinball loss"): figure(pinball.loss),
-            say("Without the model"): figure(pinball.baseline_loss),
-            say("Unseen rows below it"): percent(pinball.below),
-        }
-    scores = fitted.held_out or fitted.train
-    figures = {say("Typical error"): _error(fitted, scores.rmse)}
-    if fitted.held_out:
-        figures[say("Without the model")] = _error(fitted, fitted.held_out.baseline_rmse)
-        figures[say("R² on unseen rows")] = fixed(scores.r2, 2 + ((scores.r2 or 0) > 0.99))
-    else:
-        figures["R²" if fitted.train.r2_centred else say("Uncentred R²")] = fixed(scores.r2)
-    return figures
-
-
-def _error(fitted: Fitted, rmse: float) -> str:
-    """For a log target, the factor: a bare 0.14 under the target's own name would mislead."""
-    base = fitted.model.target_scale.base
-    return "×" + figure(base**rmse, 3 + 2 * (rmse < 0.02)) if base and rmse < 100 else figure(rmse)
 
 
 def _slope_sentence(fitted: Fitted) -> str | None:
@@ -102,15 +81,15 @@ def _slope_sentence(fitted: Fitted) -> str | None:
 def figures_in_full(fitted: Fitted) -> list[Part]:
     scores = HtmlScreen()
     scores.heading(say("Error and fit"))
-    scores.table(tables.score_table(fitted))
-    scores.paragraph(tables.statistics_line(fitted), "dim")
-    remarks = [wording.reference_sentence(fitted), wording.errors_name(fitted)]
+    show_scores(scores, fitted)
+    remarks = [wording.reference_sentence(fitted), *wording.coefficient_remarks(fitted)]
     parts = [Part(str(scores))]
     parts += _long_table(say("Coefficients"), tables.coefficient_table(fitted), remarks)
     if fitted.model.layout.width > 1:
         remark = say(
-            "Share is a term's part of the explained variance. Where they are given, F and p test "
-            "the term as a whole, and a VIF over 10 says that the others nearly determine it."
+            "Share is a term's part of the explained variance. F and p test the estimate beside "
+            "them or, where there is none, the term as a whole. A VIF over 10 says that the other "
+            "terms nearly determine this one."
         )
         parts += _long_table(say("Terms"), tables.term_table(fitted), [remark])
     return parts
