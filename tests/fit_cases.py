@@ -60,6 +60,7 @@ CASES = {
     "lars": ("y ~ x + z", {"method": "lars", "alpha": 0.1, "folds": 0}),
     "lad": ("y ~ x", {"method": "lad", "counts": "w"}),
     "deming": ("y ~ x", {"method": "deming"}),
+    "huber": ("y ~ x + g", {"method": "huber", "weights": "w", "folds": 3}),
     "select": ("y ~ x + w + flag", {"select": "bic"}),
     "dates": ("y ~ day", {"weights": "w"}),
     "filled": ("y ~ gappy + patchy", {"missing": "fill"}),

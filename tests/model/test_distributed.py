@@ -56,6 +56,8 @@ def assert_same(found, right):
         {"se": "hc3", "weights": "w", "test_size": 0.3, "missing": "fill"},
         {"cluster": "age", "split_by": "sold"},
         {"method": "lad"},
+        {"method": "huber", "cluster": ["age", "w"]},
+        {"lags": 300},
     ],
 )
 def test_a_cluster_gives_the_local_result(client, folder, options):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from recta.estimators.base import Estimator
 from recta.estimators.deming import DemingEstimator
+from recta.estimators.huber import HuberEstimator
 from recta.estimators.ols import LeastSquaresEstimator
 from recta.estimators.penalised import (
     ElasticNetEstimator,
@@ -20,6 +21,7 @@ _ALL: tuple[type[Estimator], ...] = (
     ElasticNetEstimator,
     LarsEstimator,
     QuantileEstimator,
+    HuberEstimator,
     DemingEstimator,
 )
 ESTIMATORS = {estimator.name: estimator for estimator in _ALL}
