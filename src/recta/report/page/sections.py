@@ -23,7 +23,7 @@ MOST_ROWS = 400
 
 
 @dataclass(frozen=True)
-class Part:
+class Passage:
     html: str
     folded: str | None = None  #: what it is called, if it is hidden until asked for
 
@@ -78,12 +78,12 @@ def _slope_sentence(fitted: Fitted) -> str | None:
     )
 
 
-def figures_in_full(fitted: Fitted) -> list[Part]:
+def figures_in_full(fitted: Fitted) -> list[Passage]:
     scores = HtmlScreen()
     scores.heading(say("Error and fit"))
     show_scores(scores, fitted)
     remarks = [wording.reference_sentence(fitted), *wording.coefficient_remarks(fitted)]
-    parts = [Part(str(scores))]
+    parts = [Passage(str(scores))]
     parts += _long_table(say("Coefficients"), tables.coefficient_table(fitted), remarks)
     if fitted.model.layout.width > 1:
         remark = say(
@@ -95,7 +95,7 @@ def figures_in_full(fitted: Fitted) -> list[Part]:
     return parts
 
 
-def _long_table(title: str, table: TextTable, remarks: list[str | None]) -> list[Part]:
+def _long_table(title: str, table: TextTable, remarks: list[str | None]) -> list[Passage]:
     heading, screen, count = HtmlScreen(), HtmlScreen(), len(table.rows)
     heading.heading(title)
     screen.table(replace(table, rows=table.rows[:MOST_ROWS]))
@@ -109,10 +109,10 @@ def _long_table(title: str, table: TextTable, remarks: list[str | None]) -> list
     for remark in remarks:
         screen.paragraph(remark, "dim")
     folded = say("Show the table of {n:,} rows", n=count) if count > MOST_COEFFICIENTS else None
-    return [Part(str(heading)), Part(str(screen), folded)]
+    return [Passage(str(heading)), Passage(str(screen), folded)]
 
 
-def data(fitted: Fitted) -> list[Part]:
+def data(fitted: Fitted) -> list[Passage]:
     screen, origin, rows = HtmlScreen(), fitted.origin, fitted.rows
     if origin.name in bundled.NAMES and [p.name for p in origin.paths] == [f"{origin.name}.csv"]:
         screen.paragraph(str(bundled.description(origin.name)))
@@ -133,12 +133,12 @@ def data(fitted: Fitted) -> list[Part]:
             say("The rows came from memory or from several tables, so no one command repeats this:")
         )
         screen.line(fitted.model.formula)
-    return [Part(str(screen))]
+    return [Passage(str(screen))]
 
 
-def worked(fitted: Fitted) -> list[Part]:
+def worked(fitted: Fitted) -> list[Passage]:
     # Rows are listed only where a chart already shows all that they hold.
     are_drawn = fitted.model.layout.width == 1 and fitted.rows.used <= MOST_POINTS
     screen = HtmlScreen()
     show_derivation(screen, derivation(fitted, with_rows=are_drawn))
-    return [Part(str(screen))]
+    return [Passage(str(screen))]
