@@ -13,7 +13,7 @@ from recta.design.arithmetic import numbers
 from recta.design.levels import level_codes
 from recta.design.transforms.number import Number
 from recta.fitting.own_units import Misses
-from recta.fitting.scoring.moments import MEASURES, Distribution, Moments
+from recta.fitting.scoring.moments import MEASURES, ColumnMoments, Distribution
 from recta.model.evidence import Evidence
 from recta.model.model import Model
 from recta.model.results import CrossScores, defined
@@ -97,14 +97,16 @@ def baseline_from_sums(model: Model, cv: CrossScores | None) -> Baseline:
         sd = model.residual_sd / math.sqrt(model.typical_weight * model.residual_df / model.n)
         scale = max(sd, _least_scale(model))
         rows, variance = n / (1 + 2 * model.solution.df / model.n), (sd / scale) ** 2
-        square = Moments(rows, variance, 2 * variance**2)
-        errors = Distribution(0.0, scale, {"plain": Moments(rows, 0.0, variance), "square": square})
+        square = ColumnMoments(rows, variance, 2 * variance**2)
+        errors = Distribution(
+            0.0, scale, {"plain": ColumnMoments(rows, 0.0, variance), "square": square}
+        )
     has_fair_means = model.design.are_counts or profile.has_equal_weights
     watched, columns = watched_columns(model, cv), {}
     for label, (place, number) in plain_terms(model).items():
         if has_fair_means and {*number.columns} <= {*watched} and profile.sd[place] > 0:
             mean, sd = float(profile.mean[place]), float(profile.sd[place])
-            columns[label] = Distribution(mean, sd, {"plain": Moments(n, 0.0, 1.0)})
+            columns[label] = Distribution(mean, sd, {"plain": ColumnMoments(n, 0.0, 1.0)})
     return Baseline(errors, columns, is_from_rows=False)
 
 
@@ -170,10 +172,10 @@ def _distribution(
 
 
 def _rounded(distribution: Distribution) -> Distribution:
-    def rough(one: Moments) -> Moments:
+    def rough(one: ColumnMoments) -> ColumnMoments:
         step = _digits(2 * one.sd / one.n, 1)
         mean = round(one.mean / step) * step if step else one.mean
-        return Moments(one.n, mean, _digits(one.variance, 2))
+        return ColumnMoments(one.n, mean, _digits(one.variance, 2))
 
     return replace(distribution, moments={k: rough(m) for k, m in distribution.moments.items()})
 

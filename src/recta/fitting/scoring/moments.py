@@ -22,26 +22,26 @@ _FARTHEST = 1e70
 
 
 @dataclass(frozen=True)
-class Moments:
+class ColumnMoments:
     n: float = 0.0
     mean: float = 0.0
     variance: float = 0.0
 
     @staticmethod
-    def of(values: np.ndarray, counts: np.ndarray | None = None) -> Moments:
+    def of(values: np.ndarray, counts: np.ndarray | None = None) -> ColumnMoments:
         if not len(values):
-            return Moments()
+            return ColumnMoments()
         mean = float(np.average(values, weights=counts))
         n = len(values) if counts is None else float(counts.sum())
         gaps = values - mean
-        return Moments(n, mean, float(gaps @ (gaps if counts is None else gaps * counts)) / n)
+        return ColumnMoments(n, mean, float(gaps @ (gaps if counts is None else gaps * counts)) / n)
 
-    def merge(self, other: Moments) -> Moments:
+    def merge(self, other: ColumnMoments) -> ColumnMoments:
         if not (n := self.n + other.n):
             return self
         share, gap = other.n / n, other.mean - self.mean
         variance = (1 - share) * (self.variance + share * gap * gap) + share * other.variance
-        return Moments(n, self.mean + share * gap, variance)
+        return ColumnMoments(n, self.mean + share * gap, variance)
 
     @property
     def sd(self) -> float:
@@ -51,7 +51,7 @@ class Moments:
     def rms(self) -> float:
         return math.hypot(self.mean, self.sd)
 
-    def worth(self, rows_for_one: float) -> Moments:
+    def worth(self, rows_for_one: float) -> ColumnMoments:
         """With fewer rows, where so many of them tell as much as one independent row."""
         return replace(self, n=max(self.n / rows_for_one, min(self.n, 1.0)))
 
@@ -62,7 +62,7 @@ class Distribution:
 
     centre: float
     scale: float
-    moments: Mapping[str, Moments]
+    moments: Mapping[str, ColumnMoments]
     #: How many rows tell as much as one independent row, in a series or in clusters.
     design_effect: float = 1.0
 
@@ -78,7 +78,8 @@ class Distribution:
             values, counts = values[known], None if counts is None else counts[known]
         values = self.standardised(values)
         moments = {
-            name: Moments.of(MEASURES[name](values), counts) for name in measures or self.moments
+            name: ColumnMoments.of(MEASURES[name](values), counts)
+            for name in measures or self.moments
         }
         return replace(self, moments=moments)
 
@@ -106,7 +107,7 @@ class Distribution:
         return chance_of_gap(self.moments[measure], later)
 
 
-def chance_of_gap(old: Moments, new: Moments) -> float:
+def chance_of_gap(old: ColumnMoments, new: ColumnMoments) -> float:
     """A two-sided t test. Each side has the larger of its own variance and the pooled one.
 
     Pooling protects against a small sample that missed a long tail, and a sample's own variance

@@ -18,7 +18,7 @@ from recta.design.levels import MISSING_LEVEL
 from recta.design.terms import find_column
 from recta.errors import RectaError
 from recta.fitting.scoring.baseline import Baseline, plain_terms
-from recta.fitting.scoring.moments import Distribution, Moments
+from recta.fitting.scoring.moments import ColumnMoments, Distribution
 from recta.model.prediction import Predictor
 from recta.model.target_scale import FITTED
 from recta.passes.dataset import on_progress
@@ -40,7 +40,7 @@ class Totals:
     #: Σ count² and Σ count, over the scored rows.
     repeats: np.ndarray
     #: "actual", "error" and "absolute" in own units over the Scorer's `unit`, and "outside".
-    figures: Mapping[str, Moments]
+    figures: Mapping[str, ColumnMoments]
     errors: Distribution | None
     columns: Mapping[str, Distribution]
     missing: Counter[str]
@@ -127,10 +127,10 @@ class Scorer:
         outside = ((actual < lower) | (actual > upper))[scored]
         bounded = ~(np.isnan(lower) & np.isnan(upper))[scored]
         figures = {
-            "actual": Moments.of(np.clip(actual[scored] / self.unit, -1e140, 1e140), weights),
-            "error": Moments.of(error, weights),
-            "absolute": Moments.of(np.abs(error), weights),
-            "outside": Moments.of(outside[bounded] * 1.0, _among(weights, bounded)),
+            "actual": ColumnMoments.of(np.clip(actual[scored] / self.unit, -1e140, 1e140), weights),
+            "error": ColumnMoments.of(error, weights),
+            "absolute": ColumnMoments.of(np.abs(error), weights),
+            "outside": ColumnMoments.of(outside[bounded] * 1.0, _among(weights, bounded)),
         }
         errors = self.baseline.errors and _measured(
             self.baseline.errors, self._errors(encoder, predicted)[scored], weights, random

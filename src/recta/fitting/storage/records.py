@@ -8,7 +8,7 @@ from recta.data.read_options import ReadOptions
 from recta.data.source import ColumnFormat
 from recta.design.screening import LeftOut
 from recta.fitting.scoring.baseline import Baseline
-from recta.fitting.scoring.moments import Distribution, Moments
+from recta.fitting.scoring.moments import ColumnMoments, Distribution
 from recta.fitting.storage.fields import Each, Fields, Named, array, maybe, number, triangle
 from recta.inference.importance import Importance
 from recta.model.calibration import Bounds, Calibration, Driver, Smearing
@@ -106,7 +106,7 @@ _DISTRIBUTION = Fields(
     Distribution,
     centre=float,
     scale=float,
-    moments=Named(Fields(Moments, n=float, mean=float, variance=float)),
+    moments=Named(Fields(ColumnMoments, n=float, mean=float, variance=float)),
     design_effect=float,
 )
 #: The results that took the rows to find.
