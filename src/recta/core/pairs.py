@@ -77,6 +77,14 @@ class Pair:
             terms = Pair.join([added, terms[-1:]]) if count % 2 else added
         return terms[0]
 
+    def sums_before(self) -> Pair:
+        """Along a short first axis, the sum of the terms before each one."""
+        sums = Pair(np.zeros(self.shape))
+        np.cumsum(self.high[:-1], axis=0, out=sums.high[1:])
+        lost = two_sum(sums.high[:-1], self.high[:-1]).low  # by each of those additions
+        np.cumsum(lost + self.low[:-1], axis=0, out=sums.low[1:])
+        return two_sum(sums.high, sums.low)
+
     def __len__(self) -> int:
         return len(self.high)
 
@@ -172,14 +180,14 @@ def slices(values: Pair | np.ndarray, bits: int, count: int, axis: int) -> list[
 
 
 class Sliced:
-    """The left factor of matrix products in pairs, which BLAS takes slice by slice.
+    """The left factor of matrix products in pairs, or a stack, which BLAS takes slice by slice.
 
     A product's error is below 2⁻¹¹⁰ of its row's largest value times its column's.
     """
 
     def __init__(self, left: Pair | np.ndarray) -> None:
         self.left = left
-        self.bits = (52 - left.shape[1].bit_length()) // 2
+        self.bits = (52 - left.shape[-1].bit_length()) // 2
 
     def __matmul__(self, right: Pair | np.ndarray) -> Pair:
         return _sum_of(*self._levels(right))
@@ -191,22 +199,23 @@ class Sliced:
 
     def _levels(self, right: Pair | np.ndarray) -> Sequence[np.ndarray]:
         """Three exact terms of the product, each smaller than the last, and the rest."""
-        b0, b1, b2, b3 = slices(right, self.bits, 3, axis=0)
+        b0, b1, b2, b3 = slices(right, self.bits, 3, axis=max(len(right.shape) - 2, 0))
         from_b2 = b2 + b3
         from_b1 = b1 + from_b2
         whole = b0 + from_b1
 
         def of(rows: Pair | np.ndarray) -> tuple[np.ndarray, ...]:
-            a0, a1, a2, a3 = slices(rows, self.bits, 3, axis=1)
+            a0, a1, a2, a3 = slices(rows, self.bits, 3, axis=-1)
             rest = a0 @ b3 + a1 @ from_b2 + a2 @ from_b1 + a3 @ whole
             return a0 @ b0, a0 @ b1 + a1 @ b0, a0 @ b2 + a1 @ b1 + a2 @ b0, rest
 
         # Against few columns the slicing is the cost, so it is done in runs that stay in cache.
-        step = max(CACHED_CELLS // (len(b0) + 1), 4 * b0.shape[-1], 1)
-        if len(self.left) <= step:
+        (*stack, rows, inner), columns = self.left.shape, b0.shape[-1]
+        step = max(CACHED_CELLS // (inner + 1), 4 * columns, 1)
+        if rows <= step:
             return of(self.left)
-        runs = (of(self.left[at : at + step]) for at in range(0, len(self.left), step))
-        return [np.concatenate(level) for level in zip(*runs, strict=True)]
+        runs = (of(self.left[..., at : at + step, :]) for at in range(0, rows, step))
+        return [np.concatenate(level, len(stack)) for level in zip(*runs, strict=True)]
 
     def gram(self) -> Pair:
         """The factor times its own transpose."""

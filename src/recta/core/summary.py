@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -61,8 +60,18 @@ class Summary:
         """The summaries of a stack, merged."""
         return replace(self, count=self.count.sum(axis=0), products=self.products.sum())
 
-    def without_each(self) -> Iterator[Summary]:
-        return without_each(self)
+    def without_each(self, outside: Summary | None = None) -> Iterator[Summary]:
+        """For each summary of a stack of two or more, the others merged.
+
+        Taking one from the total instead would lose the others to a huge value in that one.
+        """
+        if len(self) == 1 and outside is not None:
+            yield outside
+            return
+        halves = self[: len(self) // 2], self[len(self) // 2 :]
+        for half, other in (halves, halves[::-1]):
+            rest = other.total()
+            yield from half.without_each(rest if outside is None else outside.merge(rest))
 
     def select(self, columns: Sequence[int] | np.ndarray) -> Summary:
         """The summary of some columns, in the order given."""
@@ -118,7 +127,7 @@ class Summary:
         return products
 
     def mean(self) -> np.ndarray:
-        offset = (self.products[0, 1:] / self.products[0, 0]).ldexp(self.exponent)
+        offset = (self.products[..., 0, 1:] / self.products[..., 0, :1]).ldexp(self.exponent)
         return (offset + self.shift).high
 
     def centred(self) -> np.ndarray:
@@ -130,11 +139,12 @@ class Summary:
 
     def spread(self, centred: bool = True) -> np.ndarray:
         """The square root of each column's weighted sum of squares about its mean, or about 0."""
-        sums, squares = self.products[0, 1:], self.products.map(np.diagonal)[1:]
-        scatter = (squares - sums * (sums / self.products[0, 0])).high
+        sums, weight = self.products[..., 0, 1:], self.products[..., 0, :1]
+        squares = self.products.map(lambda half: half.diagonal(0, -2, -1))[..., 1:]
+        scatter = (squares - sums * (sums / weight)).high
         spread = np.sqrt(np.where(scatter > 2.0**-100 * squares.high, scatter, 0.0))
         spread = np.ldexp(spread, self.exponent)
-        return spread if centred else np.hypot(spread, np.sqrt(self.weight) * self.mean())
+        return spread if centred else np.hypot(spread, np.sqrt(weight.high) * self.mean())
 
     def correlation(self) -> np.ndarray:
         """Pearson's correlations; NaN for a column that does not vary."""
@@ -142,20 +152,6 @@ class Summary:
         size = np.sqrt(np.diag(scatter))
         with np.errstate(invalid="ignore"):
             return np.clip(scatter / size / size[:, None], -1.0, 1.0)
-
-
-def without_each(stack: Any, outside: Any = None) -> Iterator[Any]:
-    """For each summary of a stack of two or more, the others merged.
-
-    Taking one from the total instead would lose the others to a huge value in that one.
-    """
-    if len(stack) == 1:
-        yield outside
-        return
-    halves = stack[: len(stack) // 2], stack[len(stack) // 2 :]
-    for half, other in (halves, halves[::-1]):
-        rest = other.total()
-        yield from without_each(half, rest if outside is None else outside.merge(rest))
 
 
 def exponent_for(minimum: np.ndarray, maximum: np.ndarray) -> np.ndarray:

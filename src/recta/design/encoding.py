@@ -39,6 +39,17 @@ class Encoded:
     #: The rows on which a function, such as the log of zero, has no value. They hold 0 above.
     undefined: dict[Transform, np.ndarray]
 
+    def take(self, rows: np.ndarray) -> Encoded:
+        """Some rows, of those on which all is defined. The levels stay, though some may be gone."""
+        cells = {
+            at: Cells(one.codes[rows], one.levels, None if one.values is None else one.values[rows])
+            for at, one in self.cells.items()
+        }
+        dense = {at: values[rows] for at, values in self.dense.items()}
+        return Encoded(
+            len(rows), dense, cells, None if self.target is None else self.target[rows], {}
+        )
+
 
 class Encoder:
     """Works each transform out once. `multiplied` are the expressions that enter a product."""

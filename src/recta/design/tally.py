@@ -6,14 +6,13 @@ appear at any time; which one is the reference is settled last, by the Layout.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recta.core.pairs import Pair, two_sum
+from recta.core.pairs import Pair, Sliced, two_product, two_sum
 from recta.core.summarise import summarise
-from recta.core.summary import MAX_COLUMNS, Summary, exponent_for, without_each
+from recta.core.summary import MAX_COLUMNS, Summary, exponent_for
 from recta.design.cell_sums import PAIR_BASE, CellSums
 from recta.design.encoding import Encoded
 from recta.design.terms import too_wide
@@ -88,9 +87,6 @@ class Tally:
             among=self.among.sum()[None],
         )
 
-    def without_each(self) -> Iterator[Tally]:
-        return without_each(self)
-
     def placed(self, places: np.ndarray, stack: int) -> Tally:
         """These summaries at some places of a longer stack, which is otherwise empty."""
         _check_size(stack, self.dense.width, len(self.keys), len(self.pairs))
@@ -158,6 +154,33 @@ class Tally:
         for sums in (cross, products, products.map(lambda half: half.swapaxes(1, 2))):
             sums[..., column + 1] += sums[..., other + 1] * scaled
         return replace(self, dense=replace(dense, products=products), cross=cross)
+
+    def residual_norms(
+        self, origin: np.ndarray, at_origin: np.ndarray, slopes: np.ndarray
+    ) -> np.ndarray:
+        """√Σ w (y − ŷ)² for each summary of the stack, under a line of its own.
+
+        `slopes` are those of the dense columns, which are taken about `origin`, and then the keys'.
+        """
+        dense, split, exponent = self.dense, self.dense.width - 1, self.dense.exponent
+        exponents = np.append(exponent[:-1], exponent_for(*self.ranges.T))
+        slopes = np.ldexp(slopes, exponents - exponent[-1])
+        offset = two_sum(dense.shift[-1], -at_origin).ldexp(-exponent[-1])
+        if (origin != dense.shift[:-1]).any():
+            step = two_sum(dense.shift[:-1], -origin).ldexp(-exponent[:-1])
+            offset = offset - (step * slopes[:, :split]).T.sum()
+        # The residual is a combination of the columns, so its square is a quadratic form.
+        ones, of_keys = np.ones((len(self), 1)), -slopes[:, split:]
+        weights = Pair(np.hstack([ones, -slopes[:, :split], ones, 2 * of_keys]))
+        weights[:, 0] = offset
+        scale = np.ldexp(1.0, np.frexp(np.einsum("gii->gi", dense.products.high))[1] // 2)
+        sums = Pair.join([dense.products, self.cross], axis=1).scaled(1 / scale[:, None])
+        terms = weights * (Sliced(sums) @ weights[:, : split + 2].scaled(scale)[..., None])[..., 0]
+        if self.keys:
+            first, second = np.divmod(self.pairs, PAIR_BASE)
+            both = two_product(of_keys[:, first], of_keys[:, second] * (1 + (first != second)))
+            terms = Pair.join([terms, both * self.among], axis=1)
+        return np.ldexp(np.sqrt(np.maximum(terms.T.sum().high, 0.0)), exponent[-1])
 
     def summary(self, places: np.ndarray, width: int) -> Summary:
         """A stack of plain summaries of `width` columns.

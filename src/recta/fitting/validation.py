@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
 from operator import add
 
 import numpy as np
@@ -15,12 +14,13 @@ from recta.core.summarise import summarise
 from recta.core.summary import Summary
 from recta.design.layout import Layout
 from recta.design.matrix import shifted
+from recta.design.other_folds import other_folds
 from recta.design.tally import Tally
 from recta.errors import RectaError
-from recta.estimators.training import Training, observations
+from recta.estimators.training import Training
 from recta.fitting.imputation import for_design_fill, refilled, steps_to_mean
-from recta.model.evidence import held_out_residuals
-from recta.model.line import Line
+from recta.model.evidence import FoldLines, held_out_residuals
+from recta.model.line import Line, residual_norms
 from recta.model.model import Model
 from recta.model.profile import cell_sizes
 from recta.model.results import CrossScores, PinballScores, TestScores, defined, explained, squared
@@ -28,13 +28,15 @@ from recta.passes.dataset import Dataset
 from recta.passes.held_rows import HeldRows
 from recta.passes.rows import Rows
 from recta.passes.splits import Folds, TimeFolds
+from recta.solvers.fold_lines import MOST_COLUMNS, well_conditioned_lines
 from recta.solvers.ols import norms
+from recta.solvers.solution import Solution
 
 
 @dataclass(frozen=True)
 class CrossValidation:
     scores: CrossScores
-    lines: Mapping[int, Line]  #: for each fold that was scored, the line fitted without it
+    lines: FoldLines  #: of the folds that were scored
 
     @property
     def is_forward(self) -> bool:
@@ -54,66 +56,121 @@ def cross_validate(
     if folds is None or model.options.folds == 0 or len(numbers) < 2 + estimator.is_tuned:
         return None
     tallies = tallies if len(numbers) == len(tallies) else tallies[numbers]
-    needed = 1 if estimator.is_penalised or estimator.chooses_terms else model.solution.df
-    target = tallies.dense.select([tallies.dense.width - 1])
-    lines, scored, residual, baseline = {}, [], [], []
-    for at, among, others in _splits(tallies, is_forward):
-        if (
-            observations(others, layout.design.are_counts) < needed
-            or len(among) < 1 + estimator.is_tuned
-        ):
-            if is_forward:
-                continue  # a later fold has more rows before it
-            return None
-        try:
-            line = _fitted_without(
-                model,
-                layout,
-                others,
-                partial(tallies.__getitem__, among),
-                held and held.among(numbers[among]),
-            )
-        except RectaError:
-            return None  # the method has no answer without some fold
-        lines[int(numbers[at])] = line
-        scored.append(at)
-        residual.append(_beyond_rounding(model, line.residual_norm(tallies[at : at + 1])))
-        baseline.append(_distance(target[at], float(others.dense[0].mean()[-1])))
-    if not scored:
+    if (scored := scored_folds(model, layout, tallies, numbers, is_forward, held)) is None:
         return None
-    target = target[np.array(scored)]
-    spread = [float(target[at].spread()[0]) for at in range(len(scored))]
-    weights = target.products.high[:, 0, 0]
-    overall, naive = (norms(np.array([residual, baseline])) / math.sqrt(weights.sum())).tolist()
-    fold_rmse = (np.array(residual) / np.sqrt(weights)).tolist()
-    scores = CrossScores(
-        folds=len(scored),
+    lines, residual, means = scored
+    first = len(tallies) - len(lines)
+    target = tallies.dense[first:].select([tallies.dense.width - 1])
+    weights, centres, spread = target.products.high[:, 0, 0], target.mean(), target.spread()[:, 0]
+    baseline = np.hypot(spread, np.sqrt(weights) * (centres[:, 0] - means))
+    total = model.profile.spread[-1]
+    scores = cross_scores(model, folds, weights, residual, baseline, spread, total)
+    return CrossValidation(scores, dict(zip(numbers[first:].tolist(), lines, strict=True)))
+
+
+def cross_scores(
+    model: Model,
+    folds: Folds,
+    weights: np.ndarray,
+    residual: np.ndarray,
+    baseline: np.ndarray,
+    spread: np.ndarray,
+    total: float,
+) -> CrossScores:
+    """From each fold's weight and three norms, and the norm of the whole target about its mean.
+
+    They are those of its residuals, of its target about the others' mean, and about its own.
+    """
+    is_forward, root_weight = isinstance(folds, TimeFolds), math.sqrt(weights.sum())
+    residual = _beyond_rounding(model, residual)
+    overall, naive = (norms(np.array([residual, baseline])) / root_weight).tolist()
+    fold_rmse = residual / np.sqrt(weights)
+    with np.errstate(all="ignore"):
+        fold_r2 = 1 - np.square(residual / (baseline if is_forward else spread))
+        fold_mse = np.where((fold_rmse > 0) & (fold_rmse < 1e-154), np.nan, np.square(fold_rmse))
+        figures = np.array([fold_mse, fold_rmse, fold_r2])
+        sds = norms(figures - figures.mean(axis=1, keepdims=True)) / np.sqrt(len(weights) - 1)
+    mse_sd, rmse_sd, r2_sd = map(defined, sds.tolist())
+    return CrossScores(
+        folds=len(weights),
         mse=squared(overall),
         rmse=overall,
         # The mean of later rows is not known beforehand, so a series is set against the past's.
-        r2=explained(
-            overall, naive if is_forward else target.total().spread()[0] / math.sqrt(weights.sum())
-        ),
-        mse_sd=_spread(list(map(squared, fold_rmse))),
-        rmse_sd=_spread(fold_rmse),
-        r2_sd=_spread(list(map(explained, residual, baseline if is_forward else spread))),
+        r2=explained(overall, naive if is_forward else float(total) / root_weight),
+        mse_sd=mse_sd,
+        rmse_sd=rmse_sd,
+        r2_sd=r2_sd,
         baseline_mse=squared(naive),
         baseline_rmse=naive,
-        nested=estimator.is_tuned or estimator.chooses_terms,
-        fold_rmse=fold_rmse,
+        nested=model.estimator.is_tuned or model.estimator.chooses_terms,
+        fold_rmse=fold_rmse.tolist(),
         scheme=folds.scheme,
         by=getattr(folds, "column", None),
     )
-    return CrossValidation(scores, lines)
 
 
-def _splits(tallies: Tally, is_forward: bool) -> Iterator[tuple[int, np.ndarray, Tally]]:
-    """Each fold to score, the folds that train for it, and their merged tally."""
-    every = np.arange(len(tallies))
-    if is_forward:
-        earlier = accumulate((tallies[at : at + 1] for at in every[:-1]), Tally.merge)
-        return ((at, every[:at], others) for at, others in enumerate(earlier, 1))
-    return ((at, np.delete(every, at), others) for at, others in enumerate(tallies.without_each()))
+def scored_folds(
+    model: Model,
+    layout: Layout,
+    tallies: Tally,
+    numbers: np.ndarray,
+    is_forward: bool = False,
+    held: HeldRows | None = None,
+) -> tuple[list[Line], np.ndarray, np.ndarray] | None:
+    """For each fold: the line without it, the norm of its residuals, and the others' mean target.
+
+    The first folds of a series are passed over, as long as too few rows come before them.
+    """
+    estimator, every = model.estimator, np.arange(len(tallies))
+    needed = 1 if estimator.is_penalised or estimator.chooses_terms else model.solution.df
+    lines: list[Line] = []
+    residual, means = [], []
+    for run, stack in other_folds(tallies, is_forward):
+        rows = stack.dense.products.high[:, 0, 0] if layout.design.are_counts else stack.dense.count
+        lacking = rows.round() < max(needed, 1)
+        if is_forward:
+            lacking |= every[run] < 1 + estimator.is_tuned
+        if lacking.any():
+            if not is_forward:
+                return None
+            if lacking.all():
+                continue
+            run, stack = slice(run.start + lacking.sum(), run.stop), stack[lacking.sum() :]
+        for at, solution in enumerate(_solved_together(model, layout, stack)):
+            if solution:
+                lines.append(Line(layout, solution, cell_sizes(stack, at)))
+                continue
+            among = partial(_training_folds, len(tallies), run.start + at, is_forward)
+            try:
+                line = _fitted_without(
+                    model,
+                    layout,
+                    stack[at : at + 1],
+                    lambda among=among: tallies[among()],  # type: ignore[misc]
+                    held and held.among(numbers[among()]),
+                )
+            except RectaError:
+                return None  # the method has no answer without some fold
+            lines.append(line)
+        residual.append(residual_norms(lines[-len(stack) :], tallies[run]))
+        means.append(stack.dense.mean()[:, -1])
+    return (lines, np.concatenate(residual), np.concatenate(means)) if lines else None
+
+
+def _training_folds(count: int, held_out: int, is_forward: bool) -> np.ndarray:
+    return np.arange(held_out) if is_forward else np.delete(np.arange(count), held_out)
+
+
+def _solved_together(model: Model, layout: Layout, stack: Tally) -> Sequence[Solution | None]:
+    """The lines that need no fit of their own. Each of the others is None."""
+    if not model.estimator.is_plain or layout.width > MOST_COLUMNS:
+        return [None] * len(stack)
+    # Least squares predicts the same whatever fills the gaps, as long as training has some gaps.
+    design, estimable = layout.design, ~np.isnan(model.estimates)
+    may_vanish = not any(design.terms[i].marks_gaps for i in layout.terms)
+    if not may_vanish and not estimable.all():
+        return [None] * len(stack)
+    return well_conditioned_lines(layout.summary(stack), design.intercept, estimable, may_vanish)
 
 
 def _fitted_without(
@@ -138,7 +195,7 @@ def score_test_rows(model: Model, table: Dataset) -> TestScores | None:
     if errors is None:
         return None
     root_weight = math.sqrt(errors.weight)
-    residual = _beyond_rounding(model, float(errors.spread(centred=False)[0]))
+    residual = float(_beyond_rounding(model, errors.spread(centred=False))[0])
     return TestScores(
         n=round(errors.weight) if model.options.counts else int(errors.count),
         mse=squared(residual / root_weight),
@@ -162,7 +219,7 @@ def score_quantile(
 
 
 def _pinball_sums(
-    model: Model, lines: Mapping[int, Line], quantile: float, constant: float, rows: Rows
+    model: Model, lines: FoldLines, quantile: float, constant: float, rows: Rows
 ) -> np.ndarray:
     assert rows.encoded.target is not None
     misses = np.array(
@@ -173,10 +230,11 @@ def _pinball_sums(
     return np.nan_to_num(figures) @ (~np.isnan(misses[0]) * rows.repeats * rows.precisions)
 
 
-def _beyond_rounding(model: Model, length: float) -> float:
+def _beyond_rounding(model: Model, norm: np.ndarray) -> np.ndarray:
     """A line through every training row misses others by rounding alone, unless by much more."""
-    is_rounding = not model.profile.residual_norm and length < 1e-12 * model.profile.spread[-1]
-    return 0.0 if is_rounding else length
+    if model.profile.residual_norm:
+        return norm
+    return np.where(norm < 1e-12 * model.profile.spread[-1], 0.0, norm)
 
 
 def _errors(line: Line, rows: Rows) -> Summary:
@@ -187,10 +245,3 @@ def _errors(line: Line, rows: Rows) -> Summary:
 def _distance(column: Summary, value: float) -> float:
     """√Σ w (y − value)² from the summary of y."""
     return math.hypot(column.spread()[0], math.sqrt(column.weight) * (column.mean()[0] - value))
-
-
-def _spread(values: Sequence[float | None]) -> float | None:
-    if None in values or len(values) < 2:
-        return None
-    array = np.array(values)
-    return defined(norms((array - array.mean())[None])[0] / math.sqrt(len(array) - 1))

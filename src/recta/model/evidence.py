@@ -19,6 +19,9 @@ FALSE_ALARM = 0.005
 #: A row beyond this distorts the whole fit, and so mimics other faults.
 WILD_COOKS_DISTANCE = 4
 
+#: For each fold, the line fitted without it. Where each is one row, just the residual of that row.
+FoldLines = Mapping[int, Line] | np.ndarray
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -26,8 +29,8 @@ class Evidence:
 
     model: Model
     sample: Sample
-    #: For each fold, the line fitted without it. They are fitted only when they are asked for.
-    fold_lines: Callable[[], Mapping[int, Line]]
+    #: They are fitted only when they are asked for.
+    fold_lines: Callable[[], FoldLines]
 
     @property
     def rows(self) -> Rows:
@@ -75,15 +78,21 @@ def in_proportion(places: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return places[np.searchsorted(ends, (np.arange(total) + 0.5) * (ends[-1] / total))]
 
 
-def held_out_residuals(model: Model, rows: Rows, lines: Mapping[int, Line]) -> np.ndarray:
+def held_out_residuals(model: Model, rows: Rows, lines: FoldLines) -> np.ndarray:
     """Each row's residual from a line that never saw it; NaN if there is no such line."""
     residuals = np.full(len(rows), np.nan)
     tested = np.zeros(len(rows), bool) if rows.test is None else rows.test
-    scored = [
-        (model.line, tested),
-        *((line, ~tested & (rows.fold == f)) for f, line in lines.items()),
-    ]
-    for line, among in scored:
-        if among.any():
-            residuals[among] = line.residuals(rows.take(np.flatnonzero(among)).encoded)
+    if tested.any():
+        residuals[tested] = model.line.residuals(rows.encoded.take(np.flatnonzero(tested)))
+    if rows.fold is None:
+        return residuals
+    places = np.flatnonzero(~tested)
+    if isinstance(lines, np.ndarray):
+        residuals[places] = lines[rows.fold[places]]
+        return residuals
+    places = places[np.argsort(rows.fold[places], kind="stable")]
+    ends = np.cumsum(np.bincount(rows.fold[places]))
+    for fold, among in enumerate(np.split(places, ends[:-1])):
+        if len(among) and fold in lines:
+            residuals[among] = lines[fold].residuals(rows.encoded.take(among))
     return residuals

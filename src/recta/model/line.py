@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -20,11 +20,15 @@ class Line:
     def __init__(
         self, layout: Layout, solution: Solution, cells: Mapping[Key, tuple[float, float]]
     ) -> None:
-        self.layout, self.solution = layout, solution
-        self._seen: dict[int, dict[tuple[str, ...], float]] = {}
-        for (part, levels), (_, weight) in cells.items():
-            if weight > 0 and layout.design.parts[part].term in layout.spans:
-                self._seen.setdefault(part, {})[levels] = weight
+        self.layout, self.solution, self._cells = layout, solution, cells
+
+    @cached_property
+    def _seen(self) -> dict[int, dict[tuple[str, ...], float]]:
+        seen: dict[int, dict[tuple[str, ...], float]] = {}
+        for (part, levels), (_, weight) in self._cells.items():
+            if weight > 0 and self.layout.design.parts[part].term in self.layout.spans:
+                seen.setdefault(part, {})[levels] = weight
+        return seen
 
     def residuals(self, rows: Encoded) -> np.ndarray:
         residuals = self.layout.residuals(rows, self.solution)
@@ -35,24 +39,11 @@ class Line:
                 residuals -= effects[cells.codes] * values
         return residuals
 
-    def residual_norm(self, held_out: Tally) -> float:
-        """√Σ w (y − ŷ)² over the rows of a tally, which is a stack of one."""
-        layout, solution = self.layout, self.solution
-        keys = [*((part, ()) for part in layout.design.dense_parts), *held_out.keys]
-        dense, width = len(layout.design.dense_parts), len(keys)
-        places = np.array([layout.place.get(key, -1) for key in keys], int)
-        slopes, origin = (np.append(of, 0.0)[places] for of in (solution.slopes, solution.origin))
-        slopes[dense:] += self._unseen_effects(held_out.keys)
-        # Sparse columns are scored about zero, as those without a key here must be.
-        sparse = np.ones(layout.width + 1, bool)
-        sparse[places[:dense]] = False
-        at_origin = solution.at_origin - (solution.origin * solution.slopes)[sparse[:-1]].sum()
-        origin[dense:] = 0.0
-        summary = held_out.summary(np.insert(np.arange(width), dense, width), width + 1)
-        return Solution.through(origin, at_origin, slopes, 0).residual_norm(summary[0])
-
     def _unseen_effects(self, keys: Sequence[Key]) -> np.ndarray:
         """Every term averages with the same shares, so the reference level makes no difference."""
+        effects = np.zeros(len(keys))
+        if all(self._cells.get(key, (0, 0))[1] for key in keys):
+            return effects
 
         @cache
         def shares(part: int) -> list[dict[str, float]]:
@@ -77,10 +68,31 @@ class Line:
                 for level, share in shares(part)[at].items()
             )
 
-        effects = np.zeros(len(keys))
         for at, (part, levels) in enumerate(keys):
             if part in self._seen and levels not in self._seen[part]:
                 pairs = zip(levels, shares(part), strict=True)
                 known = tuple(level if level in trained else None for level, trained in pairs)
                 effects[at] = average(part, known) if None in known else 0.0
         return effects
+
+
+def residual_norms(lines: Sequence[Line], held_out: Tally) -> np.ndarray:
+    """√Σ w (y − ŷ)² for each line, over the rows of its own summary in a stack."""
+    dense = [(part, ()) for part in lines[0].layout.design.dense_parts]
+
+    @cache
+    def places(layout: Layout) -> np.ndarray:
+        return np.array([layout.place.get(key, -1) for key in (*dense, *held_out.keys)], int)
+
+    # A row of each for each line, with zeros for the columns that it lacks.
+    slopes, origins = np.zeros((2, len(lines), len(dense) + len(held_out.keys)))
+    heights = np.array([line.solution.at_origin for line in lines])
+    for at, line in enumerate(lines):
+        solution, found = line.solution, places(line.layout)
+        has = np.flatnonzero(found >= 0)
+        slopes[at, has], origins[at, has] = solution.slopes[found[has]], solution.origin[found[has]]
+        if held_out.keys:
+            # Sparse columns are summed about zero.
+            heights[at] -= origins[at, len(dense) :] @ slopes[at, len(dense) :]
+            slopes[at, len(dense) :] += line._unseen_effects(held_out.keys)
+    return held_out.residual_norms(origins[:, : len(dense)], heights, slopes)

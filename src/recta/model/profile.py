@@ -62,5 +62,5 @@ class Profile:
         return abs(self.log_weight / self.rows - math.log(self.weight / self.rows)) < 1e-11
 
 
-def cell_sizes(tally: Tally) -> dict[Key, tuple[float, float]]:
-    return dict(zip(tally.keys, map(tuple, tally.sizes[0].tolist()), strict=True))
+def cell_sizes(tally: Tally, at: int = 0) -> dict[Key, tuple[float, float]]:
+    return dict(zip(tally.keys, map(tuple, tally.sizes[at].tolist()), strict=True))
