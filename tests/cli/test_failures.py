@@ -8,7 +8,7 @@ import pytest
 from base import flats
 
 from recta.fitting import fit
-from recta.passes import dask_cluster, dataset
+from recta.passes import dask_cluster
 
 
 @pytest.fixture
@@ -46,7 +46,6 @@ def test_a_file_that_changes_between_passes(refit, tmp_path, monkeypatch):
             file.write(flats(1).write_csv(include_header=False))
         return step(*arguments)
 
-    monkeypatch.setattr(dataset, "KEPT_CELLS", 0)
     monkeypatch.setattr(fit, "with_categories_first", solve_while_it_grows)
     assert "t.csv changed while it was being read" in refit("t.csv", "--se", "hc3")
 

@@ -32,17 +32,26 @@ def read_ahead(items: Generator[Item, None, None], depth: int = 2) -> Generator[
 
 def map_ahead(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int
-) -> Generator[tuple[Item, Result], None, None]:
-    """Each item with its result, in order, with `workers` results being made at a time."""
-    pool = ThreadPoolExecutor(workers, "recta-parse")
-    pending: deque[tuple[Item, Future[Result]]] = deque()
+) -> Generator[Result, None, None]:
+    """The results in order, with `workers` being made at a time. So are any errors raised."""
+    if workers == 1:
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(workers, "recta-work")
+    pending: deque[Future[Result]] = deque()
+    remaining = iter(items)
     try:
-        for item in items:
-            pending.append((item, pool.submit(function, item)))
+        while True:
+            try:
+                item = next(remaining)
+            except StopIteration:
+                break
+            except Exception:  # an earlier item's fault comes first
+                yield from map(Future.result, pending)
+                raise
+            pending.append(pool.submit(copy_context().run, function, item))
             if len(pending) > workers:
-                oldest, result = pending.popleft()
-                yield oldest, result.result()
-        for oldest, result in pending:
-            yield oldest, result.result()
+                yield pending.popleft().result()
+        yield from map(Future.result, pending)
     finally:
         pool.shutdown(cancel_futures=True)

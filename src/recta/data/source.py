@@ -127,6 +127,8 @@ class Source(ABC):
     description: Message | None = None
     #: What the last full pass set aside.
     log: ReadLog | None = None
+    #: Whether its owner holds it as columns or arrays, so that reading it again costs little.
+    is_in_memory = False
 
     @property
     @abstractmethod

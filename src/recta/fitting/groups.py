@@ -116,7 +116,9 @@ def _read(
 ) -> tuple[Settled, _Tallies | None, RowCounts]:
     settled = settle(job.source, formula, options, reserved=[by])
     # Each batch pays for every group that it meets, so the batches are made long.
-    dataset = Dataset(job.source, Reader(settled.design, (by,), batch_size=50), job.engine)
+    dataset = Dataset(
+        job.source, Reader(settled.design, (by,), batch_size=50), job.engine, job.threads
+    )
     dataset = dataset.reading(design=learnt(dataset))
     settled = replace(settled, design=dataset.reader.design)
     return settled, *dataset.run(Pass.mapping(partial(_tallies, by, job.threads)))

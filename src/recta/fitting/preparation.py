@@ -143,7 +143,10 @@ def prepare(
     labels = (*options.cluster, options.split_by, options.time, *required)
     if options.missing == "fill":
         design = replace(design, fill={})
-    dataset = Dataset(job.source, Reader(design, tuple(filter(None, labels))), job.engine)
+    reader = Reader(design, tuple(filter(None, labels)))
+    dataset = Dataset(job.source, reader, job.engine, job.threads)
+    if _needs_residuals(design, options):
+        dataset.expect_passes()
     if options.split_by or options.test_size:
         dataset = dataset.reading(test=_test_split(dataset, options, scheme))
     if options.missing == "fill":
@@ -161,6 +164,12 @@ def prepare(
             scheme.cluster, cluster_sizes(dataset, scheme.cluster), count, options.seed
         )
     return dataset.reading(folds=folds)
+
+
+def _needs_residuals(design: Design, options: FitOptions) -> bool:
+    estimator = options.estimator
+    has_own_errors = estimator.needs_rows or estimator.errors_source
+    return bool(options.vcov or has_own_errors or not design.target.column)
 
 
 def _test_split(dataset: Dataset, options: FitOptions, scheme: Scheme) -> TestSplit:

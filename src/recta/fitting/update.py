@@ -85,7 +85,7 @@ def update_model(fitted: Fitted, job: Job) -> Fitted:
             raise unknown_column(name, source.formats)
         _check_kind(name, format.kind, source.formats[name].kind)
     labels = with_columns_found(options, source).cluster
-    dataset = Dataset(source, Reader(model.design, labels), job.engine)
+    dataset = Dataset(source, Reader(model.design, labels), job.engine, job.threads)
     added, counts = _gathered(dataset, job, options)
     notes: tuple[Message, ...] = ()
     if stretch := old_rows(dataset, counts.usable, old.fingerprints):

@@ -75,7 +75,7 @@ class Predictor:
     def frames(self, source: Source, with_input: bool = True) -> Iterator[pl.DataFrame]:
         """One row for each of the source's, in order."""
         source.keep_every_row()
-        found = self._columns_in(source)
+        found = self.columns_in(source)
         done, expected = 0, source.estimated_rows()
         step = rows_at_once(self.model.layout.width)
         for batch in source.batches(list(found.values()), original=with_input):
@@ -93,7 +93,7 @@ class Predictor:
                 pl.DataFrame(), pl.DataFrame(schema=schema if with_input else {}), self.on(needed)
             )
 
-    def _columns_in(self, source: Source) -> dict[str, str]:
+    def columns_in(self, source: Source) -> dict[str, str]:
         found = {}
         for name, format in input_formats(self.model).items():
             try:

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
-from recta.data.read_ahead import read_ahead
+from recta.core.threads import core_count
+from recta.data.read_ahead import map_ahead, read_ahead
 from recta.data.source import Source
+from recta.passes.row_store import Counted, RowStore
 from recta.passes.rows import Reader, RowCounts, Rows
 
 T = TypeVar("T")
 
-#: A table of up to this many cells is kept in memory after its first reading.
-KEPT_CELLS = 2_000_000
+#: A table of up to this many cells is not worth starting threads for.
+THREADED_CELLS = 1_000_000
+#: Each holds a batch and its result, and more would wait for Python's lock.
+_MOST_WORKERS = 4
 
 #: Told, as a pass goes on, how much is done and how much there is, if that is known.
 on_progress: ContextVar[Callable[[float, float | None], None]] = ContextVar(
@@ -24,10 +30,14 @@ on_progress: ContextVar[Callable[[float, float | None], None]] = ContextVar(
 
 @dataclass(frozen=True)
 class Pass(Generic[T]):
-    """`step` adds rows to the result so far, which starts as None; `merge` joins two results."""
+    """`step` adds a batch to the result so far, which starts as None; `merge` joins two results.
 
-    step: Callable[[T | None, Rows], T | None]
+    `step` gets the batches in order, as `ahead` gives them. That may run on several at once.
+    """
+
+    step: Callable[[T | None, Any], T | None]
     merge: Callable[[T, T], T]
+    ahead: Callable[[Rows], Any] | None = None
 
     @staticmethod
     def mapping(
@@ -37,14 +47,19 @@ class Pass(Generic[T]):
     ) -> Pass[T]:
         """Without `merge`, the results merge by their own method."""
         mapped = _Mapped(work, merge or _own_merge, of)
-        return Pass(mapped.step, mapped.merge)
+        return Pass(mapped.step, mapped.merge, mapped.ahead)
 
-    def over(self, batches: Iterable[tuple[Rows, RowCounts]]) -> tuple[T | None, RowCounts]:
+    def over(self, batches: Iterable[Counted], workers: int = 1) -> tuple[T | None, RowCounts]:
+        def ready(batch: Counted) -> tuple[Any, RowCounts]:
+            rows, counts = batch
+            return self.ahead(rows) if self.ahead and len(rows) else rows, counts
+
         result, total = None, RowCounts()
-        for rows, counts in batches:
-            total = total.merge(counts)
-            if len(rows):
-                result = self.step(result, rows)
+        with closing(map_ahead(ready, batches, workers if self.ahead else 1)) as prepared:
+            for batch, counts in prepared:
+                total = total.merge(counts)
+                if counts.usable:
+                    result = self.step(result, batch)
         return result, total
 
     def joined(self, first: T | None, second: T | None) -> T | None:
@@ -64,19 +79,37 @@ class Engine(Protocol):
 
 
 class Dataset:
-    def __init__(self, source: Source, reader: Reader, engine: Engine | None = None) -> None:
-        self.source, self.reader, self.engine = source, reader, engine
-        self._kept: list[tuple[Rows, RowCounts]] | None = None
+    """The source is parsed once where that pays: see `RowStore`, and `expect_passes`."""
+
+    def __init__(
+        self,
+        source: Source,
+        reader: Reader,
+        engine: Engine | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.source, self.reader, self.engine, self.threads = source, reader, engine, threads
+        self._store = RowStore(source.is_in_memory)
+        #: The batches of a short table, which keep their encoding from pass to pass.
+        self._encoded: list[Counted] | None = None
 
     def reading(self, **changes: Any) -> Dataset:
         """The same source with some fields of the Reader changed."""
-        return Dataset(self.source, replace(self.reader, **changes), self.engine)
+        other = Dataset(self.source, replace(self.reader, **changes), self.engine, self.threads)
+        if other.reader.selection == self.reader.selection:
+            other._store = self._store
+        return other
+
+    def expect_passes(self) -> None:
+        """More passes will follow the next, so even a long table's rows are worth keeping."""
+        self._store.will_reread = True
 
     def run(self, work: Pass[T]) -> tuple[T | None, RowCounts]:
         """The pass's result, which is None if no row is usable, and the rows that it met."""
         if self.engine:
             return self.engine.run(self.source, self.reader, work)
-        return work.over(self.batches())
+        workers = min(self.threads or core_count(), _MOST_WORKERS) if self._is_long else 1
+        return work.over(self.batches(), workers)
 
     def reduce(
         self,
@@ -84,26 +117,37 @@ class Dataset:
         merge: Callable[[T, T], T] | None = None,
         of: Callable[[Rows], Rows] = Rows.training,
     ) -> T | None:
-        """`work` on the training rows of each batch, or on those that `of` picks, merged."""
+        """`work` on the training rows of each batch, or on those that `of` picks, merged.
+
+        `work` may run in several threads. The results merge in the order of the rows.
+        """
+        if not self._store.readings:
+            self.expect_passes()  # the summary is still to come
         return self.run(Pass.mapping(work, merge, of))[0]
 
-    def batches(self) -> Iterator[tuple[Rows, RowCounts]]:
-        if self._kept is not None:
-            yield from self._kept
+    def batches(self) -> Iterator[Counted]:
+        if self._encoded is not None:
+            yield from self._encoded
             return
-        kept: list[tuple[Rows, RowCounts]] | None = []
         read, expected = 0, self.source.estimated_rows()
-        batches = self.reader.read(self.source, RowCounts())
-        if (expected or 0) * len(self.reader.columns) > KEPT_CELLS:
-            batches = read_ahead(batches, depth=1)  # looking for gaps is a pass over memory too
-        for rows, counts in batches:
+        usable = self._store.replayed(self.reader.design)
+        if usable is None:
+            unread = self.reader.usable(self.source)
+            # Looking for gaps is a pass over memory too.
+            usable = read_ahead(unread, depth=1) if self._is_long else unread
+            usable = self._store.recording(usable, expected or 0)
+        short: list[Counted] = []
+        for rows, counts in self.reader.split(usable):
             yield rows, counts
-            read += counts.read
-            on_progress.get()(read, expected)
-            if kept is not None:
-                kept.append((rows, counts))
-                kept = kept if read * len(self.reader.columns) <= KEPT_CELLS else None
-        self._kept = kept
+            on_progress.get()(read := read + counts.read, expected)
+            if read * len(self.reader.columns) <= THREADED_CELLS:
+                short.append((rows, counts))
+        if read * len(self.reader.columns) <= THREADED_CELLS:
+            self._encoded = short
+
+    @cached_property
+    def _is_long(self) -> bool:
+        return (self.source.estimated_rows() or 0) * len(self.reader.columns) > THREADED_CELLS
 
 
 @dataclass(frozen=True)
@@ -112,10 +156,13 @@ class _Mapped(Generic[T]):
     merge: Callable[[T, T], T]
     of: Callable[[Rows], Rows]
 
-    def step(self, so_far: T | None, rows: Rows) -> T | None:
-        if not len(rows := self.of(rows)):
+    def ahead(self, rows: Rows) -> list[T]:
+        return [self.work(rows)] if len(rows := self.of(rows)) else []
+
+    def step(self, so_far: T | None, found: list[T]) -> T | None:
+        if not found:
             return so_far
-        return self.work(rows) if so_far is None else self.merge(so_far, self.work(rows))
+        return found[0] if so_far is None else self.merge(so_far, found[0])
 
 
 def _own_merge(first: Any, second: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -123,29 +123,44 @@ class Reader:
             *self.labels,
         }
 
-    def read(
-        self, source: Source, before: RowCounts
-    ) -> Generator[tuple[Rows, RowCounts], None, None]:
+    @property
+    def selection(self) -> tuple[object, ...]:
+        """Readers that agree on this find the same usable rows."""
+        design = self.design
+        return self.columns, self._optional, design.weights, design.are_counts, self.batch_size
+
+    def read(self, source: Source, before: RowCounts) -> Iterator[tuple[Rows, RowCounts]]:
         """Each batch's usable rows and counts. `before` counts the table's earlier rows."""
-        usable, training = before.usable, before.training
+        return self.split(self.usable(source, before.usable), before.training)
+
+    def usable(
+        self, source: Source, start: int = 0
+    ) -> Generator[tuple[Rows, RowCounts], None, None]:
         for batch in coalesced(source.batches(self.columns), self.batch_size):
-            rows, counts = self._usable(batch, usable)
+            rows, counts = self._usable(batch, start)
+            yield rows, counts
+            start += len(rows)
+
+    def split(
+        self, usable: Iterable[tuple[Rows, RowCounts]], training: int = 0
+    ) -> Iterator[tuple[Rows, RowCounts]]:
+        """The same rows under this design, each held out or given a fold."""
+        for rows, counts in usable:
             test = self.test.holds_out(rows.frame, rows.position) if self.test else None
             trains = np.ones(len(rows), bool) if test is None else ~test
             trained = int(np.count_nonzero(trains))
-            fold = None
-            if self.folds:
-                fold = self.folds.of(rows.frame, training, trains)
+            fold = self.folds.of(rows.frame, training, trains) if self.folds else None
             yield (
-                replace(rows, test=test, fold=fold),
+                replace(rows, design=self.design, test=test, fold=fold),
                 replace(counts, training=trained),
             )
-            usable, training = usable + len(rows), training + trained
+            training += trained
 
     def _usable(self, batch: Batch, start: int) -> tuple[Rows, RowCounts]:
         height = batch.frame.height
         position = np.arange(start, start + height)
-        rows = Rows(batch.frame, self.design, None, position, None, None, partial(_origin, batch))
+        origin = partial(_origin, batch.lines, batch.file)
+        rows = Rows(batch.frame, self.design, None, position, None, None, origin)
         missing: Counter[str] = Counter()
         dropped = np.zeros(height, bool)
         for column in batch.frame:
@@ -231,10 +246,12 @@ def undefined(factor: Transform, place: Message) -> Message:
     )
 
 
-def _origin(batch: Batch, indices: np.ndarray) -> pl.DataFrame:
-    lines = pl.DataFrame({"row": np.asarray(batch.lines(indices), np.int64)})
-    return lines.insert_column(
-        1, pl.Series("file", [batch.file], pl.String).new_from_index(0, len(lines))
+def _origin(
+    lines: Callable[[np.ndarray], np.ndarray], file: str | None, indices: np.ndarray
+) -> pl.DataFrame:
+    found = pl.DataFrame({"row": np.asarray(lines(indices), np.int64)})
+    return found.insert_column(
+        1, pl.Series("file", [file], pl.String).new_from_index(0, len(found))
     )
 
 

@@ -14,6 +14,11 @@ from recta.passes.sample import Reservoir, extreme_rows, sample_limit
 
 #: By column, or by column, category and level where that level has a slope of its own.
 Ranges = dict[str | tuple[str, str, str], tuple[float, float]]
+#: A batch, its training rows, and their tally and ranges.
+_Summarised = tuple[Rows, Rows, Tally | None, Ranges]
+
+#: With more, a batch's sums are large and have threads of their own, so one is made at a time.
+_WIDE_PARTS = 100
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,9 @@ def gather(table: Dataset, seed: int, threads: int | None) -> tuple[Gathered | N
     elif (rows := table.source.estimated_rows() or 0) > 10 * reservoir.limit:
         reservoir = reservoir.expecting(rows // 2)  # it is a guess, and rows may be dropped
     step = _Step(folds.count if folds else 0, threads, Gathered(None, {}, reservoir))
-    return table.run(Pass(step, Gathered.merge))
+    if len(table.reader.design.parts) > _WIDE_PARTS:
+        return table.run(Pass(step.whole, Gathered.merge))
+    return table.run(Pass(step.add, Gathered.merge, step.summarised))
 
 
 def merged_ranges(first: Ranges, second: Ranges) -> Ranges:
@@ -56,14 +63,20 @@ class _Step:
     threads: int | None
     nothing: Gathered
 
-    def __call__(self, so_far: Gathered | None, rows: Rows) -> Gathered:
-        so_far = so_far or self.nothing
-        ranges: Ranges = {}
-        tally, extreme = None, np.zeros(0, int)
-        if len(training := rows.training()):
-            groups = None if training.fold is None else (training.fold, self.folds)
-            tally = Tally.of(training.encoded, training.weights, groups, self.threads)
-            ranges = _ranges(training, tally)
+    def whole(self, so_far: Gathered | None, rows: Rows) -> Gathered:
+        return self.add(so_far, self.summarised(rows))
+
+    def summarised(self, rows: Rows) -> _Summarised:
+        if not len(training := rows.training()):
+            return rows, training, None, {}
+        groups = None if training.fold is None else (training.fold, self.folds)
+        tally = Tally.of(training.encoded, training.weights, groups, self.threads)
+        return rows, training, tally, _ranges(training, tally)
+
+    def add(self, so_far: Gathered | None, batch: _Summarised) -> Gathered:
+        so_far, (rows, training, tally, ranges) = so_far or self.nothing, batch
+        extreme = np.zeros(0, int)
+        if tally is not None:
             widened = None
             if so_far.tally is not None:
                 old, new = so_far.tally.dense, tally.dense

@@ -50,6 +50,8 @@ def from_arrays(
 class ArraySource(TypedSource):
     """`features` names the columns of X, and `target` names y."""
 
+    is_in_memory = True
+
     def __init__(
         self,
         X: Any,

@@ -79,6 +79,10 @@ class ColumnarSource(TypedSource):
     def notes(self) -> list[Message]:
         return [Message("Read as {format}.", format=self._container), *super().notes()]
 
+    def fingerprint(self) -> list[str]:
+        with self._file.unchanged():  # since its rows were read
+            return super().fingerprint()
+
     def estimated_rows(self) -> int:
         return self._rows if self._length is None else self._length
 

@@ -28,6 +28,8 @@ from recta.errors import RectaError
 class ColumnsSource(TypedSource):
     """Columns of one length: NumPy arrays, lists, or Series of pandas or polars."""
 
+    is_in_memory = True
+
     def __init__(self, columns: Mapping[str, Any], request: Request) -> None:
         check_width(len(columns))
         self._columns = {name: _sliceable(name, values) for name, values in columns.items()}

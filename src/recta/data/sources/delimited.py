@@ -10,7 +10,6 @@ import copy
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -290,12 +289,15 @@ class TextSource(SpelledSource):
 
     def _streamed(self, reading: Scan) -> Generator[Batch, None, None]:
         line = 1 if self._start else self._lines_above + 1
-        attempt = partial(self._attempt, reading)
+
+        def attempt(chunk: Chunk) -> tuple[Chunk, bytes, pl.DataFrame | None]:
+            return chunk, *self._attempt(reading, chunk)
+
         with (
             closing(self._raw_chunks(self._start, self._stop)) as raw,
             closing(map_ahead(attempt, raw, _PARSERS)) as attempts,
         ):
-            for chunk, (data, frame) in attempts:
+            for chunk, data, frame in attempts:
                 if frame is None:
                     grid = self._grid(data, line)
                     labelled = chunks.may_have_totals(data)

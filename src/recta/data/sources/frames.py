@@ -191,6 +191,8 @@ class TypedSource(Source):
 class FrameSource(TypedSource):
     """A polars DataFrame."""
 
+    is_in_memory = True
+
     def __init__(self, frame: pl.DataFrame, request: Request) -> None:
         super().__init__(dict(zip(frame.columns, frame.dtypes, strict=True)), request)
         self._frame = frame

@@ -214,6 +214,10 @@ class SpelledSource(JudgedSource):
             *(self.log.notes() if self.log else ()),
         ]
 
+    def fingerprint(self) -> list[str]:
+        with self._file.unchanged():  # since its rows were read
+            return super().fingerprint()
+
     def layout_notes(self) -> list[Message]:
         notes = header_notes(self._header, self._above[0])
         if self._end:

@@ -83,7 +83,7 @@ class Scorer:
 
     def totals(self, source: Source) -> Totals | None:
         """None for a table without rows."""
-        found = self.predictor._columns_in(source) | self._target_columns(source)
+        found = self.predictor.columns_in(source) | self._target_columns(source)
         names = {theirs: ours for ours, theirs in found.items()}
         total, expected = None, source.estimated_rows()
         step = rows_at_once(self.predictor.model.layout.width)

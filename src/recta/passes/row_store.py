@@ -1,0 +1,144 @@
+"""Keeping a table's usable rows after its first reading, so that later passes need not parse it."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from threading import Lock
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from recta.design.design import Design
+from recta.passes.rows import RowCounts, Rows
+
+#: A table of up to this many bytes is kept for as long as its fit is.
+SMALL_BYTES = 32 << 20
+#: Of a larger one, so much stays in memory. The rest goes to a temporary file.
+MEMORY_BYTES = 96 << 20
+#: A table that its owner has in memory is never written out, and its rows are often mere views.
+FRAME_BYTES = 1 << 30
+
+Counted = tuple[Rows, RowCounts]
+
+
+class RowStore:
+    """It holds all of a table's batches or none. With none, a pass reads the source again."""
+
+    #: Only the latest large table is kept, so that a session's fits do not add up.
+    _large: ClassVar[weakref.WeakSet[RowStore]] = weakref.WeakSet()
+
+    def __init__(self, is_in_memory: bool) -> None:
+        self._is_in_memory = is_in_memory
+        self._pieces: list[tuple[Rows | _Spilled, RowCounts]] | None = None
+        #: Whether a further pass is likely enough to repay writing the rows out.
+        self.will_reread = False
+        self.readings = 0
+
+    def replayed(self, design: Design) -> Iterator[Counted] | None:
+        if self._pieces is None:
+            return None
+        return ((p if isinstance(p, Rows) else p.rows(design), n) for p, n in self._pieces)
+
+    def recording(self, batches: Iterable[Counted], expected_rows: int) -> Iterator[Counted]:
+        """The same batches, which are kept if they are read to the end."""
+        pieces: list[tuple[Rows | _Spilled, RowCounts]] | None = []
+        room, may_spill = self._room(), self.will_reread and not self._is_in_memory
+        size, file = 0, None
+        for rows, counts in batches:
+            if pieces is not None:
+                size += (added := _size(rows))
+                foreseen = max(size, added / max(counts.read, 1) * expected_rows)
+                if foreseen > room and not may_spill:
+                    pieces = None
+                elif size <= room:
+                    pieces.append((rows, counts))
+                else:
+                    try:
+                        file = file or _SpillFile(foreseen)
+                        pieces.append((file.added(rows), counts))
+                    except (OSError, pl.exceptions.PolarsError):  # the source is still there
+                        pieces = file = None
+                if pieces and size > SMALL_BYTES and self not in self._large:
+                    self._displace_others()
+            yield rows, counts
+        self._pieces, self.readings = pieces, self.readings + 1
+        self.will_reread |= self.readings > 1
+
+    def _room(self) -> int:
+        if self._is_in_memory:
+            return FRAME_BYTES if self.will_reread else SMALL_BYTES
+        return MEMORY_BYTES
+
+    def _displace_others(self) -> None:
+        with suppress(KeyError):
+            while True:
+                self._large.pop()._pieces = None
+        self._large.add(self)
+
+
+class _SpillFile:
+    """It has no name, so nobody else can open it, and it goes however the process ends."""
+
+    def __init__(self, foreseen_bytes: float) -> None:
+        self._room = shutil.disk_usage(tempfile.gettempdir()).free // 2
+        self._claim(foreseen_bytes)
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._lock = Lock()
+        weakref.finalize(self, self._file.close)
+
+    def added(self, rows: Rows) -> _Spilled:
+        weights = pl.DataFrame({} if rows.weights is None else {"weights": rows.weights})
+        origin = rows.origin(np.arange(len(rows)))
+        files = origin["file"].rle().struct.unnest()
+        cells, weighed, lines = map(self._written, (rows.frame, weights, origin.select("row")))
+        position = int(rows.position[0]) if len(rows) else 0
+        return _Spilled(self, cells, weighed, lines, files, position)
+
+    def read(self, place: range) -> pl.DataFrame:
+        with self._lock:
+            self._file.seek(place.start)
+            data = self._file.read(len(place))
+        return pl.read_ipc(data)
+
+    def _written(self, frame: pl.DataFrame) -> range:
+        start = self._file.tell()
+        frame.write_ipc(self._file, record_batch_size=max(len(frame), 1))
+        self._claim(end := self._file.tell())
+        return range(start, end)
+
+    def _claim(self, size: float) -> None:
+        if size > self._room:
+            raise OSError("the rows would take over half of the disk's free space")
+
+
+@dataclass(frozen=True)
+class _Spilled:
+    file: _SpillFile
+    frame: range
+    weights: range
+    lines: range
+    files: pl.DataFrame  #: the `len` and `value` of each run of rows from one file
+    position: int
+
+    def rows(self, design: Design) -> Rows:
+        frame = self.file.read(self.frame)
+        weights = self.file.read(self.weights).to_series().to_numpy() if design.weights else None
+        position = np.arange(self.position, self.position + len(frame))
+        return Rows(frame, design, weights, position, None, None, self._origin)
+
+    def _origin(self, indices: np.ndarray) -> pl.DataFrame:
+        runs = np.searchsorted(self.files["len"].cum_sum().to_numpy(), indices, side="right")
+        return self.file.read(self.lines)[indices].with_columns(file=self.files["value"][runs])
+
+
+def _size(rows: Rows) -> int:
+    """polars counts a text's letters, but not its 16 bytes of view. Places take 16 more."""
+    return int(rows.frame.estimated_size()) + 16 * len(rows) * (
+        1 + rows.frame.dtypes.count(pl.String())
+    )
