@@ -238,7 +238,9 @@ PLANTED = {
 def is_found(code, way, number):
     table = PLANTED[code][way](generator(code, way, number))
     fit = recta.fit(table, "y ~ " + " + ".join(name for name in table if name != "y"))
-    return any(f.code == code and f.severity == "warning" for f in fit.findings)
+    # A long tail is only a note unless its log predicts better.
+    is_enough = ("warning", "note") if code == "skewed_target" else ("warning",)
+    return any(f.code == code and f.severity in is_enough for f in fit.findings)
 
 
 def sound_figures(fits):

@@ -54,28 +54,24 @@ def test_many_rows_do_not_make_slight_flaws_warnings():
 
 
 @pytest.mark.parametrize(
-    ("code", "way", "formula", "cures"),
+    ("code", "way", "formula"),
     [
-        ("curvature", "square", "y ~ .", True),
-        ("curvature", "cube", "y ~ x + z + z^2 + g", True),
-        ("unequal_variance", "SD as x", "y ~ .", True),
-        ("heavy_tails", "t, 3 df", "y ~ .", False),
-        ("autocorrelation", "AR(1) by a shuffled date", "y ~ .", False),
-        ("influential_rows", "y times 10", "y ~ .", True),
-        ("collinearity", "near copy", "y ~ .", True),
-        ("leakage", "per unit of x", "y ~ .", True),
-        ("leakage", "copy, 1% noise", "y ~ x + log(extra) * g", True),
-        ("skewed_target", "gamma", "y ~ .", True),
-        ("rows_lost", "30% of a column", "y ~ x + z", True),
-        ("overfitting", "60 useless columns", "y ~ .", True),
+        ("curvature", "square", "y ~ ."),
+        ("curvature", "cube", "y ~ x + z + z^2 + g"),
+        ("curvature", "fast sine", "y ~ x + z + g"),
+        ("autocorrelation", "AR(1) by a shuffled date", "y ~ ."),
+        ("leakage", "per unit of x", "y ~ ."),
+        ("leakage", "copy, 1% noise", "y ~ x + log(extra) * g"),
+        ("skewed_target", "log-normal, strong signal", "y ~ ."),
+        ("overfitting", "60 useless columns", "y ~ ."),
     ],
 )
-def test_the_suggested_command_works(code, way, formula, cures, tmp_path, capsys):
+def test_the_suggested_command_works(code, way, formula, tmp_path, capsys):
     pl.DataFrame(planted(code, way)).write_csv(path := tmp_path / "my table.csv")
-    command = warnings_of(path, formula, folds=3)[code].command
+    command = warnings_of(path, formula, folds=5)[code].command
     assert not main([*shlex.split(command)[1:], "--json"])
     after = json.loads(capsys.readouterr().out)["findings"]
-    assert any((f["code"], f["severity"]) == (code, "warning") for f in after) != cures
+    assert (code, "warning") not in [(f["code"], f["severity"]) for f in after]
 
 
 def test_identifiers_are_left_out_and_a_price_per_m2_is_named():

@@ -6,15 +6,27 @@ do not trip them all. Together they raise a false warning on a few percent of so
 
 from __future__ import annotations
 
+from recta.checks.codes import code_findings
 from recta.checks.influence import row_findings
 from recta.checks.leaks import leak_findings
+from recta.checks.ranking import ranked
 from recta.checks.residuals import residual_findings
+from recta.checks.seasons import season_findings
 from recta.checks.skew import skew_findings
-from recta.checks.summary import score_findings, summary_findings
+from recta.checks.summary import gain_findings, score_findings, summary_findings
 from recta.checks.undefined import undefined_findings
 from recta.model.evidence import Evidence
 from recta.model.model import Model
-from recta.model.results import CrossScores, Finding, RowReport, TestScores, note
+from recta.model.results import CrossScores, Finding, OriginalScores, RowReport, TestScores, note
+
+_OF_ROWS = (
+    leak_findings,
+    code_findings,
+    skew_findings,
+    row_findings,
+    season_findings,
+    residual_findings,
+)
 
 
 def findings(
@@ -23,17 +35,19 @@ def findings(
     held_out: CrossScores | TestScores | None,
     evidence: Evidence | None,
     unequal_variance: Finding | None = None,
+    original: OriginalScores | None = None,
 ) -> list[Finding]:
-    """Warnings first. Without `evidence`, only what the summary can show."""
+    """Without `evidence`, only what the summary can show."""
     found: list[Finding] = []
     if evidence:
-        for check in (leak_findings, skew_findings, row_findings, residual_findings):
+        for check in _OF_ROWS:
             found += check(evidence)
     found += filter(None, [unequal_variance])
     named = any(finding.code == "full_leverage" for finding in found)
     found += undefined_findings(model, held_out, named)
     wild = bool(evidence and evidence.has_wild_row)
     found += [*summary_findings(model), *score_findings(model, rows, held_out, wild)]
+    found += gain_findings(model, original or held_out)
     if evidence and not evidence.sample.complete:
         found.append(note("sampled", rows=int(evidence.sample.typical.sum()), of=rows.used))
-    return sorted(found, key=lambda finding: finding.severity != "warning")
+    return ranked(found)

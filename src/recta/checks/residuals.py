@@ -8,7 +8,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from recta.checks.influence import influential
-from recta.checks.variance import LEAST_ROWS, ByTerm, bands, checked_residuals, leading_columns
+from recta.checks.times import times_of
+from recta.checks.variance import (
+    LEAST_ROWS,
+    ByTerm,
+    bands,
+    checked_residuals,
+    clusters_at,
+    design_effect,
+    leading_columns,
+)
 from recta.core.distributions import f_tail
 from recta.design.arithmetic import numbers
 from recta.model.evidence import FALSE_ALARM, Evidence
@@ -25,23 +34,29 @@ def residual_findings(evidence: Evidence) -> Iterator[Finding]:
     if (checked := checked_residuals(evidence)) is None:
         return
     places, residuals = checked
-    yield from _curvature(leading_columns(evidence, places), residuals, evidence.model.residual_df)
-    yield from _heavy_tails(evidence, residuals)
+    columns, clusters = leading_columns(evidence, places), clusters_at(evidence, places)
+    yield from _curvature(columns, residuals, evidence.model.residual_df, clusters)
+    yield from _heavy_tails(evidence, residuals, clusters)
     if not evidence.model.design.are_counts:  # a table of frequencies has lost its order
-        yield from _autocorrelation(evidence, places, residuals)
+        yield from _autocorrelation(evidence, places, residuals, clusters)
 
 
-def _curvature(columns: ByTerm, residuals: np.ndarray, df: float) -> Iterator[Finding]:
+def _curvature(
+    columns: ByTerm, residuals: np.ndarray, df: float, clusters: np.ndarray | None
+) -> Iterator[Finding]:
     """A term is blamed before the fitted values, and a simple bend before waves."""
     found, step = [], 1 + len(residuals) // _CURVE_ROWS
     some = np.flatnonzero(scrambled(np.arange(len(residuals)), 0) % step == 0)
-    residuals = residuals[some]
+    residuals, clusters = residuals[some], None if clusters is None else clusters[some]
     for name, values in columns.items():
         if not (np.ptp(values := values[some]) and residuals.any()):
             continue
         values -= values.mean()
         values /= np.abs(values).max()
-        tests = {True: _bend(values, residuals, df), False: _waves(values, residuals)}
+        tests = {
+            True: _bend(values, residuals, df, clusters),
+            False: _waves(values, residuals, clusters),
+        }
         for bends, (share, p_value) in tests.items():
             if p_value * len(columns) < FALSE_ALARM:
                 found.append((name is not None, bends, share, p_value, name))
@@ -50,7 +65,9 @@ def _curvature(columns: ByTerm, residuals: np.ndarray, df: float) -> Iterator[Fi
         yield warning("curvature", term=name, share=share, p_value=p_value, waves=not bends)
 
 
-def _bend(values: np.ndarray, residuals: np.ndarray, df: float) -> tuple[float, float]:
+def _bend(
+    values: np.ndarray, residuals: np.ndarray, df: float, clusters: np.ndarray | None
+) -> tuple[float, float]:
     """What a square and a cube explain, and their p-value, robust to unequal variance."""
     n = len(values)
     # A long tail would leave the test to a few rows.
@@ -69,11 +86,13 @@ def _bend(values: np.ndarray, residuals: np.ndarray, df: float) -> tuple[float, 
 
     def p_value(errors: np.ndarray, df: float) -> float:
         scores = powers * errors
+        if clusters is not None:
+            scores = np.array([np.bincount(clusters, row) for row in scores])
         statistic = total @ np.linalg.pinv(scores @ scores.T) @ total
         return float(f_tail(statistic / len(total), len(total), df))
 
     by_score = p_value(residuals, 1e9)
-    if share < 0.5:
+    if share < 0.5 or clusters is not None:
         return share, by_score
     # The score statistic cannot exceed the rows, so a small table needs Wald's, with HC3 errors.
     leverage = 1 / n + values * values / (values @ values) + np.square(powers).sum(axis=0)
@@ -81,7 +100,9 @@ def _bend(values: np.ndarray, residuals: np.ndarray, df: float) -> tuple[float, 
     return share, min(by_score, p_value(left, df - len(total)))
 
 
-def _waves(values: np.ndarray, residuals: np.ndarray) -> tuple[float, float]:
+def _waves(
+    values: np.ndarray, residuals: np.ndarray, clusters: np.ndarray | None
+) -> tuple[float, float]:
     """The same for the means of narrow bands, which follow what a cubic cannot."""
     if len(values) < 100:
         return 0.0, 1.0
@@ -95,12 +116,16 @@ def _waves(values: np.ndarray, residuals: np.ndarray) -> tuple[float, float]:
     share = float((sums[used] ** 2 / counts[used]).sum() / squares.sum() - df / len(values))
     if share <= 2 * LEAST_BEND:
         return share, 1.0
-    return share, float(f_tail((sums[used] ** 2 / squares[used]).sum() / df, df, 1e9))
+    statistic = (sums[used] ** 2 / squares[used]).sum() / df
+    return share, float(f_tail(statistic / design_effect(residuals, clusters, twelfths), df, 1e9))
 
 
-def _heavy_tails(evidence: Evidence, residuals: np.ndarray) -> Iterator[Finding]:
+def _heavy_tails(
+    evidence: Evidence, residuals: np.ndarray, clusters: np.ndarray | None
+) -> Iterator[Finding]:
     excess = _excess_kurtosis(residuals)
-    if excess <= max(1.0, 4.5 * math.sqrt(24 / len(residuals))):
+    rows = len(residuals) / design_effect(residuals, clusters)
+    if excess <= max(1.0, 4.5 * math.sqrt(24 / rows)):
         return
     others = np.delete(residuals, np.abs(residuals).argmax())
     if len(influential(evidence)) and _excess_kurtosis(others) < 0.5:
@@ -119,27 +144,47 @@ def _excess_kurtosis(values: np.ndarray) -> float:
 
 
 def _autocorrelation(
-    evidence: Evidence, places: np.ndarray, residuals: np.ndarray
+    evidence: Evidence, places: np.ndarray, residuals: np.ndarray, clusters: np.ndarray | None
 ) -> Iterator[Finding]:
-    """Between neighbours in the table and, if all its rows are here, in the order of a date."""
+    """Between neighbours in the table and, if all its rows are here, in the order of a date.
+
+    The errors of one cluster may be correlated in any way, so only other neighbours count.
+    """
     model, rows = evidence.model, evidence.rows
     steps = np.diff(evidence.figures.actual[places])
     orders: dict[str | None, tuple[np.ndarray, np.ndarray]] = {}
     if (steps > 0).any() and (steps < 0).any():  # sorting by the target sorts the residuals too
         first = np.flatnonzero(np.diff(rows.position[places]) == 1)
         orders[None] = first, first + 1
-    if evidence.sample.complete:
-        dates = [name for name, format in model.design.formats.items() if format.kind == "date"]
-        for column in list(filter(None, [model.options.split_by or model.options.time, *dates]))[
-            :2
-        ]:
-            order = np.argsort(numbers(rows.frame[column])[places], kind="stable")
+    for column in times_of(model) if evidence.sample.complete else ():
+        moments = numbers(rows.frame[column])[places]
+        order = np.argsort(moments, kind="stable")
+        if np.diff(moments[order]).all():  # one row for each moment says more than the table does
+            orders = {column: (order[:-1], order[1:])} | orders
+        elif rows.frame[column].dtype.is_temporal():
             orders[column] = order[:-1], order[1:]
     for name, (first, second) in orders.items():
+        if clusters is not None:
+            apart = clusters[first] != clusters[second]
+            first, second = first[apart], second[apart]
         if len(first) >= LEAST_ROWS:
             r = float(np.mean(residuals[first] * residuals[second]) / np.mean(np.square(residuals)))
             p_value = math.erfc(abs(r) * math.sqrt(len(first) / 2))
             if abs(r) > 0.2 and p_value * len(orders) < FALSE_ALARM:
-                speak = note if model.options.cluster else warning
-                yield speak("autocorrelation", correlation=r, p_value=p_value, order=name)
+                is_allowed_for = clusters is not None or bool(
+                    model.covariance and model.covariance.lags is not None
+                )
+                speak = note if is_allowed_for else warning
+                # Newey and West's errors need one row for each moment.
+                is_series = not any(
+                    rows.frame[one].is_duplicated().any()
+                    for one in filter(None, [name or model.options.time])
+                )
+                yield speak(
+                    "autocorrelation",
+                    correlation=r,
+                    p_value=p_value,
+                    order=name,
+                    is_series=is_series,
+                )
                 return

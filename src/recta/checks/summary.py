@@ -14,6 +14,7 @@ from recta.model.model import Model
 from recta.model.results import (
     CrossScores,
     Finding,
+    OriginalScores,
     RowReport,
     TestScores,
     explained,
@@ -66,8 +67,16 @@ def score_findings(
             train_rmse=train_rmse,
             held_out_rmse=held_out.rmse,
         )
-    elif held_out.rmse >= held_out.baseline_rmse and model.layout.width:
-        yield note("no_gain", rmse=held_out.rmse, baseline_rmse=held_out.baseline_rmse)
+
+
+def gain_findings(
+    model: Model, scores: CrossScores | TestScores | OriginalScores | None
+) -> Iterator[Finding]:
+    """`scores` are in the target's own units, where those are known."""
+    if scores is None or model.estimator.is_off_centre or not model.profile.residual_norm:
+        return
+    if scores.rmse >= scores.baseline_rmse and model.layout.width:
+        yield note("no_gain", rmse=scores.rmse, baseline_rmse=scores.baseline_rmse)
 
 
 def _redundant(model: Model) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from recta.core.distributions import f_tail
 from recta.design.matrix import shifted
 from recta.model.evidence import FALSE_ALARM, Evidence
 from recta.model.results import Finding, note, warning
+from recta.vcov.cluster_totals import cluster_codes
 
 LEAST_ROWS = 10
 MOST_COLUMNS = 60
@@ -28,8 +29,10 @@ class Levene:
     share: float  #: of the variance that lies between the groups, beyond luck
 
 
-def levene(sizes: np.ndarray, codes: np.ndarray) -> Levene | None:
-    """The analysis of variance of the errors' sizes between groups."""
+def levene(
+    sizes: np.ndarray, codes: np.ndarray, clusters: np.ndarray | None = None
+) -> Levene | None:
+    """The analysis of variance of the errors' sizes between groups. Rows may come in `clusters`."""
     sizes = sizes / np.abs(sizes).max(initial=1e-300)
     counts, sums = np.bincount(codes), np.bincount(codes, sizes)
     means, groups = sums / np.maximum(counts, 1), int(np.count_nonzero(counts))
@@ -39,15 +42,32 @@ def levene(sizes: np.ndarray, codes: np.ndarray) -> Levene | None:
         return None
     between, total = counts @ np.square(means - sizes.mean()), np.square(sizes - sizes.mean()).sum()
     within = max(total - between, 1e-300) / (len(sizes) - groups)
-    statistic = between / (groups - 1) / within
+    statistic, df = between / (groups - 1) / within, len(sizes) - groups
+    if clusters is not None:
+        statistic /= design_effect(sizes - means[codes], clusters, codes)
+        df = min(df, max(int(clusters.max()) - groups + 2, 1))
     # The p-value costs more than all the rest, and is of no interest where it is large.
-    p_value = (
-        float(f_tail(statistic, groups - 1, len(sizes) - groups))
-        if statistic > 1 + 2 / groups**0.5
-        else 1.0
-    )
+    p_value = float(f_tail(statistic, groups - 1, df)) if statistic > 1 + 2 / groups**0.5 else 1.0
     ratio = float(compared.max() / compared.min()) if compared.min() > 0 else np.inf
     return Levene(statistic, p_value, ratio, (between - (groups - 1) * within) / (total or 1.0))
+
+
+def design_effect(
+    deviations: np.ndarray, clusters: np.ndarray | None, groups: np.ndarray | None = None
+) -> float:
+    """How many rows are worth one independent row, for each group's mean (Rao and Scott 1981)."""
+    if clusters is None or not deviations.any():
+        return 1.0
+    if groups is not None:
+        clusters = np.unique(clusters * (int(groups.max()) + 1) + groups, return_inverse=True)[1]
+    sums = np.bincount(clusters, deviations)
+    return max(float(sums @ sums / (deviations @ deviations)), 1.0)
+
+
+def clusters_at(evidence: Evidence, places: np.ndarray) -> np.ndarray | None:
+    """Each row's cluster, by the column that has the fewest."""
+    columns = (evidence.rows.frame[name][places] for name in evidence.model.options.cluster)
+    return min(map(cluster_codes, columns), key=np.max, default=None)
 
 
 def unequal_variance(evidence: Evidence) -> Finding | None:
@@ -62,7 +82,8 @@ def unequal_variance(evidence: Evidence) -> Finding | None:
         term = model.design.terms[model.design.parts[part].term]
         if term.is_simple and len(cells.levels) <= min(20, len(places) / 5):
             groupings[term.label] = cells.codes[places]
-    tests = ((name, levene(np.abs(residuals), codes)) for name, codes in groupings.items())
+    sizes, clusters = np.abs(residuals), clusters_at(evidence, places)
+    tests = ((name, levene(sizes, codes, clusters)) for name, codes in groupings.items())
     found = [
         (name, test)
         for name, test in tests

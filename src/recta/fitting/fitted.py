@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from recta.checks import findings
+from recta.checks.ranking import ranked
 from recta.checks.variance import unequal_variance
 from recta.core.threads import one_blas_thread
 from recta.design.layout import Layout
@@ -191,7 +192,7 @@ class Fitted:
         if not (self.evidence and self.held_out):
             return None
         return held_out_misses(
-            self.evidence, self.predictor(), None if self.test else self.validation
+            self.evidence, self.predictor, None if self.test else self.validation
         )
 
     @cached_property
@@ -212,7 +213,13 @@ class Fitted:
 
     @_lazy
     def findings(self) -> list[Finding]:
-        found = findings(self.model, self.rows, self.held_out, self.evidence, self.unequal_variance)
+        # A trial is a fit, so those modules import this one.
+        from recta.fitting.advice.advising import advised
+
+        checked = self.held_out, self.evidence, self.unequal_variance, self.original
+        found = findings(self.model, self.rows, *checked)
+        if self.evidence:
+            found = ranked(advised(self, self.evidence, found))
         if self.model.options.folds != 0 and not self.cv:
             found.append(note("no_cross_validation"))
         return found

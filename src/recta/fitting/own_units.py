@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,13 +40,13 @@ class Misses:
 
 
 def held_out_misses(
-    evidence: Evidence, predictor: Predictor, validation: CrossValidation | None
+    evidence: Evidence, predictor: Callable[[], Predictor], validation: CrossValidation | None
 ) -> Misses | None:
     """Of the folds or, without a `validation`, of the test rows."""
     rows, scale, trains = evidence.rows, evidence.model.target_scale, evidence.trains
     centre = evidence.figures.actual - evidence.held_out_residuals
     predicted = (
-        predictor.values(rows.frame, centre)["prediction"] if scale.is_transformed else centre
+        predictor().values(rows.frame, centre)["prediction"] if scale.is_transformed else centre
     )
     actual = Encoder(rows.frame).evaluate(scale.own).astype(float)
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights

@@ -9,20 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from recta.checks.times import times_among
 from recta.data.source import Source
 from recta.design.arithmetic import numbers
 from recta.design.design import Design
-from recta.design.screening import words_of
 from recta.model.options import FitOptions
 
 #: A table is judged by this many of its first rows.
 _JUDGED_ROWS = 20_000
 #: With fewer moments than this, the earlier half would be too little to fit.
 LEAST_MOMENTS = 20
-_TIME_NAMES = {
-    *("t", "time", "date", "year", "yr", "quarter", "month", "week", "day", "period"),
-    *("tiempo", "fecha", "ano", "anio", "trimestre", "mes", "semana", "dia", "periodo"),
-}
 
 
 @dataclass(frozen=True)
@@ -49,8 +45,7 @@ def scheme_for(source: Source, designs: Sequence[Design], options: FitOptions) -
     if options.cluster:
         return Scheme()
     predictors = dict.fromkeys(name for design in designs for name in design.numeric_predictors)
-    times = [n for n in predictors if source.formats[n].kind == "date"]
-    times += [n for n in predictors if n not in times and _is_time_name(n)]
+    times = times_among(predictors, source.formats)
     if options.shuffle or not times or (head := _head(source, [*times, *categories])) is None:
         return Scheme()
     return Scheme(time=next((name for name in times if _is_series(head, name, categories)), None))
@@ -60,10 +55,6 @@ def is_regular(moments: np.ndarray) -> bool:
     """Whether sorted, distinct moments are evenly spaced, as months and working days nearly are."""
     gaps = np.diff(moments)
     return bool(np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.12) >= 0.7)
-
-
-def _is_time_name(name: str) -> bool:
-    return len(words := words_of(name)) == 1 and words[0] in _TIME_NAMES
 
 
 def _head(source: Source, columns: list[str]) -> pl.DataFrame | None:

@@ -53,8 +53,12 @@ def show_fit(screen: Screen, fitted: Fitted, full: bool = False) -> None:
         screen.paragraph(
             say("As the penalty fades, terms enter (+) and drop (-): {steps}", steps=steps)
         )
-    findings = phrased(fitted)
-    for finding in findings if full else in_brief(findings):
+    show_findings(screen, fitted, full)
+
+
+def show_findings(screen: Screen, fitted: Fitted, full: bool) -> None:
+    shown, others = (phrased(fitted), []) if full else in_brief(phrased(fitted))
+    for finding in shown:
         screen.gap()
         is_warning = finding.severity == "warning"
         screen.paragraph(
@@ -62,6 +66,12 @@ def show_fit(screen: Screen, fitted: Fitted, full: bool = False) -> None:
         )
         if finding.command:
             screen.line("    " + finding.command, "dim")
+    if count := sum(one.severity == "warning" and "cause" not in one.evidence for one in others):
+        more = Plural(
+            "--full shows {n:,} more warning.", "--full shows {n:,} more warnings.", count
+        )
+        screen.gap()
+        screen.paragraph(str(more), "dim")
 
 
 def show_scores(screen: Screen, fitted: Fitted) -> None:
@@ -82,7 +92,7 @@ def _show_coefficients(screen: Screen, fitted: Fitted, full: bool) -> None:
     if layout.terms and (full or not is_short or layout.width > len(layout.terms)):
         table = tables.term_table(fitted)
         screen.table(table if full else replace(table, rows=table.rows[:MOST_TERMS]))
-    for remark in () if is_short else wording.coefficient_remarks(fitted):
+    for remark in () if is_short else wording.coefficient_remarks(fitted, has_intervals=False):
         screen.paragraph(remark, "dim", "  ")
     if not is_short and len(layout.terms) <= MOST_TERMS:
         sentence = say("--full lists all {n:,} coefficients.", n=len(fitted.coefficients))

@@ -31,16 +31,14 @@ def errors_name(fitted: Fitted) -> str | None:
     return str(source) if source else None
 
 
-def coefficient_remarks(fitted: Fitted) -> list[str]:
+def coefficient_remarks(fitted: Fitted, has_intervals: bool = True) -> list[str]:
     """What a reader must know of a table's standard errors and p-values."""
     if not fitted.robust:
         return list(filter(None, [errors_name(fitted)]))
-    return [
-        say(
-            "The misses are of unequal size, so go by the robust figures (HC3). Any intervals "
-            "here are the robust ones."
-        )
-    ]
+    remarks = [say("The misses are of unequal size, so go by the robust figures (HC3).")]
+    if has_intervals:
+        remarks.append(say("The intervals are the robust ones."))
+    return [" ".join(remarks)]
 
 
 def score_remarks(fitted: Fitted) -> list[str]:

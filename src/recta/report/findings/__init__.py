@@ -12,9 +12,10 @@ from inspect import signature
 from recta.fitting.fitted import Fitted
 from recta.messages import Message, say
 from recta.model.results import Finding
-from recta.report.findings import columns, methods, residuals, rows, scores, undefined
+from recta.report.findings import advice, columns, methods, residuals, rows, scores, undefined
 from recta.report.findings.base import Worded, Wordings
 
+MOST_WARNINGS = 3
 _FILES = (
     columns,
     methods,
@@ -52,9 +53,9 @@ def _worded(fitted: Fitted, finding: Finding) -> Worded:
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
             evidence = {key: value for key, value in evidence.items() if key in parameters}
         if fitted.kept:
-            return wording(fitted, **evidence)
+            return advice.added(fitted, finding, wording(fitted, **evidence))
         with suppress(LookupError, TypeError):
-            message, next_step = wording(fitted, **evidence)
+            message, next_step = advice.added(fitted, finding, wording(fitted, **evidence))
             str(message)
             return message, next_step
     return Message(
@@ -63,9 +64,25 @@ def _worded(fitted: Fitted, finding: Finding) -> Worded:
     ), None
 
 
-def in_brief(findings: list[PhrasedFinding]) -> list[PhrasedFinding]:
-    """Without the reason for a figure that only tables show, and with redundancy said once."""
-    findings = [finding for finding in findings if not finding.evidence.get("by_folds")]
+def in_brief(findings: list[PhrasedFinding]) -> tuple[list[PhrasedFinding], list[PhrasedFinding]]:
+    """Those to read first, which have three warnings at most, and the others."""
+    shown, others = list[PhrasedFinding](), list[PhrasedFinding]()
+    for finding in findings:
+        is_extra = finding.severity == "warning" and len(shown) == MOST_WARNINGS
+        (others if is_extra or _is_minor(finding) else shown).append(finding)
+    return _with_redundancy_once(shown), others
+
+
+def _is_minor(finding: Finding) -> bool:
+    """A symptom of another finding, or a note on what the headline or only a table shows."""
+    evidence = finding.evidence
+    if "cause" in evidence or evidence.get("by_folds"):
+        return True
+    is_bare_note = finding.severity == "note" and "advice" not in evidence
+    return is_bare_note and finding.code in ("no_gain", "skewed_target")
+
+
+def _with_redundancy_once(findings: list[PhrasedFinding]) -> list[PhrasedFinding]:
     redundant = [finding for finding in findings if finding.code == "redundant"]
     if len(redundant) <= 3:
         return findings

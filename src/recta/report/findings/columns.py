@@ -4,30 +4,40 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from recta.fitting.advice.changes import Change
 from recta.fitting.fitted import Fitted
 from recta.messages import Message, Plural, Sentences
+from recta.report.commands import command
 from recta.report.equation import combination
 from recta.report.findings.base import (
     Worded,
     Wordings,
     only,
-    rewritten,
-    with_method,
 )
 from recta.report.numbers import figure, percent
 
 
 def _collinearity(fitted: Fitted, terms: list[str], vif: float) -> Worded:
-    message = Plural(
-        "{terms!r} is nearly determined by the other terms (VIF {vif}), so its coefficient is "
-        "unstable, though predictions are not. Drop it, or use --method ridge.",
+    return Plural(
+        "{terms!r} is nearly determined by the other terms (VIF {vif}), so its coefficient is hard "
+        "to tell apart from theirs. That alone does not spoil predictions.",
         "{terms!r} are nearly determined by the other terms (VIF up to {vif}), so their "
-        "coefficients are unstable, though predictions are not. Drop one, or use --method ridge.",
+        "coefficients are hard to tell apart. That alone does not spoil predictions.",
         len(terms),
         terms=terms,
         vif=figure(vif, 3),
-    )
-    return message, with_method(fitted, "ridge")
+    ), None
+
+
+def _code_as_number(fitted: Fitted, columns: list[str]) -> Worded:
+    return Plural(
+        "{columns!r} looks like a code, but the model treats it as a quantity, as if a larger code "
+        "meant more of something.",
+        "{columns!r} look like codes, but the model treats them as quantities, as if a larger code "
+        "meant more of something.",
+        len(columns),
+        columns=columns,
+    ), None
 
 
 def _leakage(fitted: Fitted, column: str, r2: float, together_with: list[str]) -> Worded:
@@ -47,8 +57,9 @@ def _leakage(fitted: Fitted, column: str, r2: float, together_with: list[str]) -
         )
     advice = Message("If it is worked out from the target, or known only afterwards, leave it out.")
     terms = fitted.model.design.terms
-    uses = (t.source for t in terms if column in t.columns and not t.marks_gaps)
-    return Sentences([evidence, advice]), rewritten(fitted, added="".join(f" - {u}" for u in uses))
+    uses = tuple(t.source for t in terms if column in t.columns and not t.marks_gaps)
+    without = Change(removed=uses).formula(fitted.model.formula) if fitted.kept else None
+    return Sentences([evidence, advice]), command(fitted, without)
 
 
 def _redundant(fitted: Fitted, term: str, relation: Mapping[str, float] | None) -> Worded:
@@ -69,12 +80,13 @@ def _redundant(fitted: Fitted, term: str, relation: Mapping[str, float] | None) 
 
 WORDINGS: Wordings = {
     "collinearity": _collinearity,
+    "code_as_number": _code_as_number,
     "leakage": _leakage,
     "redundant": _redundant,
     "rare_levels": only(
         Message(
             "Some levels have fewer than {fewer_than} rows, so their effects are poorly known: "
-            "{levels!r}. Merge each with a similar level, or use --method ridge."
+            "{levels!r}."
         )
     ),
     "similar_levels": only(

@@ -9,11 +9,9 @@ from recta.checks.influence import STRONG_COOKS_DISTANCE
 from recta.data.source import place
 from recta.fitting.fitted import Fitted
 from recta.messages import Message, Plural, Sentences, say
-from recta.report.commands import command
 from recta.report.findings.base import (
     Worded,
     Wordings,
-    with_method,
 )
 from recta.report.numbers import figure, percent
 
@@ -50,8 +48,9 @@ def _influential_rows(fitted: Fitted, rows: list[Mapping[str, Any]], count: int)
             count,
             rows=worst,
         )
-    advice = Message("Check for mistakes, or compare with a fit of the median (--method lad).")
-    return Sentences([evidence, advice]), with_method(fitted, "lad")
+    return Sentences(
+        [evidence, Plural("Check it for mistakes.", "Check them for mistakes.", count)]
+    ), None
 
 
 def _full_leverage(
@@ -82,8 +81,9 @@ def _rows_lost(
     )
     if not fillable or fitted.model.options.missing == "fill":
         return evidence, None
-    advice = Message("Leave that column out, or keep the rows with --missing fill.")
-    return Sentences([evidence, advice]), command(fitted, missing="fill")
+    return Sentences(
+        [evidence, Message("--missing fill keeps a row that lacks only predictors.")]
+    ), None
 
 
 WORDINGS: Wordings = {

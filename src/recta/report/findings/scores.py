@@ -9,22 +9,18 @@ from recta.report.findings.base import (
     Worded,
     Wordings,
     only,
-    with_method,
 )
-from recta.report.numbers import figure, fixed
+from recta.report.numbers import figure
 
 
 def _overfitting(fitted: Fitted, **evidence: float) -> Worded:
-    message = Message(
-        "The model fits its own rows better than new ones: RMSE {train_rmse} against "
-        "{held_out_rmse}, and R² {train} against {held_out}. Use fewer terms, more rows, or a "
-        "penalty (--method lasso).",
-        train_rmse=figure(evidence["train_rmse"]),
-        held_out_rmse=figure(evidence["held_out_rmse"]),
-        train=fixed(evidence["train_r2"], 2),
-        held_out=fixed(evidence["held_out_r2"], 2),
-    )
-    return message, with_method(fitted, "lasso")
+    # The figures are on the fitted scale, where they would seem to dispute the headline's.
+    return Message(
+        "The model fits its own rows better than unseen ones, where its RMSE in {target!r} is "
+        "{ratio} times as large.",
+        target=fitted.model.design.target.label,
+        ratio=figure(evidence["held_out_rmse"] / evidence["train_rmse"], 3),
+    ), None
 
 
 def _no_cross_validation(fitted: Fitted) -> Worded:

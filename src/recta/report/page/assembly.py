@@ -12,7 +12,7 @@ from markupsafe import Markup
 import recta
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, language, printable, say
-from recta.report import cases, wording
+from recta.report import cases, headline, wording
 from recta.report.charts import curves, misses, rivals, shrinking, terms
 from recta.report.charts.figures import as_svg
 from recta.report.charts.kinds import DIAGNOSTICS, Kind, suited
@@ -44,6 +44,7 @@ def page(fitted: Fitted) -> str:
     rows = Plural("{n:,} row", "{n:,} rows", fitted.rows.used)
     method = say("{method}, {rows}", method=wording.method_name(fitted), rows=rows)
     source = printable(PurePath(fitted.origin.name).name)
+    findings, lesser = in_brief(phrased(fitted))
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {
         "prose": lambda text: Markup(prose(text)),
@@ -63,8 +64,10 @@ def page(fitted: Fitted) -> str:
         headings={name: text for name, text in headings.items() if groups.get(name, True)},
         answer=sections.answer(fitted),
         lead=lead and _chart(lead),
-        findings=in_brief(phrased(fitted)),
-        all_clear=say("The checks found nothing to warn of."),
+        findings=findings,
+        lesser_findings=lesser,
+        more_findings=str(Plural("{n:,} lesser finding", "{n:,} lesser findings", len(lesser))),
+        all_clear=headline.failure(fitted) or say("The checks found nothing to warn of."),
         calculator=form(fitted),
         charts={name: list(map(_chart, panels)) for name, panels in groups.items() if panels},
         sections={

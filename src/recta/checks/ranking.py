@@ -1,0 +1,39 @@
+"""The order of findings: the most consequential first, and one cause counted once."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from recta.model.results import Finding
+
+#: Whatever is not listed ranks with the faults that put the standard errors in doubt.
+_RANKS = {
+    **dict.fromkeys(("constant_target", "no_residual_df", "leakage"), 0),
+    **dict.fromkeys(("code_as_number", "similar_levels", "seasonality"), 2),
+    **dict.fromkeys(("overfitting", "rows_lost", "influential_rows"), 4),
+    **dict.fromkeys(("curvature", "unequal_variance"), 5),
+    **dict.fromkeys(("collinearity", "rare_levels", "heavy_tails"), 6),
+}
+_ADVISED, _UNLISTED = 1, 3
+#: Where both of a pair are found, the first is the second seen another way.
+_CAUSES = {"heavy_tails": "influential_rows", "full_leverage": "rare_levels"}
+
+
+def ranked(findings: list[Finding]) -> list[Finding]:
+    """Warnings first. Among those with advice, the larger gain comes first."""
+    codes = {finding.code for finding in findings}
+
+    def tied(finding: Finding) -> Finding:
+        # A lost standard error needs its own explanation.
+        if (cause := _CAUSES.get(finding.code)) not in codes or finding.evidence.get("terms"):
+            return finding
+        return replace(finding, evidence={"cause": cause, **finding.evidence})
+
+    return sorted(map(tied, findings), key=_rank)
+
+
+def _rank(finding: Finding) -> tuple[bool, bool, int, float]:
+    is_note, is_symptom = finding.severity != "warning", "cause" in finding.evidence
+    if advice := finding.evidence.get("advice"):
+        return is_note, is_symptom, _ADVISED, -advice["gain"]
+    return is_note, is_symptom, _UNLISTED if is_note else _RANKS.get(finding.code, _UNLISTED), 0.0

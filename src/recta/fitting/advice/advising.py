@@ -1,0 +1,84 @@
+"""Giving findings the remedies that worked, and tying together those that one remedy cures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from recta.checks.residuals import residual_findings
+from recta.fitting.advice.changes import Change
+from recta.fitting.advice.remedies import REMEDIES
+from recta.fitting.advice.trials import LEAST_GAIN, Trial, Trials
+from recta.fitting.fitted import Fitted
+from recta.model.evidence import Evidence
+from recta.model.results import Finding
+
+#: The findings that a wrong form of the model can cause.
+_SYMPTOMS = ("curvature", "unequal_variance", "heavy_tails", "autocorrelation")
+
+
+def advised(fitted: Fitted, evidence: Evidence, findings: list[Finding]) -> list[Finding]:
+    """A finding may gain `advice`, or the code of its `cause`."""
+    findings, trials = list(findings), Trials(fitted, evidence)
+    places = {finding.code: at for at, finding in enumerate(findings)}
+    advisers: dict[Change, str] = {}
+
+    def add(code: str, **more: Any) -> None:
+        finding = findings[places[code]]
+        findings[places[code]] = replace(finding, evidence={**finding.evidence, **more})
+
+    def is_open(code: str) -> bool:
+        return code in places and not {"cause", "advice"} & {*findings[places[code]].evidence}
+
+    for code in filter(is_open, REMEDIES):
+        changes = REMEDIES[code](fitted, evidence, **findings[places[code]].evidence)
+        tried = list(filter(None, map(trials.of, changes)))
+        if (trial := _best(tried)) is None:
+            add(code, tried_in_vain=len(tried))
+            continue
+        if advisers.setdefault(trial.change, code) != code:
+            add(code, cause=advisers[trial.change])
+            continue
+        symptoms = [other for other in filter(is_open, _SYMPTOMS) if other != code]
+        cured = _cured(trial, symptoms)
+        add(code, advice=_advice(fitted, trial) | {"cures": cured})
+        for other in cured:
+            add(other, cause=code)
+    return list(map(_weighed, findings))
+
+
+def _weighed(finding: Finding) -> Finding:
+    """A long tail or a want of gain is a fault of the formula only if another does better."""
+    if finding.code not in ("skewed_target", "no_gain"):
+        return finding
+    return replace(finding, severity="warning" if "advice" in finding.evidence else "note")
+
+
+def _best(trials: Iterable[Trial]) -> Trial | None:
+    """Of those that help. A later one is less simple, so it must be clearly better."""
+    best = None
+    for trial in trials:
+        if trial.helps and (best is None or trial.gain > best.gain + LEAST_GAIN):
+            best = trial
+    return best
+
+
+def _cured(trial: Trial, symptoms: list[str]) -> list[str]:
+    if not symptoms or (evidence := trial.fitted.evidence) is None:
+        return []
+    left = {
+        one.code for one in (*residual_findings(evidence), trial.fitted.unequal_variance) if one
+    }
+    return [code for code in symptoms if code not in left]
+
+
+def _advice(fitted: Fitted, trial: Trial) -> dict[str, Any]:
+    return {
+        "formula": trial.change.formula(fitted.model.formula),
+        "method": trial.change.method,
+        "error": trial.after.overall,
+        "error_before": trial.before.overall,
+        "gain": trial.gain,
+        "rows": trial.fitted.rows.used,
+    }
