@@ -68,22 +68,33 @@ class Spline(Numeric):
 
     @cached_property
     def _expressions(self) -> tuple[Node, ...]:
-        from scipy.interpolate import BSpline
-
         low, high, breaks = self.knots[0], self.knots[-1], np.unique(self.knots)
         padded = np.array([*[low] * _DEGREE, *self.knots, *[high] * _DEGREE])
-        # The first B-spline is left out, since the intercept stands for it.
-        basis = BSpline(padded, np.eye(len(padded) - _DEGREE - 1)[:, 1:], _DEGREE)
         starts = np.append(low, breaks)
-        pieces = np.stack([basis(starts, nu=k) / factorial(k) for k in range(_DEGREE + 1)], axis=1)
+        # The first B-spline is left out, since the intercept stands for it.
+        derivatives = [_basis(padded, starts, _DEGREE, k)[:, 1:] for k in range(_DEGREE + 1)]
+        pieces = np.stack([values / factorial(k) for k, values in enumerate(derivatives)], axis=1)
         if self.is_natural:
-            unbent = np.linalg.qr(basis([low, high], nu=2).T, mode="complete")[0][:, 2:]
+            unbent = np.linalg.qr(derivatives[2][[0, -1]].T, mode="complete")[0][:, 2:]
             pieces = pieces @ unbent
             pieces[[0, -1], 2:] = 0.0
         return tuple(
             expression("spline(x, knots, c)", x=self.expression, knots=breaks, c=column.ravel())
             for column in np.moveaxis(pieces, 2, 0)
         )
+
+
+def _basis(knots: np.ndarray, x: np.ndarray, degree: int, derivative: int) -> np.ndarray:
+    """Each B-spline at each x, by de Boor's recurrence. SciPy's takes a second to import."""
+    if degree == 0:
+        last = np.searchsorted(knots, knots[-1]) - 1
+        return np.eye(len(knots) - 1)[np.minimum(np.searchsorted(knots, x, "right") - 1, last)]
+    spans = knots[degree:] - knots[:-degree]
+    lower = _basis(knots, x, degree - 1, max(derivative - 1, 0)) / np.where(spans > 0, spans, 1.0)
+    if derivative:
+        return degree * (lower[:, :-1] - lower[:, 1:])
+    rising, falling = x[:, None] - knots[: -degree - 1], knots[degree + 1 :] - x[:, None]
+    return rising * lower[:, :-1] + falling * lower[:, 1:]
 
 
 def spline(expansion: Expansion, call: Node) -> list[Transform]:
