@@ -29,6 +29,7 @@ typedef struct {
     const double *weights;
     const double *shift, *scale;
     double *minimum, *maximum;
+    Py_ssize_t ahead;       /* added to a place in `order`, it gives a row of the next stretch */
 } Table;
 
 /* Three doubles: running sums of many blocks would lose bits in two. */
@@ -53,7 +54,7 @@ typedef struct { uintptr_t address; int step; } Fetch;
 
 static inline Fetcher fetcher_for(const Table *table, Py_ssize_t row, Py_ssize_t tiles) {
     int shares = tiles >= 4 * table->width ? 4 : tiles >= 2 * table->width ? 2 : 1;
-    return (Fetcher){table, row, table->order ? table->width : 0, 0, shares};
+    return (Fetcher){table, row + table->ahead, 0, 0, shares};
 }
 
 static inline Fetch next_fetch(Fetcher *from, int lanes) {
@@ -155,6 +156,7 @@ static int read_table(PyObject *description, void *result) {
     table->scale = (const double *)(uintptr_t)at[4];
     table->minimum = (double *)(uintptr_t)at[5];
     table->maximum = (double *)(uintptr_t)at[6];
+    table->ahead = 0;
     return 1;
 }
 
@@ -191,6 +193,7 @@ static void accumulate_groups(const Build *build, Table *table, Py_ssize_t rows,
     table->order = order;
     for (Py_ssize_t start = 0; start < rows; start += stretch) {
         Py_ssize_t stop = start + stretch < rows ? start + stretch : rows;
+        table->ahead = stop - BLOCK;
         memset(next, 0, (groups + 1) * sizeof(int64_t));
         for (Py_ssize_t row = start; row < stop; row++) next[codes[row] + 1]++;
         for (Py_ssize_t g = 0; g < groups; g++) next[g + 1] += next[g];
@@ -212,7 +215,8 @@ static PyObject *accumulate(PyObject *module, PyObject *arguments) {
     double *high = (double *)(uintptr_t)high_at, *low = (double *)(uintptr_t)low_at;
     Py_ssize_t side = table.width + 1, area = (side + SPARE) * PITCH;
     Py_ssize_t lanes = precision == PLAIN ? 4 * (side + 2 * SPARE) * (side + 2 * SPARE) : 0;
-    Py_ssize_t stretch = groups * BLOCK * (precision == PLAIN ? 16 : 2);
+    /* A little under whole blocks, so that a group with a row to spare needs no further one. */
+    Py_ssize_t stretch = groups * (BLOCK - 4) * (precision == PLAIN ? 16 : 2);
     stretch = stretch < rows ? stretch : rows;
     Sum *sums = calloc(groups * side * side, sizeof(Sum));
     double *scratch = calloc(3 * area + lanes + side + 8, sizeof(double));

@@ -145,7 +145,7 @@ class _Table:
         if not np.isfinite(products.high).all():
             raise NotFinite
         products = self._without_low_halves(products)
-        return Summary(self._count(), products, shift, minimum, maximum, self.rounding)
+        return Summary(self._count(products), products, shift, minimum, maximum, self.rounding)
 
     def _read(
         self,
@@ -223,12 +223,12 @@ class _Table:
         products[:, :, places] += products[:, :, side:]
         return products[:, :side, :side]
 
-    def _count(self) -> np.ndarray:
-        counted = None if self.weights is None else self.weights > 0
+    def _count(self, products: Pair) -> np.ndarray:
+        if self.weights is None:
+            return products.high[:, 0, 0].astype(np.int64)
         if self.groups:
-            codes, count = self.groups
-            return np.bincount(codes if counted is None else codes[counted], minlength=count)
-        return np.array([len(self.blocks[0]) if counted is None else np.count_nonzero(counted)])
+            return np.bincount(self.groups[0][self.weights > 0], minlength=self.groups[1])
+        return np.array([np.count_nonzero(self.weights)])
 
 
 def _added_plainly(first: Pair, second: Pair) -> Pair:

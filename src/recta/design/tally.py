@@ -78,6 +78,10 @@ class Tally:
 
     def total(self) -> Tally:
         """A stack of one."""
+        if not self.keys:
+            return replace(
+                self[:1], dense=self.dense.total()[None], log_weight=self.log_weight.sum()[None]
+            )
         return replace(
             self,
             dense=self.dense.total()[None],

@@ -116,10 +116,11 @@ def scored_folds(
     numbers: np.ndarray,
     is_forward: bool = False,
     held: HeldRows | None = None,
+    first: int = 0,
 ) -> tuple[list[Line], np.ndarray, np.ndarray] | None:
     """For each fold: the line without it, the norm of its residuals, and the others' mean target.
 
-    The first folds of a series are passed over, as long as too few rows come before them.
+    Those before the `first` only train. So do those of a series that have too few rows before them.
     """
     estimator, every = model.estimator, np.arange(len(tallies))
     needed = 1 if estimator.is_penalised or estimator.chooses_terms else model.solution.df
@@ -128,14 +129,15 @@ def scored_folds(
     for run, stack in other_folds(tallies, is_forward):
         rows = stack.dense.products.high[:, 0, 0] if layout.design.are_counts else stack.dense.count
         lacking = rows.round() < max(needed, 1)
+        passed = every[run] < first
         if is_forward:
-            lacking |= every[run] < 1 + estimator.is_tuned
-        if lacking.any():
-            if not is_forward:
-                return None
-            if lacking.all():
-                continue
-            run, stack = slice(run.start + lacking.sum(), run.stop), stack[lacking.sum() :]
+            passed |= lacking | (every[run] < 1 + estimator.is_tuned)
+        if (lacking & ~passed).any():
+            return None
+        if passed.all():
+            continue
+        if passed.any():
+            run, stack = slice(run.start + passed.sum(), run.stop), stack[passed.sum() :]
         for at, solution in enumerate(_solved_together(model, layout, stack)):
             if solution:
                 lines.append(Line(layout, solution, cell_sizes(stack, at)))

@@ -108,8 +108,12 @@ class Dataset:
         """The pass's result, which is None if no row is usable, and the rows that it met."""
         if self.engine:
             return self.engine.run(self.source, self.reader, work)
-        workers = min(self.threads or core_count(), _MOST_WORKERS) if self._is_long else 1
-        return work.over(self.batches(), workers)
+        return work.over(self.batches(), self.workers)
+
+    @property
+    def workers(self) -> int:
+        """How many batches are worked on at a time."""
+        return min(self.threads or core_count(), _MOST_WORKERS) if self._is_long else 1
 
     def reduce(
         self,

@@ -88,7 +88,9 @@ class Reservoir:
             frame = pl.DataFrame(list(map(_copied, rows.frame.get_columns())))
         else:
             taken = (runs[keys <= threshold, None] * RUN - first + np.arange(RUN)).ravel()
-            taken = np.union1d(taken[(taken >= 0) & (taken < len(rows))], extreme)
+            is_taken = is_extreme.copy()
+            is_taken[taken[(taken >= 0) & (taken < len(rows))]] = True
+            taken = np.flatnonzero(is_taken)
             rows, is_extreme = rows.take(taken), is_extreme[taken]
             frame = rows.frame
         known = {
@@ -150,13 +152,17 @@ def _copied(column: pl.Series) -> pl.Series:
 
 
 def extreme_rows(rows: Rows, among: np.ndarray | None = None) -> np.ndarray:
-    """The first row at each end of the dense columns and the target, or of those `among`."""
+    """The first row at each end of the dense columns and the target.
+
+    `among` says which ends are wanted: the low ones, and then the high ones.
+    """
     encoded = rows.encoded
     assert encoded.target is not None
     columns = [*encoded.dense.values(), encoded.target]
     found = set()
     for j in {*range(min(WATCHED_TERMS, len(columns))), len(columns) - 1}:
-        if among is None or among[j]:
-            values = columns[j] if isinstance(columns[j], np.ndarray) else shifted(columns[j], 0.0)
-            found |= {values.argmin(), values.argmax()}  # type: ignore[union-attr]
+        for end, find in enumerate((np.argmin, np.argmax)):
+            if among is None or among[end, j]:
+                column = columns[j]
+                found.add(find(column if isinstance(column, np.ndarray) else shifted(column, 0.0)))
     return np.array(sorted(found), int)

@@ -82,13 +82,18 @@ class RandomFolds:
 
     def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
         start, wanted = before % len(self._pattern), np.count_nonzero(trains)
-        dealt = np.tile(self._pattern, (start + wanted) // len(self._pattern) + 1)
+        turns = -(-(start + wanted) // len(self._pattern))
+        dealt = np.tile(self._pattern, turns) if turns > 1 else self._pattern
         dealt = dealt[start : start + wanted]
         if len(dealt) == len(trains):
             return dealt
         fold = np.zeros(len(trains), dealt.dtype)
         fold[trains] = dealt
         return fold
+
+
+class LeaveOneOut(RandomFolds):
+    """A fold for each row, which least squares scores without a summary for each."""
 
 
 @lru_cache(maxsize=4)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from recta.core.threads import core_count
 from recta.design.arithmetic import numbers
 from recta.design.tally import Tally
 from recta.passes.dataset import Dataset, Pass
 from recta.passes.rows import RowCounts, Rows
 from recta.passes.sample import Reservoir, extreme_rows, sample_limit
+from recta.passes.splits import LeaveOneOut
 
 #: By column, or by column, category and level where that level has a slope of its own.
 Ranges = dict[str | tuple[str, str, str], tuple[float, float]]
@@ -42,9 +44,11 @@ def gather(table: Dataset, seed: int, threads: int | None) -> tuple[Gathered | N
         reservoir = reservoir.expecting(table.engine.usable_rows(table.source, table.reader))
     elif (rows := table.source.estimated_rows() or 0) > 10 * reservoir.limit:
         reservoir = reservoir.expecting(rows // 2)  # it is a guess, and rows may be dropped
-    step = _Step(folds.count if folds else 0, threads, Gathered(None, {}, reservoir))
+    stack = folds.count if folds and not isinstance(folds, LeaveOneOut) else 0
+    step = _Step(stack, threads, Gathered(None, {}, reservoir))
     if len(table.reader.design.parts) > _WIDE_PARTS:
         return table.run(Pass(step.whole, Gathered.merge))
+    step = replace(step, threads=max((threads or core_count()) // table.workers, 1))
     return table.run(Pass(step.add, Gathered.merge, step.summarised))
 
 
@@ -69,7 +73,7 @@ class _Step:
     def summarised(self, rows: Rows) -> _Summarised:
         if not len(training := rows.training()):
             return rows, training, None, {}
-        groups = None if training.fold is None else (training.fold, self.folds)
+        groups = (training.fold, self.folds) if self.folds and training.fold is not None else None
         tally = Tally.of(training.encoded, training.weights, groups, self.threads)
         return rows, training, tally, _ranges(training, tally)
 
@@ -80,7 +84,7 @@ class _Step:
             widened = None
             if so_far.tally is not None:
                 old, new = so_far.tally.dense, tally.dense
-                widened = (new.minimum < old.minimum) | (new.maximum > old.maximum)
+                widened = np.array([new.minimum < old.minimum, new.maximum > old.maximum])
             extreme = training.position[extreme_rows(training, widened)] - rows.position[0]
         return Gathered(
             _merged(so_far.tally, tally),
