@@ -19,6 +19,7 @@ from recta.api.jobs import (
     job_for,
 )
 from recta.api.printable import FilePath, Shown, export
+from recta.api.questions import Questions
 from recta.api.row_arrays import ways_of_clustering
 from recta.api.unpredicted import Unpredicted
 from recta.data.source import Source
@@ -64,7 +65,7 @@ TableName = Literal["coefficients", "terms", "model", "rows"]
 _Counted = tuple[pl.DataFrame, Unpredicted | None]
 
 
-class Fit(Shown):
+class Fit(Shown, Questions):
     """A fitted model, with the keys of `recta fit --json` as attributes. Undefined is None."""
 
     def __init__(self, fitted: Fitted) -> None:

@@ -12,9 +12,13 @@ from recta.vcov.covariance import CLASSICAL, Covariance
 
 
 def wald_f(
-    model: Model, covariance: Covariance | None, tested: np.ndarray, given: np.ndarray | None = None
+    model: Model,
+    covariance: Covariance | None,
+    tested: np.ndarray,
+    given: np.ndarray | None = None,
+    values: np.ndarray | float = 0.0,
 ) -> float:
-    """The F of the `tested` combinations, beyond what the `given` ones account for."""
+    """The F of the `tested` combinations against `values`, beyond what the `given` ones explain."""
     contrasts = tested if given is None else np.concatenate([given, tested])
     if not (len(tested) and model.residual_sd > 0 and covariance and covariance.is_complete):
         return math.nan
@@ -22,8 +26,8 @@ def wald_f(
         return math.nan
     # With few clusters the covariance is singular, and cannot test much at once.
     singular = 0.0 if covariance.kind == CLASSICAL else 1e-7
-    values = contrasts @ np.nan_to_num(model.estimates)
-    return wald_norm(values, contrasts @ covariance.dense_root, len(tested), singular) ** 2 / len(
+    gaps = contrasts @ np.nan_to_num(model.estimates) - values
+    return wald_norm(gaps, contrasts @ covariance.dense_root, len(tested), singular) ** 2 / len(
         tested
     )
 

@@ -39,10 +39,10 @@ class TextTable:
 
 def coefficient_table(fitted: Fitted) -> TextTable:
     """Where robust errors stand beside the textbook's, the interval is theirs and t is left out."""
-    interval, has_robust = level(fitted.model.options.level), fitted.robust is not None
+    share, has_robust = level(fitted.model.options.level), fitted.robust is not None
     headings = [say("Term"), say("Estimate"), say("Std. error"), "t", "p"]
     headings += [say("Robust error"), say("Robust p")]
-    headings += [say("{level} low", level=interval), say("{level} high", level=interval)]
+    headings += [say("{level} low", level=share), say("{level} high", level=share)]
     rows = [
         [
             coefficient_name(c.term),
@@ -51,7 +51,7 @@ def coefficient_table(fitted: Fitted) -> TextTable:
             "" if has_robust else _statistic(c.statistic),
             p_value(c.p_value),
             *([figure(trusted.std_error), p_value(trusted.p_value)] if has_robust else ["", ""]),
-            *_interval(trusted.conf_low, trusted.conf_high),
+            *interval(trusted.conf_low, trusted.conf_high),
         ]
         for c, trusted in zip(fitted.coefficients, fitted.trusted_coefficients, strict=True)
     ]
@@ -66,7 +66,7 @@ def coefficient_name(term: str) -> str:
     return say("(Intercept)") if term == INTERCEPT else printable(term)
 
 
-def _interval(low: float | None, high: float | None) -> list[str]:
+def interval(low: float | None, high: float | None) -> list[str]:
     """With digits enough to tell the two ends apart."""
     digits = 4
     while digits < 12 and low != high and figure(low, digits - 1) == figure(high, digits - 1):
