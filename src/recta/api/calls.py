@@ -146,4 +146,4 @@ def _formula(
     names = [str(name) for name in ([x] if isinstance(x, str | int) else [] if x is None else x)]
     formula = formula_for(source, y, names) if text is None else Formula(text)
     source.look_for(formula.names)
-    return formula if intercept else Formula(f"{formula.text} - 1", max_length=float("inf"))
+    return formula if intercept else Formula(formula.adding(" - 1"), max_length=float("inf"))

@@ -37,16 +37,25 @@ def summary_findings(model: Model) -> Iterator[Finding]:
         yield note(code, **evidence)
 
 
+def lost_row_findings(model: Model, rows: RowReport) -> Iterator[Finding]:
+    lost = rows.dropped - rows.zero_weight - rows.singletons
+    if lost > MOST_ROWS_LOST * rows.read:
+        worst = sorted(rows.missing, key=lambda column: -rows.missing[column])
+        design = model.design
+        fillable = worst[0] not in (*design.target.columns, *design.absorbed_columns)
+        yield warning(
+            "rows_lost",
+            lost=lost,
+            share=lost / rows.read,
+            columns=worst,
+            fillable=fillable and not design.endogenous,
+        )
+
+
 def score_findings(
     model: Model, rows: RowReport, held_out: CrossScores | TestScores | None, has_wild_row: bool
 ) -> Iterator[Finding]:
-    lost = rows.dropped - rows.zero_weight
-    if lost > MOST_ROWS_LOST * rows.read:
-        worst = sorted(rows.missing, key=lambda column: -rows.missing[column])
-        fillable = worst[0] not in model.design.target.columns
-        yield warning(
-            "rows_lost", lost=lost, share=lost / rows.read, columns=worst, fillable=fillable
-        )
+    yield from lost_row_findings(model, rows)
     if held_out is None or held_out.r2 is None or not model.profile.residual_norm:
         return
     if model.estimator.is_off_centre:

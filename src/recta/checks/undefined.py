@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from recta.model.model import Model
 from recta.model.results import CrossScores, Finding, TestScores, note, squared, warning
 
@@ -36,7 +38,7 @@ def undefined_findings(
 
 def _robust(model: Model, leverage_named: bool) -> Iterator[Finding]:
     if clusters := model.clusters:
-        slopes = round(model.solution.df) - model.design.intercept
+        slopes = int(np.count_nonzero(~np.isnan(model.estimates))) - model.design.intercept
         if clusters < FEW_CLUSTERS:
             yield warning("few_clusters", clusters=clusters, slopes=slopes)
         elif clusters <= slopes and model.estimator.is_plain:

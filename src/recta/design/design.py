@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -28,6 +28,11 @@ class Design:
     fill: Mapping[str, float] | None = None
     weights: Number | None = None
     are_counts: bool = False  #: whether the weights are repeats, and not precisions
+    #: Products of categories whose levels each have an intercept. There is then no other.
+    absorbed: tuple[Term, ...] = ()
+    #: Places among the terms. The instruments have sums, but no coefficients.
+    endogenous: tuple[int, ...] = ()
+    instruments: tuple[int, ...] = ()
 
     @staticmethod
     def parse(
@@ -36,14 +41,37 @@ class Design:
         dot: Callable[[Number], Sequence[str]] = lambda target: (),
     ) -> Design:
         expansion = Expansion(formula, formats, dot)
-        design = Design(expansion.target, tuple(expansion.terms), expansion.intercept, formats)
+        terms = (*expansion.endogenous, *expansion.terms, *expansion.instruments)
+        design = Design(
+            *(expansion.target, terms, expansion.intercept and not expansion.absorbed, formats),
+            absorbed=tuple(expansion.absorbed),
+            endogenous=tuple(range(len(expansion.endogenous))),
+            instruments=tuple(range(len(terms) - len(expansion.instruments), len(terms))),
+        )
         return replace(design, formats={name: formats[name] for name in design.columns})
 
     @property
     def formula(self) -> str:
         """The formula with every term written out."""
-        terms = [term.source for term in self.terms if not term.marks_gaps]
-        return f"{self.target.source} ~ {' + '.join(terms) or 1}{'' if self.intercept else ' - 1'}"
+
+        def added(terms: Iterable[Term]) -> str:
+            return " + ".join(term.source for term in terms if not term.marks_gaps)
+
+        sides = self.endogenous, self.instruments
+        own = added(t for i, t in enumerate(self.terms) if i not in sides[0] + sides[1]) or "1"
+        parts = [own if self.intercept or self.absorbed else f"{own} - 1", added(self.absorbed)]
+        if self.endogenous:
+            parts.append(" ~ ".join(added(self.terms[i] for i in side) for side in sides))
+        return f"{self.target.source} ~ {' | '.join(filter(None, parts))}"
+
+    @property
+    def is_econometric(self) -> bool:
+        """Whether it has absorbed effects or instruments, and so is fitted for its slopes."""
+        return bool(self.absorbed or self.endogenous)
+
+    @cached_property
+    def absorbed_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for term in self.absorbed for name in term.columns))
 
     @cached_property
     def columns(self) -> list[str]:
@@ -54,9 +82,9 @@ class Design:
         return self.weights.columns if self.weights else []
 
     def predictors(self, terms: Collection[int] | None = None) -> list[str]:
-        """The columns that the terms, or some of them, are made from."""
+        """The columns that the terms, or some of them, and the absorbed effects are made from."""
         chosen = self.terms if terms is None else [self.terms[i] for i in sorted(terms)]
-        return list(dict.fromkeys(name for term in chosen for name in term.columns))
+        return list(dict.fromkeys(n for term in (*chosen, *self.absorbed) for n in term.columns))
 
     @cached_property
     def transforms(self) -> list[Transform]:
@@ -65,7 +93,8 @@ class Design:
     @cached_property
     def numeric_predictors(self) -> list[str]:
         """The columns that are read as numbers or dates, and not just as levels."""
-        return list(dict.fromkeys(name for one in self.transforms for name in one.numeric_columns))
+        factors = [*self.transforms, *(one for term in self.absorbed for one in term.factors)]
+        return list(dict.fromkeys(name for one in factors for name in one.numeric_columns))
 
     @cached_property
     def compared_texts(self) -> dict[str, list[str]]:
@@ -140,7 +169,8 @@ class Design:
                 elif values is not None:
                     dense[at] = values
         response = encoder.values(self.target)[0] if target else None
-        return Encoded(encoder.frame.height, dense, cells, response, encoder.undefined)
+        labels = [encoder.labels(term.categories) for term in self.absorbed]
+        return Encoded(encoder.frame.height, dense, cells, response, encoder.undefined, labels)
 
     @cached_property
     def _multiplied(self) -> set[Node]:

@@ -12,6 +12,7 @@ import polars as pl
 
 from recta.core.pairs import Pair
 from recta.design.arithmetic import evaluate, numbers
+from recta.design.labels import plain_labels
 from recta.design.levels import compressed
 from recta.design.syntax import Node
 from recta.design.terms import Part
@@ -38,6 +39,7 @@ class Encoded:
     target: Values | None
     #: The rows on which a function, such as the log of zero, has no value. They hold 0 above.
     undefined: dict[Transform, np.ndarray]
+    labels: Sequence[pl.DataFrame] = ()  #: for each absorbed effect, a column for each category
 
     def take(self, rows: np.ndarray) -> Encoded:
         """Some rows, of those on which all is defined. The levels stay, though some may be gone."""
@@ -88,6 +90,17 @@ class Encoder:
         if transform not in self._levels:
             self._levels[transform] = transform.levels(self)
         return self._levels[transform]
+
+    def labels(self, categories: Sequence[Categorical]) -> pl.DataFrame:
+        """Each row's levels as they are, with no list of their names: there may be millions."""
+        columns = {}
+        for one in categories:
+            if one.column:
+                columns[one.label] = plain_labels(self.frame[one.column])
+            else:
+                codes, names = self.levels(one)
+                columns[one.label] = plain_labels(pl.Series(names, dtype=pl.String)).gather(codes)
+        return pl.DataFrame(columns)
 
     def checked(self, transform: Transform, values: Values) -> Values:
         """The values with 0 where they are not finite, which `undefined` then records."""

@@ -9,6 +9,7 @@ from typing import Any
 from recta.core.summary import MAX_COLUMNS
 from recta.data.source import ColumnFormat
 from recta.design.arithmetic import columns_of
+from recta.design.bars import absorbed_terms, check_roles
 from recta.design.resolver import Resolver
 from recta.design.syntax import Formula, Node, quoted
 from recta.design.terms import Term, too_wide
@@ -48,7 +49,13 @@ class Expansion(Resolver):
                 "{target!r} is the target, so it cannot be a predictor too. Leave it out.",
                 target=self.target.label,
             )
-        if not self.terms and not self.intercept:
+        self.absorbed = absorbed_terms(self, formula.absorbed)
+        self.endogenous, self.instruments = list[Term](), list[Term]()
+        if formula.endogenous and formula.instruments:
+            self.endogenous, named = self._sum(formula.endogenous), self._sum(formula.instruments)
+            check_roles(itself, self.terms, self.endogenous, named)
+            self.instruments = [term for term in named if term not in self.terms]
+        if not (self.terms or self.intercept or formula.after_bars):
             problem = Message("The formula has neither a predictor nor an intercept.")
             raise formula.error(formula.right, problem)
 

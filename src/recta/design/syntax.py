@@ -53,7 +53,14 @@ def quoted(name: str) -> str:
 
 
 class Formula:
-    """`target ~ terms`, parsed. A condition has no `~`, and is its `right` alone."""
+    """`target ~ terms | absorbed | endogenous ~ instruments`, parsed. `right` has the terms.
+
+    A condition has no `~`, and is its `right` alone.
+    """
+
+    absorbed: Node | None = None
+    endogenous: Node | None = None
+    instruments: Node | None = None
 
     def __init__(
         self, text: str, max_length: float = MAX_LENGTH, is_condition: bool = False
@@ -80,14 +87,23 @@ class Formula:
         self.left = self._chain()
         self._expect("~")
         self.right = self._chain()
+        self._read_bars()
         self._expect("end")
+
+    @property
+    def after_bars(self) -> list[Node]:
+        return [side for side in (self.absorbed, self.endogenous, self.instruments) if side]
+
+    def adding(self, terms: str) -> str:
+        """The text with more after its terms, such as " + x"."""
+        end = self.right.span[1]
+        return self.text[:end] + terms + self.text[end:]
 
     @property
     def names(self) -> list[str]:
         """The words that may name columns."""
-        return [
-            n.value for side in (self.left, self.right) for n in side.walk() if n.kind == "name"
-        ]
+        sides = self.left, self.right, *self.after_bars
+        return [n.value for side in sides for n in side.walk() if n.kind == "name"]
 
     def source(self, node: Node) -> str:
         return self.text[slice(*node.span)]
@@ -104,6 +120,21 @@ class Formula:
             position=start + 1,
             **{k: v for k, v in problem.fields.items() if k in ("column", "nearest")},
         )
+
+    def _read_bars(self) -> None:
+        while self._next.kind == "|":
+            bar, part = self._take(), self._chain()
+            if self._next.kind == "~" and not self.endogenous:
+                self._take()
+                self.endogenous, self.instruments = part, self._chain()
+            elif self.after_bars:
+                problem = Message(
+                    "The parts of a formula come once each, in this order: "
+                    "`y ~ x | effects | endogenous ~ instruments`."
+                )
+                raise self.error(bar, problem)
+            else:
+                self.absorbed = part
 
     def _read_tokens(self) -> Iterator[Node]:
         for found in _TOKEN.finditer(self.text):

@@ -14,6 +14,7 @@ from recta.options import Options
 if TYPE_CHECKING:
     import numpy as np
 
+    from recta.design.effects import Effects
     from recta.design.layout import Layout
     from recta.estimators.training import Training
     from recta.passes.dataset import Dataset
@@ -37,6 +38,7 @@ class Estimate:
     #: The figures that the method settled on the way, such as `alpha`. They are saved.
     settled: Mapping[str, Any] = field(default_factory=dict)
     tuning: Tuning | None = field(default=None, repr=False)
+    effects: Effects | None = field(default=None, repr=False)  #: if the design absorbs any
 
     @property
     def alpha(self) -> float | None:

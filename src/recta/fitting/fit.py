@@ -42,11 +42,15 @@ def fit_model(
 ) -> Fitted:
     """A comparison names further columns that a row must have, and one scheme for all its fits."""
     options = with_columns_found(options, job.source)
+    if formula.after_bars:
+        from recta.fitting.econometric import fit_econometric
+
+        return fit_econometric(job, formula, options, required)
     settled, dataset, gathered, counts = _gathered(job, formula, options, required, scheme)
     if gathered is None or gathered.tally is None:
         raise too_few_rows(counts, len(settled.design.parts) + settled.design.intercept)
     folds, estimator = gathered.tally, options.estimator
-    design = _as_read(folds, dataset.reader.design, job.source)
+    design = as_read(folds, dataset.reader.design, job.source)
     tally = folds.total()
     occupied = partial(folds.__getitem__, np.flatnonzero(folds.dense.count))
     training = Training(Layout.of(design, tally), tally, occupied)
@@ -141,7 +145,7 @@ def _gathered(
         lacking |= sparse
 
 
-def _as_read(tally: Tally, design: Design, source: Source) -> Design:
+def as_read(tally: Tally, design: Design, source: Source) -> Design:
     """The design with the spellings that the whole table showed, not just its first rows."""
     formats = {name: source.formats[name] for name in design.formats}
     for part, levels in tally.keys:

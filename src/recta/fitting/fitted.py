@@ -32,6 +32,7 @@ from recta.inference.terms import term_scores
 from recta.model.calibration import Calibration
 from recta.model.evidence import Evidence
 from recta.model.extrapolation import Ellipsoid, Extent, Relations
+from recta.model.instrument_tests import InstrumentTests
 from recta.model.model import Model
 from recta.model.prediction import Predictor
 from recta.model.results import (
@@ -77,6 +78,7 @@ class Fitted:
 
     test: TestScores | None = None
     pinball: PinballScores | None = None
+    instruments: InstrumentTests | None = None
 
     def __init__(
         self,

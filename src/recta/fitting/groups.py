@@ -13,6 +13,7 @@ from recta.design.screening import LeftOut
 from recta.design.syntax import Formula
 from recta.design.tally import Tally
 from recta.design.terms import find_column
+from recta.errors import RectaError
 from recta.fitting.fit import row_report, too_few_rows
 from recta.fitting.job import Job, Origin
 from recta.fitting.preparation import Settled, settle, with_columns_found
@@ -66,6 +67,11 @@ class _Tallies:
 
 
 def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grouped:
+    if formula.after_bars:
+        raise RectaError(
+            "--by does not apply to a formula with absorbed effects or instruments. Fit each "
+            "group with --where, or give each its own slopes, as in `y ~ x:group | firm`."
+        )
     for name, value in options.given().items():
         if name not in _ALLOWED or (name == "folds" and value):
             raise incompatible("--by", flag(name))

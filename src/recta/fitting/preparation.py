@@ -94,6 +94,7 @@ def settle(
 ) -> Settled:
     """The design that a formula means for this source. `.` never takes a `reserved` column."""
     named = {node.value.casefold() for node in formula.right.walk() if node.kind == "name"}
+    after_bars = {n.value.casefold() for side in formula.after_bars for n in side.walk()}
     left_out: list[LeftOut] = []
     taken: list[str] = []
     screened = False
@@ -102,6 +103,7 @@ def settle(
         nonlocal screened
         if not screened:
             others = {*target.columns, *reserved, options.row_weights, *options.cluster}
+            others |= {name for name in source.formats if name.casefold() in after_bars}
             unreadable = {name for name in source.unreadable() if name.casefold() in named}
             columns = [name for name in source.formats if name not in others | unreadable]
             if len(columns) > MAX_COLUMNS:
@@ -116,7 +118,9 @@ def settle(
     design = Design.parse(formula, source.formats, dot)
     if weights := options.row_weights:
         design = design.weighted(weights, bool(options.counts), source.formats)
-    categories = {f.column for term in design.terms for f in term.categories if f.column}
+    categories = {
+        f.column for t in design.terms + design.absorbed for f in t.categories if f.column
+    }
     labels = {*categories, *reserved, *options.cluster}
     measured = {*design.numeric_predictors, *design.target.columns}
     if coded := labels - measured - {*design.weight_columns, options.split_by, options.time}:

@@ -35,10 +35,14 @@ _CARRIED = (
     "importances",
     "path",
     "calibration",
+    "instruments",
 )
 
 
 def gives_rows_away(model: Model) -> bool:
+    if model.design.is_econometric:
+        has_lone = model.effects and any(len(one.lone) for one in model.effects.each)
+        return bool(has_lone) or _singles_rows_out(model)
     if model.sums is None:
         return False
     tally = model.sums.tally
@@ -64,18 +68,19 @@ def shareable(fitted: Fitted) -> Fitted:
     model = fitted.model
     if not gives_rows_away(model):
         return fitted
-    assert model.sums is not None
     # Noise that only the holder of the sums could draw again.
     secret = hashlib.sha256(np.concatenate([model.profile.mean, model.profile.spread]).tobytes())
     random = np.random.default_rng(list(secret.digest()))
     exposed = _exposed_columns(model)
-    directions = _rare_directions(model)
-    covariance, robust = (
-        one and _blurred(one, model, *directions) for one in (model.covariance, fitted.robust)
-    )
-    public = replace(
-        model, covariance=covariance, profile=_rough(model, exposed, random), sums=None
-    )
+    if model.design.is_econometric:
+        public, robust = _without_single_rows(model), None
+    else:
+        directions = _rare_directions(model)
+        covariance, robust = (
+            one and _blurred(one, model, *directions) for one in (model.covariance, fitted.robust)
+        )
+        public = replace(model, covariance=covariance, sums=None)
+    public = replace(public, profile=_rough(model, exposed, random))
     known = {name: getattr(fitted, name) for name in _CARRIED} | {
         "terms": fitted.terms,
         "robust": robust,
@@ -89,18 +94,46 @@ def shareable(fitted: Fitted) -> Fitted:
     )
 
 
+def _singles_rows_out(model: Model) -> bool:
+    is_complete = model.covariance is not None and model.covariance.is_complete
+    return is_complete and (model.profile.rows < LEAST_ROWS or bool(_exposed_columns(model).any()))
+
+
+def _without_single_rows(model: Model) -> Model:
+    """An econometric model has no sums, but the inverse of its covariance would be some.
+
+    An effect is a mean of residuals, which hides its rows unless it has only one.
+    """
+    covariance, estimate = model.covariance, model.estimate
+    if covariance and _singles_rows_out(model):
+        root, errors = np.zeros((len(covariance.root), 1)), norms(covariance.root)
+        origin = _rounded_up(np.abs(model.profile.mean[:-1])) * np.sign(model.profile.mean[:-1])
+        origin[_exposed_columns(model)] = 0.0
+        covariance = replace(
+            covariance, root=root, at_origin=root[0], origin=origin, own=errors, is_complete=False
+        )
+    if effects := estimate.effects:
+        estimate = replace(estimate, effects=effects.without_lone_levels())
+    return replace(model, covariance=covariance, estimate=estimate)
+
+
 def _rare_flags(model: Model) -> dict[int, bool]:
     """The dense parts that are 0 or 1, and one of those in under three rows: whether that is 1."""
-    assert model.sums is not None
-    dense = model.sums.tally.dense[0]
-    places = np.flatnonzero((dense.minimum == 0) & (dense.maximum == 1))
-    if not len(places := places[places < dense.width - 1]):
-        return {}
-    shares, variances = dense.mean()[places], np.square(dense.spread()[places]) / dense.weight
+    parts: list[int | None]
+    if model.sums is None:
+        profile = model.profile
+        parts = [None if column.levels else column.part for column in model.layout.columns]
+        low, high, mean, spread = profile.minimum, profile.maximum, profile.mean, profile.spread
+    else:
+        dense, parts = model.sums.tally.dense[0], [*model.design.dense_parts]
+        low, high, mean, spread = dense.minimum, dense.maximum, dense.mean(), dense.spread()
+    places = np.flatnonzero((low == 0) & (high == 1))
+    places = places[places < len(parts)]
+    shares, variances = mean[places], np.square(spread[places]) / model.profile.weight
     is_flag = np.isclose(variances, shares * (1 - shares), rtol=1e-9, atol=0)
-    is_rare = np.minimum(shares, 1 - shares) * dense.count < LEAST_ROWS - 0.5
+    is_rare = np.minimum(shares, 1 - shares) * model.profile.rows < LEAST_ROWS - 0.5
     found = zip(places[is_flag & is_rare].tolist(), shares[is_flag & is_rare].tolist(), strict=True)
-    return {model.design.dense_parts[place]: share < 0.5 for place, share in found}
+    return {part: share < 0.5 for place, share in found if (part := parts[place]) is not None}
 
 
 def _rare_cells(model: Model) -> list[int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -29,17 +30,13 @@ def train_scores(model: Model) -> TrainScores:
     r2, slopes = explained(residual, total), round(model.solution.df) - intercept
     if r2 is not None and model.estimator.is_projection:
         r2 = max(r2, 0.0) if slopes else 0.0
-    f, f_df, likelihood = math.nan, None, math.nan
+    f, f_df = math.nan, None
     if model.has_tests:
         f_df = slopes
         if not model.has_classical_errors:
             f = wald_f(model, model.covariance, _slopes(model))
         elif f_df and residual and df:
             f = max((total / residual) ** 2 - 1, 0.0) * df / f_df
-    if model.estimator.is_projection and residual:
-        log_weight = 0.0 if model.design.are_counts else profile.log_weight
-        likelihood = (log_weight - n * (math.log(2 * math.pi / n) + 1)) / 2 - n * math.log(residual)
-    parameters = model.solution.df + 1  # the variance counts, as in R
     rmse = residual / math.sqrt(profile.weight)
     return TrainScores(
         n=n,
@@ -53,7 +50,19 @@ def train_scores(model: Model) -> TrainScores:
         f_statistic=defined(f),
         f_df=f_df,
         f_p_value=defined(f_tail(f, f_df or 0, model.test_df)),
-        log_likelihood=defined(likelihood),
-        aic=defined(2 * parameters - 2 * likelihood),
-        bic=defined(math.log(n) * parameters - 2 * likelihood),
+        **likelihood_scores(model, applies=model.estimator.is_projection),
     )
+
+
+def likelihood_scores(model: Model, applies: bool) -> dict[str, Any]:
+    """Of normal errors, which holds only where the fit made their squares least."""
+    n, likelihood = model.n, math.nan
+    if applies and (residual := model.profile.residual_norm):
+        log_weight = 0.0 if model.design.are_counts else model.profile.log_weight
+        likelihood = (log_weight - n * (math.log(2 * math.pi / n) + 1)) / 2 - n * math.log(residual)
+    parameters = model.solution.df + 1  # the variance counts, as in R
+    return {
+        "log_likelihood": defined(likelihood),
+        "aic": defined(2 * parameters - 2 * likelihood),
+        "bic": defined(math.log(n) * parameters - 2 * likelihood),
+    }

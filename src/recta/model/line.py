@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from recta.design.effects import Effects
 from recta.design.encoding import Encoded
 from recta.design.layout import Layout
 from recta.design.matrix import shifted
@@ -18,9 +19,13 @@ class Line:
     """A level that the training rows lack is scored with the average effect of those they have."""
 
     def __init__(
-        self, layout: Layout, solution: Solution, cells: Mapping[Key, tuple[float, float]]
+        self,
+        layout: Layout,
+        solution: Solution,
+        cells: Mapping[Key, tuple[float, float]],
+        absorbed: Effects | None = None,
     ) -> None:
-        self.layout, self.solution, self._cells = layout, solution, cells
+        self.layout, self.solution, self._cells, self._absorbed = layout, solution, cells, absorbed
 
     @cached_property
     def _seen(self) -> dict[int, dict[tuple[str, ...], float]]:
@@ -32,6 +37,8 @@ class Line:
 
     def residuals(self, rows: Encoded) -> np.ndarray:
         residuals = self.layout.residuals(rows, self.solution)
+        if absorbed := self._absorbed:
+            residuals -= absorbed.total(absorbed.codes(rows.labels))
         for part, cells in rows.cells.items():
             effects = self._unseen_effects([(part, levels) for levels in cells.levels])
             if effects.any():

@@ -10,9 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from recta.design.design import Design
+from recta.design.effects import Effects
 from recta.design.layout import Layout
 from recta.design.transforms.base import Categorical
 from recta.estimators.base import Estimate, Estimator
+from recta.estimators.econometric import estimator_for
 from recta.estimators.training import Training
 from recta.model.line import Line
 from recta.model.options import FitOptions
@@ -32,7 +34,8 @@ class Model:
     estimate: Estimate = field(repr=False)
     covariance: Covariance | None = field(repr=False)
     profile: Profile = field(repr=False)
-    #: None for a file that withholds them. All that merges, or tests a term, needs them.
+    #: None for an econometric model, and for a file that withholds them.
+    #: All that merges, or tests a term, needs them.
     sums: Training | None = field(repr=False)
 
     @staticmethod
@@ -57,7 +60,11 @@ class Model:
 
     @property
     def estimator(self) -> Estimator:
-        return self.options.estimator
+        return estimator_for(self.design) if self.design.is_econometric else self.options.estimator
+
+    @property
+    def effects(self) -> Effects | None:
+        return self.estimate.effects
 
     @property
     def layout(self) -> Layout:
@@ -79,7 +86,7 @@ class Model:
 
     @cached_property
     def line(self) -> Line:
-        return Line(self.layout, self.solution, self.profile.cells)
+        return Line(self.layout, self.solution, self.profile.cells, self.effects)
 
     @cached_property
     def target_scale(self) -> TargetScale:

@@ -45,6 +45,8 @@ def weight_note(model: Model) -> Message:
 
 
 def no_prediction_note(model: Model) -> Message:
+    if model.effects and not model.target_scale.bends:
+        return Message("the effects of these levels together are unknown")
     if {"power", "exp"} & {*model.target_scale.bends}:
         return Message(
             "no value of the target corresponds to a case this far from the training rows"

@@ -21,11 +21,11 @@ from typing import Any
 
 import numpy as np
 
-from recta.design.arithmetic import table_values
+from recta.design.arithmetic import expression, substituted, table_values
 from recta.design.syntax import Node
 from recta.design.terms import Part
 from recta.design.transforms.base import Categorical
-from recta.model import notes, outputs
+from recta.model import absorbed, notes, outputs
 from recta.model.model import Model
 from recta.model.prediction import Predictor
 from recta.model.results import defined
@@ -53,8 +53,12 @@ def choices(model: Model) -> dict[str, list[str]]:
         for name, texts in model.design.compared_texts.items()
         if name in layout.predictors
     }
-    listed = {one.column: levels for one, levels in layout.categories.items() if one.column}
+    listed = {one.column: levels for one, levels in _categories(model).items() if one.column}
     return flags | tested | listed
+
+
+def _categories(model: Model) -> dict[Categorical, list[str]]:
+    return model.layout.categories | absorbed.absorbed_levels(model)
 
 
 def level_value(model: Model, column: str, level: str) -> float:
@@ -79,7 +83,8 @@ class _Planner:
     def __init__(self, predictor: Predictor) -> None:
         self.predictor, self.model, self.layout = predictor, predictor.model, predictor.model.layout
         self.inputs, self.choices = inputs(self.model), choices(self.model)
-        self.categories = list(self.layout.categories)
+        self.levels = _categories(self.model)
+        self.categories = list(self.levels)
 
     def plan(self) -> Data:
         model, predictor, line = self.model, self.predictor, self.model.solution
@@ -105,7 +110,7 @@ class _Planner:
             "doubt": self._doubt(model.covariance)
             if model.has_tests and model.covariance
             else None,
-            "steps": [[name, self._tree(node)] for name, node in predictor.steps.items()],
+            "steps": [[name, self._tree(node)] for name, node in self._steps().items()],
             "has_interval": has_interval,
             "ellipsoid": self._ellipsoid(),
             "relations": self._relations(),
@@ -117,6 +122,16 @@ class _Planner:
                 else None,
             },
         }
+
+    def _steps(self) -> dict[str, Node]:
+        """Any absorbed effects come first, and the later steps add them to the line."""
+        steps = self.predictor.steps
+        if not self.model.effects:
+            return steps
+        for name, more in (("centre", "centre + effects"), ("doubt", "doubt + effects_doubt")):
+            own, whole = Node("variable", name), expression(more)
+            steps = {step: substituted(node, own, whole) for step, node in steps.items()}
+        return absorbed.effect_steps(self.model, self.levels) | steps
 
     def _tree(self, node: Node) -> list[Any]:
         value: Any = node.value
@@ -146,7 +161,8 @@ class _Planner:
         return data
 
     def _category(self, category: Categorical) -> Data:
-        levels, rare = self.layout.levels[category], notes.rare_notes(self.model, category)
+        levels, is_term = self.levels[category], category in self.layout.categories
+        rare = notes.rare_notes(self.model, category) if is_term else {}
         return {
             "place": self._tree(category.place_expression(levels, np.nan)),
             "levels": levels,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,7 @@ from recta.design.terms import find_column
 from recta.design.transforms.base import Categorical
 from recta.errors import RectaError
 from recta.messages import Message
-from recta.model import notes, outputs
+from recta.model import absorbed, notes, outputs
 from recta.model.calibration import Calibration
 from recta.model.extrapolation import Extent
 from recta.model.model import Model
@@ -65,6 +66,11 @@ class Predictor:
             raise RectaError(
                 "This model has no confidence interval for the mean: that needs least squares with "
                 "its standard errors. Its prediction interval is still given."
+            )
+        if confidence and model.effects:
+            raise RectaError(
+                "--confidence does not apply to a model with absorbed effects, as those have no "
+                "standard errors. Its prediction interval is still given."
             )
         self.model, self.calibration, self.extent = model, calibration, extent
         self.level, self.robust = level or model.options.level, robust
@@ -172,6 +178,8 @@ class Predictor:
             found.refuse(undefined & ~found.refused, notes.undefined_note(factor.label))
         for category, known in model.layout.categories.items():
             self._note_levels(category, known, values.encoder, found)
+        for places, reasons in absorbed.refusals(model, rows.labels, values.codes):
+            found.refused |= found.add_by_level(places, reasons)
         explained = found.refused.copy()
         for name in model.layout.predictors:
             if ends := model.profile.ranges.get(name):
@@ -245,15 +253,24 @@ class StepValues(dict[str, np.ndarray]):
             self.encoder, self._model.layout.terms, target=False
         )
 
+    @cached_property
+    def codes(self) -> list[np.ndarray]:
+        """Of the rows' levels in each absorbed effect."""
+        return self._model.effects.codes(self.rows.labels) if self._model.effects else []
+
     def __missing__(self, name: str) -> np.ndarray:
         model, robust = self._model, self._predictor.robust
         with np.errstate(invalid="ignore", over="ignore"):
             if name == "centre":
                 values = model.layout.heights(self.rows, model.solution)
+                if model.effects:
+                    values += model.effects.total(self.codes)
                 for places in self.rows.undefined.values():
                     values[places] = np.nan
             elif name == "doubt":
                 values = self._doubt(model.covariance)
+                if model.effects:
+                    values += model.effects.doubt(self.codes)
             elif name == "mean_doubt":
                 values = self._doubt(robust) if robust else self["doubt"]
             else:

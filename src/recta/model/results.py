@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 
@@ -32,6 +32,10 @@ class RowReport:
         default_factory=dict
     )  #: rows dropped for lack of each column
     zero_weight: int = 0
+    singletons: int = 0  #: rows dropped as the only one of some absorbed level
+
+    def without_singletons(self, count: int) -> RowReport:
+        return replace(self, used=self.used - count, dropped=self.dropped + count, singletons=count)
 
     def less(self, other: RowReport) -> RowReport:
         """Without as many dropped rows as the other had."""
@@ -71,6 +75,7 @@ class TrainScores:
     log_likelihood: float | None
     aic: float | None
     bic: float | None
+    within_r2: float | None = None  #: of what the absorbed effects leave of the target
 
 
 @dataclass(frozen=True)

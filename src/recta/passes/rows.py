@@ -15,6 +15,7 @@ from recta.data.coalescing import coalesced
 from recta.data.source import Batch, Source, place
 from recta.design.design import Design
 from recta.design.encoding import Encoded, Encoder
+from recta.design.labels import whole_numbers
 from recta.design.transforms.base import Transform
 from recta.design.transforms.number import Number
 from recta.errors import RectaError
@@ -160,7 +161,7 @@ class Reader:
         height = batch.frame.height
         position = np.arange(start, start + height)
         origin = partial(_origin, batch.lines, batch.file)
-        rows = Rows(batch.frame, self.design, None, position, None, None, origin)
+        rows = Rows(self._compact(batch.frame), self.design, None, position, None, None, origin)
         missing: Counter[str] = Counter()
         dropped = np.zeros(height, bool)
         for column in batch.frame:
@@ -184,6 +185,14 @@ class Reader:
             rows = rows.take(np.flatnonzero(~dropped))
             rows = replace(rows, position=position[: len(rows)])
         return rows, RowCounts(height, len(rows), 0, missing, zero_weight)
+
+    def _compact(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """A panel's labels are looked up in every pass, which whole numbers make quick."""
+        if not self.design.absorbed:
+            return frame
+        names = {*self.design.absorbed_columns, *self.labels} - {*self.design.compared_texts}
+        texts = (column for column in frame if column.name in names and column.dtype == pl.String)
+        return frame.with_columns(one for one in map(whole_numbers, texts) if one is not None)
 
     def _checked_weights(self, rows: Rows, source: Number, dropped: np.ndarray) -> np.ndarray:
         weights = Encoder(rows.frame).evaluate(source.expressions()[0]).astype(float, copy=False)

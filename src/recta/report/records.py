@@ -49,6 +49,7 @@ def fit_record(fitted: Fitted) -> Record:
         "usual_miss": fitted.usual_miss,
         "pinball": fitted.pinball and asdict(fitted.pinball),
         "path": path_records(fitted) if model.estimator.has_path else None,
+        **econometric_record(fitted),
         "terms": term_records(fitted),
         "importance": [asdict(importance) for importance in fitted.importances],
         "left_out": [asdict(left) for left in fitted.left_out],
@@ -56,6 +57,24 @@ def fit_record(fitted: Fitted) -> Record:
         "findings": findings,
     }
     return plain(record)
+
+
+def econometric_record(fitted: Fitted) -> Record:
+    tests = asdict(fitted.instruments) if fitted.instruments else {}
+    return {
+        "absorbed": absorbed_records(fitted),
+        "first_stage": tests.get("first_stage", []),
+        **{key: tests.get(key) for key in ("overidentification", "endogeneity")},
+    }
+
+
+def absorbed_records(fitted: Fitted) -> list[Record]:
+    model = fitted.model
+    each = model.effects.each if model.effects else ()
+    return [
+        {"column": term.label, "levels": len(effect.index)}
+        for term, effect in zip(model.design.absorbed, each, strict=True)
+    ]
 
 
 def path_records(fitted: Fitted) -> list[Record]:

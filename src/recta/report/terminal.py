@@ -12,7 +12,7 @@ from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted
 from recta.fitting.groups import Grouped
 from recta.messages import Plural, number, printable, say
-from recta.report import headline, tables, wording
+from recta.report import econometric, headline, tables, wording
 from recta.report.equation import equation
 from recta.report.findings import in_brief, phrased
 from recta.report.numbers import figure, fixed
@@ -34,6 +34,16 @@ def show_fit(screen: Screen, fitted: Fitted, full: bool = False) -> None:
     screen.paragraph(title)
     for sentence in wording.data_sentences(fitted):
         screen.paragraph(sentence, "dim")
+    if model.design.is_econometric:
+        _show_coefficients(screen, fitted, full)
+        econometric.show_identification(screen, fitted)
+    else:
+        _show_prediction(screen, fitted, full)
+    show_findings(screen, fitted, full)
+
+
+def _show_prediction(screen: Screen, fitted: Fitted, full: bool) -> None:
+    model = fitted.model
     screen.gap()
     said = headline.sentences(fitted)
     if headline.failure(fitted):
@@ -53,7 +63,6 @@ def show_fit(screen: Screen, fitted: Fitted, full: bool = False) -> None:
         screen.paragraph(
             say("As the penalty fades, terms enter (+) and drop (-): {steps}", steps=steps)
         )
-    show_findings(screen, fitted, full)
 
 
 def show_findings(screen: Screen, fitted: Fitted, full: bool) -> None:

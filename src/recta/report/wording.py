@@ -85,6 +85,14 @@ def rows_sentences(rows: RowReport) -> list[str]:
         causes.append(
             Plural("{n:,} has a weight of 0", "{n:,} have a weight of 0", rows.zero_weight)
         )
+    if rows.singletons:
+        causes.append(
+            Plural(
+                "{n:,} is a singleton, alone in a level of an absorbed effect",
+                "{n:,} are singletons, each alone in a level of an absorbed effect",
+                rows.singletons,
+            )
+        )
     message = Plural(
         "{n:,} of the {read:,} rows was dropped: {causes}.",
         "{n:,} of the {read:,} rows were dropped: {causes}.",

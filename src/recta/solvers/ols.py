@@ -88,6 +88,11 @@ class LeastSquares:
         length = np.sqrt(np.where(squares > (PERFECT * self._cancelled) ** 2, squares, 0.0))
         return np.ldexp(length, self._exponent[self.size :])
 
+    @property
+    def residual_products(self) -> Pair:
+        """(targets, targets): the sums of products of the residuals, scaled as the summary's."""
+        return self._elimination.remainder[-self.targets :, -self.targets :]
+
     @cached_property
     def root(self) -> np.ndarray:
         """(coefficients, rank): rows `[1, x - shift]` times this are orthonormal columns."""

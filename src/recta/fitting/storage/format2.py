@@ -18,6 +18,7 @@ from recta.fitting.fitted import Fitted
 from recta.fitting.job import Origin
 from recta.fitting.overlap import COUNTERS
 from recta.fitting.storage import records
+from recta.fitting.storage.econometric import INSTRUMENTS, effects_read, effects_written
 from recta.fitting.storage.fields import array, maybe, number, plain, triangle
 from recta.fitting.storage.sums import (
     Stored,
@@ -44,7 +45,7 @@ def written(fitted: Fitted) -> Stored:
     content = {
         "formula": model.formula,
         "options": {
-            "method": model.estimator.name,
+            "method": model.options.estimator.name,
             **model.options.given(),
             **origin.unknown_options,
         },
@@ -92,6 +93,7 @@ def read(content: Stored) -> Fitted:
     )
     known |= {
         "usual_miss": maybe(float)(results.get("usual_miss")),
+        "instruments": INSTRUMENTS(results.get("instruments")),
         "findings": list(map(records.FINDING, results["findings"])),
         "robust": _covariance_read(content["robust_covariance"], estimate.layout),
         "calibration": records.CALIBRATION({**content["calibration"]}),
@@ -183,6 +185,7 @@ def _estimate_written(estimate: Estimate) -> Stored:
         **(records.LINE.written(estimate.solution) or {}),
         "redundant": None if estimable is None else np.flatnonzero(~estimable),
         "settled": estimate.settled,
+        **({"effects": effects_written(estimate.effects)} if estimate.effects else {}),
     }
 
 
@@ -195,7 +198,8 @@ def _estimate_read(stored: Stored, layout: Layout) -> Estimate:
     if stored["redundant"] is not None:
         estimable = np.ones(len(layout.names), bool)
         estimable[list(stored["redundant"])] = False
-    return Estimate(layout, line, estimable, dict(stored["settled"]))
+    effects = effects_read(stored.get("effects"), layout.design)
+    return Estimate(layout, line, estimable, dict(stored["settled"]), effects=effects)
 
 
 def _covariance_written(covariance: Covariance | None) -> Stored | None:
@@ -247,6 +251,7 @@ def _results_written(fitted: Fitted) -> Stored:
         "left_out": list(map(records.LEFT_OUT.written, fitted.left_out)),
         **{key: fields.written(getattr(fitted, key)) for key, fields in records.FROM_ROWS.items()},
         "usual_miss": fitted.usual_miss,
+        "instruments": INSTRUMENTS.written(fitted.instruments),
         "findings": [records.FINDING.written(_anonymous(finding)) for finding in fitted.findings],
     }
     if fitted.cv and fitted.cv.folds >= fitted.model.profile.rows:  # each fold's error is one row's

@@ -82,6 +82,7 @@ ROWS = Fields(
     used=int,
     dropped=int,
     zero_weight=int,
+    singletons=int,
     missing=lambda stored: {name: int(rows) for name, rows in stored.items()},
 )
 LEFT_OUT = Fields(LeftOut, column=str, reason=str, share=_float)
@@ -143,6 +144,7 @@ TRAIN = Fields(
     log_likelihood=_float,
     aic=_float,
     bic=_float,
+    within_r2=_float,
 )
 TERM = Fields(
     TermScores,

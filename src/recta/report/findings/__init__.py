@@ -12,12 +12,22 @@ from inspect import signature
 from recta.fitting.fitted import Fitted
 from recta.messages import Message, say
 from recta.model.results import Finding
-from recta.report.findings import advice, columns, methods, residuals, rows, scores, undefined
+from recta.report.findings import (
+    advice,
+    columns,
+    identification,
+    methods,
+    residuals,
+    rows,
+    scores,
+    undefined,
+)
 from recta.report.findings.base import Worded, Wordings
 
 MOST_WARNINGS = 3
 _FILES = (
     columns,
+    identification,
     methods,
     residuals,
     rows,

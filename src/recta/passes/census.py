@@ -1,0 +1,107 @@
+"""The pass that finds the levels of the absorbed effects, and leaves out their singletons."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from recta.design.labels import LevelIndex
+from recta.passes.dataset import Dataset, Pass
+from recta.passes.rows import RowCounts, Rows
+from recta.solvers.absorption.incidence import Incidence
+
+T = TypeVar("T")
+
+#: Cells that are listed again are looked for once there are this many, and at each doubling.
+_LOOSE_CELLS = 1 << 23
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A table's rows without the singletons, whose residuals their own effects would make 0."""
+
+    dataset: Dataset
+    indexes: Sequence[LevelIndex]
+    incidence: Incidence
+    singletons: int
+
+
+def panel_of(dataset: Dataset) -> Panel | None:
+    """None if no row is usable."""
+    census, _ = dataset.run(Pass[_Census](_counted, _Census.merge))
+    if census is None:
+        return None
+    indexes, incidence = census.indexes, census.incidence()
+    if (gone := incidence.singletons()) is None:
+        return Panel(dataset, indexes, incidence, 0)
+    incidence, present = incidence.among(~gone)
+    indexes = [LevelIndex(one.levels[at]) for one, at in zip(indexes, present, strict=True)]
+    kept = _Subset(dataset, partial(_with_known_levels, indexes))
+    return Panel(kept, indexes, incidence, int(gone.sum()))
+
+
+class _Census:
+    def __init__(self, indexes: list[LevelIndex]) -> None:
+        self.indexes, self._parts = indexes, list[Incidence]()
+
+    def incidence(self) -> Incidence:
+        self._parts = [Incidence.joined(self._parts, list(map(len, self.indexes)))]
+        return self._parts[0]
+
+    def add(self, cells: Incidence) -> None:
+        self._parts.append(cells)
+        if sum(map(len, self._parts)) > max(_LOOSE_CELLS, 2 * len(self._parts[0])):
+            self._parts = [self.incidence().distinct()]
+
+    def merge(self, other: _Census) -> _Census:
+        cells = Incidence.joined(other._parts, ())
+        sides = zip(self.indexes, other.indexes, cells.codes, strict=True)
+        self.add(replace(cells, codes=[mine.add(theirs.levels)[at] for mine, theirs, at in sides]))
+        return self
+
+
+def _counted(census: _Census | None, rows: Rows) -> _Census:
+    labels = rows.encoded.labels
+    census = census or _Census([LevelIndex(one.clear()) for one in labels])
+    codes = [index.add(one) for index, one in zip(census.indexes, labels, strict=True)]
+    repeats = rows.weights if rows.design.are_counts else None
+    census.add(Incidence(codes, (), repeats, rows.weights))
+    return census
+
+
+def _with_known_levels(indexes: Sequence[LevelIndex], rows: Rows) -> Rows:
+    codes = [index.find(one) for index, one in zip(indexes, rows.encoded.labels, strict=True)]
+    kept = np.flatnonzero(np.min(codes, axis=0) >= 0)
+    if len(kept) == len(rows):
+        return rows
+    return replace(rows.take(kept), position=rows.position[: len(kept)])
+
+
+class _Subset(Dataset):
+    """Some rows of another dataset, which still does the reading. Its counts are the whole's."""
+
+    def __init__(self, whole: Dataset, choose: Callable[[Rows], Rows]) -> None:
+        super().__init__(whole.source, whole.reader, whole.engine, whole.threads)
+        self._whole, self._choose = whole, choose
+
+    def run(self, work: Pass[T]) -> tuple[T | None, RowCounts]:
+        ahead = partial(_chosen, self._choose, work.ahead)
+        return self._whole.run(Pass(partial(_stepped, work.step), work.merge, ahead))
+
+    def batches(self) -> Iterator[tuple[Rows, RowCounts]]:
+        for rows, counts in self._whole.batches():
+            yield self._choose(rows) if len(rows) else rows, counts
+
+
+def _chosen(
+    choose: Callable[[Rows], Rows], ahead: Callable[[Rows], Any] | None, rows: Rows
+) -> list[Any]:
+    return [ahead(rows) if ahead else rows] if len(rows := choose(rows)) else []
+
+
+def _stepped(step: Callable[[T | None, Any], T | None], so_far: T | None, found: list[Any]) -> Any:
+    return reduce(step, found, so_far)

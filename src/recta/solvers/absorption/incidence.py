@@ -1,0 +1,137 @@
+"""The Incidence: which levels of some fixed effects share rows. It is a graph on the levels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+#: So many edges for each level are tried first. They nearly always join all that can be joined.
+_FIRST_EDGES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Incidence:
+    """A cell is a combination of one level of each effect. The same one may be listed again."""
+
+    codes: Sequence[np.ndarray]  #: for each effect, each cell's level
+    sizes: Sequence[int]  #: for each effect, how many levels it has
+    repeats: np.ndarray | None = None  #: each cell's observations, unless that is 1
+    weights: np.ndarray | None = None  #: each cell's weight, unless that is 1
+
+    def __len__(self) -> int:
+        return len(self.codes[0])
+
+    @staticmethod
+    def joined(parts: Sequence[Incidence], sizes: Sequence[int]) -> Incidence:
+        def stacked(arrays: list[np.ndarray | None]) -> np.ndarray | None:
+            if all(array is None for array in arrays):
+                return None
+            pairs = zip(parts, arrays, strict=True)
+            return np.concatenate([np.ones(len(part)) if a is None else a for part, a in pairs])
+
+        return Incidence(
+            [np.concatenate(codes) for codes in zip(*(part.codes for part in parts), strict=True)],
+            sizes,
+            stacked([part.repeats for part in parts]),
+            stacked([part.weights for part in parts]),
+        )
+
+    def of_effects(self, effects: Sequence[int]) -> Incidence:
+        codes, sizes, weights = (
+            [one[at] for at in effects] for one in (self.codes, self.sizes, self.level_weights)
+        )
+        picked = Incidence(codes, sizes, self.repeats, self.weights)  # type: ignore[arg-type]
+        vars(picked)["level_weights"] = weights
+        return picked
+
+    def distinct(self) -> Incidence:
+        """With each cell once."""
+        keys = {str(at): codes for at, codes in enumerate(self.codes)}
+        amounts = {"repeats": self.repeats, "weights": self.weights}
+        sums = (
+            (pl.len().cast(pl.Float64) if values is None else pl.col(name).sum()).alias(name)
+            for name, values in amounts.items()
+        )
+        table = pl.DataFrame(keys | {k: v for k, v in amounts.items() if v is not None})
+        table = table.group_by(keys, maintain_order=True).agg(sums)
+        *codes, repeats, weights = (column.to_numpy() for column in table)
+        return Incidence(codes, self.sizes, repeats, weights)
+
+    def among(self, cells: np.ndarray) -> tuple[Incidence, list[np.ndarray]]:
+        """Some of the cells, and for each effect the levels that they have, numbered afresh."""
+        codes, present = [], []
+        for old, size in zip(self.codes, self.sizes, strict=True):
+            seen = np.zeros(size, bool)
+            seen[old := old[cells]] = True
+            present.append(np.flatnonzero(seen))
+            codes.append((seen.cumsum(dtype=np.int32) - 1)[old])
+        repeats, weights = (a if a is None else a[cells] for a in (self.repeats, self.weights))
+        return Incidence(codes, list(map(len, present)), repeats, weights), present
+
+    @cached_property
+    def level_repeats(self) -> list[np.ndarray]:
+        return self._totals(self.repeats)
+
+    @cached_property
+    def level_weights(self) -> list[np.ndarray]:
+        return self.level_repeats if self.weights is self.repeats else self._totals(self.weights)
+
+    def _totals(self, amounts: np.ndarray | None) -> list[np.ndarray]:
+        totals = [np.zeros(size) for size in self.sizes]
+        for total, codes in zip(totals, self.codes, strict=True):
+            np.add.at(total, codes, 1.0 if amounts is None else amounts)
+        return totals
+
+    def singletons(self) -> np.ndarray | None:
+        """Which cells are alone in some level, or become so once those are gone. None if none."""
+        counts = [repeats.copy() for repeats in self.level_repeats]
+        lonely = [np.flatnonzero(count == 1) for count in counts]
+        if not any(map(len, lonely)):
+            return None
+        # Once a level has one cell left, the sum of its cells' places is that cell's place.
+        places = [np.zeros(size, np.int64) for size in self.sizes]
+        for place, codes in zip(places, self.codes, strict=True):
+            np.add.at(place, codes, np.arange(len(self)))
+        gone = np.zeros(len(self), bool)
+        while any(map(len, lonely)):
+            found = (place[levels] for place, levels in zip(places, lonely, strict=True))
+            cells = np.unique(np.concatenate(list(found)))
+            gone[cells], lonely = True, []
+            for count, place, codes in zip(counts, places, self.codes, strict=True):
+                np.subtract.at(count, levels := codes[cells], 1.0)
+                np.subtract.at(place, levels, cells)
+                lonely.append(levels[count[levels] == 1])
+        return gone
+
+    def components(self, first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
+        """For the levels of two effects: the connected group of each, numbered from 0."""
+        if self.sizes[first] < self.sizes[second]:
+            return self.components(second, first)[::-1]
+        many, few, size = self.codes[first], self.codes[second], self.sizes[second]
+        partner = np.empty(self.sizes[first], few.dtype)
+        partner[many] = few
+        roots = np.arange(size)
+        for step in (1 + len(self) // (_FIRST_EDGES * size) * 2, 1):
+            if roots.any():
+                roots = _united(roots, partner[many[::step]], few[::step])
+        groups = ((roots == np.arange(size)).cumsum() - 1)[roots]
+        return groups[partner], groups
+
+
+def _united(roots: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Each node's least neighbour by any path, once some more edges are added.
+
+    SciPy's graph package does this too, but importing it takes longer than a large panel does.
+    """
+    while True:
+        left, right = roots[left], roots[right]
+        if not (apart := left != right).any():
+            return roots
+        left, right = left[apart], right[apart]
+        np.minimum.at(roots, np.maximum(left, right), np.minimum(left, right))
+        while ((above := roots[roots]) != roots).any():
+            roots = above
