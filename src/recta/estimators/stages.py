@@ -127,4 +127,5 @@ def too_few_instruments(endogenous: list[str], count: int, idle: list[str]) -> R
         len(idle),
         terms=idle,
     )
-    return RectaError(Sentences([shortage, why]) if idle else shortage)
+    sentences = [shortage, why] if idle else [shortage]
+    return RectaError(Sentences(sentences))
