@@ -1,4 +1,4 @@
-"""Splines, cuts, conditions, waves and parts of dates, against R and against columns made by hand."""
+"""Splines, cuts, conditions, waves and parts of dates, against R and plain columns."""
 
 import pickle
 from datetime import date, datetime, timedelta
@@ -58,7 +58,7 @@ def test_a_natural_spline_of_age_predicts_wages_as_r_does():
 )
 def test_splines_have_rs_basis_even_with_ties(term, right):
     fit = recta.fit(TIED, f"y ~ {term}")
-    found = [*fit.predict({"x": [-2, 4, 25]})["prediction"], list(fit.coef.values())[0]]
+    found = [*fit.predict({"x": [-2, 4, 25]})["prediction"], fit.coefficients[1].estimate]
     assert found == pytest.approx(right, rel=1e-10)
 
 

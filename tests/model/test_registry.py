@@ -20,7 +20,7 @@ every_method = pytest.mark.parametrize("method", ESTIMATORS)
 
 @cache
 def fitted(method, rows=(0, 60), **options):
-    penalty = {"alpha": 0.1} if ESTIMATORS[method].is_penalised else {}
+    penalty = {"alpha": 0.1} if "alpha" in ESTIMATORS[method].declared() else {}
     part = table()[slice(*rows)]
     return recta.fit(part, "y ~ x + z", method=method, folds=0, **penalty, **options)
 

@@ -87,6 +87,10 @@ class Design:
         return list(dict.fromkeys(n for term in (*chosen, *self.absorbed) for n in term.columns))
 
     @cached_property
+    def penalised_terms(self) -> list[Term]:
+        return [term for term in self.terms if term.is_penalised]
+
+    @cached_property
     def transforms(self) -> list[Transform]:
         return list(dict.fromkeys(factor for term in self.terms for factor in term.factors))
 

@@ -182,6 +182,8 @@ class Layout:
 
     def _has_reference(self, term: Term, factor: Categorical) -> bool:
         """A category drops a level if the rest of its term is in the model to stand for it."""
+        if term.is_penalised:
+            return False  # a penalty must treat all the levels alike
         rest = Term(tuple(other for other in term.factors if other != factor))
         if rest.factors:
             # The columns of x:g add up to x, so they stand for it too.

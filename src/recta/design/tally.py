@@ -48,7 +48,7 @@ class Tally:
         columns = [*rows.dense.values(), rows.target]
         codes, stack = groups or (np.zeros(rows.rows, np.int8), 1)
         keys = tuple((i, levels) for i, cells in rows.cells.items() for levels in cells.levels)
-        _check_size(stack, len(columns), len(keys))
+        check_size(stack, len(columns), len(keys))
         dense = summarise(columns, weights, groups=groups, exact=bool(keys), threads=threads)
         if not groups:
             dense = dense[None]
@@ -60,7 +60,7 @@ class Tally:
                 *(np.zeros(0, np.int64), Pair(np.zeros((stack, 0)))),
             )
         sums = CellSums(list(rows.cells.values()), weights, codes.astype(np.int64), stack)
-        among = sums.among(lambda pairs: _check_size(stack, len(columns), len(keys), pairs))
+        among = sums.among(lambda pairs: check_size(stack, len(columns), len(keys), pairs))
         return Tally(dense, logs, keys, *sums.with_dense(columns, dense), *among)
 
     def __len__(self) -> int:
@@ -93,7 +93,7 @@ class Tally:
 
     def placed(self, places: np.ndarray, stack: int) -> Tally:
         """These summaries at some places of a longer stack, which is otherwise empty."""
-        _check_size(stack, self.dense.width, len(self.keys), len(self.pairs))
+        check_size(stack, self.dense.width, len(self.keys), len(self.pairs))
 
         def spread(array: np.ndarray) -> np.ndarray:
             return _scattered(array, places, stack)
@@ -124,7 +124,7 @@ class Tally:
             for side, at in sides
         ]
         pairs = np.union1d(*numbers)
-        _check_size(len(self), dense.width, len(place), len(pairs))
+        check_size(len(self), dense.width, len(place), len(pairs))
         sizes = np.zeros((len(self), len(place), 2))
         cross = Pair(np.zeros((len(self), len(place), dense.width + 1)))
         among = Pair(np.zeros((len(self), len(pairs))))
@@ -224,7 +224,7 @@ def _scattered(array: np.ndarray, places: np.ndarray, size: int) -> np.ndarray:
     return result
 
 
-def _check_size(stack: int, dense: int, keys: int, pairs: int = 0) -> None:
+def check_size(stack: int, dense: int, keys: int, pairs: int = 0) -> None:
     if dense - 1 + keys > MAX_COLUMNS + min(keys // 2, MAX_COLUMNS - 1):
         raise too_wide()
     if stack * ((dense + 1) * (dense + 1 + keys) + pairs) > MAX_SUMS and stack > 1:

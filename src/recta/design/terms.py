@@ -65,7 +65,7 @@ class Term:
     def is_simple(self) -> bool:
         """Whether it is one category or one column of numbers, and no power."""
         is_single = len(self.factors) == 1 and all(len(one.names) == 1 for one in self.numbers)
-        return is_single and getattr(self.factors[0], "power", 1) == 1
+        return is_single and not self.is_penalised and getattr(self.factors[0], "power", 1) == 1
 
     @property
     def column(self) -> str | None:
@@ -75,6 +75,10 @@ class Term:
     @property
     def marks_gaps(self) -> bool:
         return any(factor.marks_gaps for factor in self.numbers)
+
+    @property
+    def is_penalised(self) -> bool:
+        return any(factor.is_penalised for factor in self.factors)
 
     def parts(self, place: int) -> list[Part]:
         choices = ([(one, at) for at in range(len(one.names))] for one in reversed(self.numbers))

@@ -66,6 +66,8 @@ class Estimator(Options, ABC):
     needs_rows: ClassVar[bool] = False
     #: Whether it shrinks its slopes, and so takes more columns than rows.
     is_penalised: ClassVar[bool] = False
+    #: Whether it takes terms that bring their own penalty, such as s(x).
+    penalises_terms: ClassVar[bool] = False
     #: Whether its fitted values are the least-squares projection, which gives rows a leverage.
     is_projection: ClassVar[bool] = False
     #: Whether its columns enter and drop in a path as the penalty fades.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from recta.estimators.additive import AdditiveEstimator
 from recta.estimators.base import Estimator
 from recta.estimators.deming import DemingEstimator
 from recta.estimators.huber import HuberEstimator
@@ -23,5 +24,6 @@ _ALL: tuple[type[Estimator], ...] = (
     QuantileEstimator,
     HuberEstimator,
     DemingEstimator,
+    AdditiveEstimator,
 )
 ESTIMATORS = {estimator.name: estimator for estimator in _ALL}

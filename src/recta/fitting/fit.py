@@ -19,7 +19,7 @@ from recta.estimators.training import Training
 from recta.fitting.fitted import Fitted, Kept
 from recta.fitting.job import Job
 from recta.fitting.precedence import with_categories_first
-from recta.fitting.preparation import Settled, prepare, settle, with_columns_found
+from recta.fitting.preparation import Settled, prepare, settle, with_columns_found, with_method_for
 from recta.fitting.series import Scheme, scheme_for
 from recta.fitting.smearing import exact_factor
 from recta.fitting.validation import cross_validate, score_quantile, score_test_rows
@@ -29,6 +29,7 @@ from recta.model.options import FitOptions
 from recta.model.results import RowReport
 from recta.passes.dataset import Dataset
 from recta.passes.held_rows import hold
+from recta.passes.penalised_pass import gather_penalised
 from recta.passes.rows import RowCounts
 from recta.passes.summary_pass import Gathered, gather
 
@@ -47,6 +48,7 @@ def fit_model(
 
         return fit_econometric(job, formula, options, required)
     settled, dataset, gathered, counts = _gathered(job, formula, options, required, scheme)
+    options = with_method_for(settled.design, options)
     if gathered is None or gathered.tally is None:
         raise too_few_rows(counts, len(settled.design.parts) + settled.design.intercept)
     folds, estimator = gathered.tally, options.estimator
@@ -133,9 +135,11 @@ def _gathered(
     lacking: dict[str, float] = {}
     while True:
         settled = settle(job.source, formula, options, lacking=lacking)
+        options = with_method_for(settled.design, options)
         chosen = scheme or scheme_for(job.source, [settled.design], options)
         dataset = prepare(job, settled.design, options, chosen, required)
-        gathered, counts = gather(dataset, options.seed, job.threads)
+        summarise = gather_penalised if settled.design.penalised_terms else gather
+        gathered, counts = summarise(dataset, options.seed, job.threads)
         shares = {name: n / counts.read for name, n in counts.missing.items()}
         sparse = {
             name: shares[name] for name in settled.by_dot if shares.get(name, 0) > MOST_MISSING

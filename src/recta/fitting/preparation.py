@@ -14,6 +14,7 @@ from recta.design.tally import MAX_SUMS
 from recta.design.terms import find_column, too_wide
 from recta.design.transforms.number import Number
 from recta.errors import RectaError
+from recta.estimators.additive import AdditiveEstimator
 from recta.fitting.job import Job
 from recta.fitting.series import Scheme
 from recta.model.options import FitOptions
@@ -75,6 +76,19 @@ def _column_for(option: str, given: object, kinds: tuple[str, ...], source: Sour
             column=name,
         )
     return name
+
+
+def with_method_for(design: Design, options: FitOptions) -> FitOptions:
+    """Terms that bring a penalty turn least squares into the method that takes them."""
+    if not design.penalised_terms or options.estimator.penalises_terms:
+        return options
+    if not options.estimator.is_plain:
+        raise RectaError(
+            "{term!r} has a penalty of its own, so it goes with neither another --method nor "
+            "--select. A spline such as ns(x, 4), or a plain category, goes with any.",
+            term=design.penalised_terms[0].source,
+        )
+    return replace(options, estimator=AdditiveEstimator())
 
 
 def _is_expression(text: str, source: Source) -> bool:
@@ -195,5 +209,9 @@ def _fold_count(dataset: Dataset, options: FitOptions, scheme: Scheme) -> int:
     # their sums must fit in memory.
     width = len(dataset.reader.design.parts)
     is_costly = options.estimator.is_tuned and width > _WIDE_FOR_TUNING
-    wanted = DEFAULT_FOLDS // 2 if is_costly or scheme.time else DEFAULT_FOLDS
+    wanted = (
+        DEFAULT_FOLDS // 2
+        if is_costly or scheme.time or options.estimator.penalises_terms
+        else DEFAULT_FOLDS
+    )
     return max(2, min(wanted, MAX_SUMS // (width + 2) ** 2 - bool(scheme.time)))

@@ -48,9 +48,9 @@ class HC(Vcov):
         )
 
     def meat(self, scores: Scores, rows: Rows) -> Meat:
-        fit, values = scores.least_squares, scores.of(rows)
-        factors, unsupported = np.sqrt(rows.repeats), np.zeros(fit.size, bool)
+        values, factors, unsupported = scores.of(rows), np.sqrt(rows.repeats), np.zeros(1, bool)
         if power := _LEVERAGE_POWER[self.kind]:
+            fit = scores.least_squares
             whitened = scores.layout.whitened(rows.encoded, fit)
             free = 1 - rows.precisions * np.einsum("ij,ij->i", whitened, whitened)
             exact = free < FULL_LEVERAGE

@@ -12,6 +12,7 @@ import numpy as np
 from recta.core.pairs import Pair
 from recta.data.source import ColumnFormat
 from recta.design.arithmetic import columns_of
+from recta.design.entries import Entries
 from recta.design.syntax import Node
 
 if TYPE_CHECKING:
@@ -20,9 +21,22 @@ if TYPE_CHECKING:
 Values = np.ndarray | Pair
 
 
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """A direction along which a transform varies, and the shapes that it may take there."""
+
+    over: Node
+    basis: np.ndarray  #: (columns, shapes), scaled so that each shape is as likely as another
+    roughness: np.ndarray | None = None  #: each shape's weight in a second penalty
+    sums_to_one: bool = False  #: whether the columns do, in every row
+
+
 @dataclass(frozen=True)
 class Transform(ABC):
     """One multiplicand of a term. Two are equal if a formula means the same by them."""
+
+    #: Whether the terms that have it are fitted under a penalty of their own.
+    is_penalised: ClassVar[bool] = False
 
     #: What it is applied to. With several arguments, it is a node that has them as children.
     expression: Node
@@ -64,6 +78,10 @@ class Transform(ABC):
         """Whether it is `other` or goes beyond it, as x^2 goes beyond x."""
         return self == other
 
+    def outline(self) -> tuple[Transform, ...]:
+        """Narrow transforms that read what it reads, to find ranges and levels by."""
+        return (self,)
+
 
 @dataclass(frozen=True)
 class Numeric(Transform):
@@ -83,9 +101,16 @@ class Numeric(Transform):
         """Each column on some rows. A transform overrides this only to be quicker or more exact."""
         return [encoder.checked(self, encoder.evaluate(node)) for node in self.expressions()]
 
-    def penalty(self) -> np.ndarray | None:
-        """The quadratic form in its coefficients that a fit should hold down, if there is one."""
-        return None
+    def entries(self, encoder: Encoder) -> Entries:
+        """The same values in double precision. A transform overrides this if most are zero."""
+        values = np.array([Pair.of(one).high for one in encoder.values(self)])
+        places = np.arange(len(values), dtype=np.int32)[:, None]
+        return Entries(len(values), np.broadcast_to(places, values.shape), values)
+
+    def axes(self) -> list[Axis]:
+        """How to penalise it, in a term that is. The first axis varies fastest in its columns."""
+        width = len(self.names)
+        return [Axis(self.expressions()[0] if width == 1 else self.expression, np.eye(width))]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,9 @@ from recta.design.transforms.base import Transform
 from recta.design.transforms.category import category
 from recta.design.transforms.number import polynomial
 from recta.design.transforms.numbered import DATE_LEVELS, cut, date_part
+from recta.design.transforms.season import season
+from recta.design.transforms.shrunk import shrunk
+from recta.design.transforms.smooth import smooth
 from recta.design.transforms.spline import spline
 
 if TYPE_CHECKING:
@@ -19,6 +22,9 @@ if TYPE_CHECKING:
 TRANSFORMS: dict[str, Callable[[Expansion, Node], list[Transform]]] = {
     "poly": polynomial,
     "C": category,
+    "s": smooth,
+    "season": season,
+    "shrink": shrunk,
     "cut": cut,
     "ns": spline,
     "bs": spline,
