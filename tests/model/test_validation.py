@@ -102,6 +102,22 @@ def test_a_level_that_a_training_fold_lacks(right, level, weights):
     assert_equals_refitting(fit, data, least_squares(right, weights), weights)
 
 
+@pytest.mark.parametrize("kind", [None, "weights", "counts"])
+def test_leave_one_out_by_leverage(kind):
+    """One row is alone in its level, and another is so far out that it nearly sets a slope."""
+    data, weights = table(104), kind and "w"
+    data.loc[5, "g"], data.loc[9, "x"] = "a", 5e4
+    fit = recta.fit(data, "y ~ x + g", folds=10**6, **({kind: "w"} if kind else {}))
+    assert len(fit.fitted.kept.folds) == 1
+    assert_equals_refitting(fit, data, least_squares("x + g", weights), weights)
+
+
+def test_more_folds_than_are_solved_at_once():
+    data = table()
+    fit = recta.fit(data, "y ~ x + g", folds=70)
+    assert_equals_refitting(fit, data, least_squares("x + g"))
+
+
 def filled(refit, weights=None):
     def with_training_means(train, test):
         def fill(rows):

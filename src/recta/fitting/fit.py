@@ -18,6 +18,7 @@ from recta.errors import RectaError
 from recta.estimators.training import Training
 from recta.fitting.fitted import Fitted, Kept
 from recta.fitting.job import Job
+from recta.fitting.leave_one_out import leave_one_out
 from recta.fitting.precedence import with_categories_first
 from recta.fitting.preparation import Settled, prepare, settle, with_columns_found, with_method_for
 from recta.fitting.series import Scheme, scheme_for
@@ -31,6 +32,7 @@ from recta.passes.dataset import Dataset
 from recta.passes.held_rows import hold
 from recta.passes.penalised_pass import gather_penalised
 from recta.passes.rows import RowCounts
+from recta.passes.splits import LeaveOneOut
 from recta.passes.summary_pass import Gathered, gather
 
 
@@ -74,6 +76,8 @@ def fit_model(
         )
         if estimator.is_off_centre and (known.get("test") or validation):
             known["pinball"] = score_quantile(model, dataset, held, validation)
+    elif isinstance(dataset.reader.folds, LeaveOneOut):
+        known["validation"] = leave_one_out(model, dataset)
     is_sampled = counts.usable > gathered.reservoir.limit
     smearing = exact_factor(model, dataset) if is_sampled else None
     kept = Kept(dataset, layout, folds, gathered.reservoir, smearing)

@@ -26,6 +26,7 @@ from recta.passes.splits import (
     ClusterFolds,
     ClusterSplit,
     Folds,
+    LeaveOneOut,
     RandomFolds,
     RandomSplit,
     TestSplit,
@@ -38,6 +39,7 @@ DEFAULT_LATEST_SHARE = 0.2
 #: The share of a series that its folds score. The earlier rows only train.
 LATER_SHARE = 0.5
 _WIDE_FOR_TUNING = 300
+_MANY_FOLDS = 100
 
 
 @dataclass(frozen=True)
@@ -181,6 +183,8 @@ def prepare(
         folds = ClusterFolds(
             scheme.cluster, cluster_sizes(dataset, scheme.cluster), count, options.seed
         )
+    elif count > _MANY_FOLDS and options.estimator.is_plain and count == count_rows(dataset):
+        folds = LeaveOneOut(count, options.seed)
     return dataset.reading(folds=folds)
 
 
@@ -202,7 +206,8 @@ def _test_split(dataset: Dataset, options: FitOptions, scheme: Scheme) -> TestSp
 
 def _fold_count(dataset: Dataset, options: FitOptions, scheme: Scheme) -> int:
     if options.folds:
-        return min(options.folds, count_rows(dataset)) if options.folds > 100 else options.folds
+        is_many = options.folds > _MANY_FOLDS
+        return min(options.folds, count_rows(dataset)) if is_many else options.folds
     if options.folds == 0 and not options.estimator.is_tuned:
         return 0
     # The default gives way to a wide model: nested tuning takes the square of the folds, and
