@@ -57,7 +57,7 @@ class Incidence:
             for name, values in amounts.items()
         )
         table = pl.DataFrame(keys | {k: v for k, v in amounts.items() if v is not None})
-        table = table.group_by(keys, maintain_order=True).agg(sums)
+        table = table.group_by(*keys, maintain_order=True).agg(sums)
         *codes, repeats, weights = (column.to_numpy() for column in table)
         return Incidence(codes, self.sizes, repeats, weights)
 
