@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from recta.messages import Message
+from recta.passwords import without_passwords
 
 
 class RectaError(ValueError):
@@ -15,6 +16,8 @@ class RectaError(ValueError):
     """
 
     def __init__(self, message: str | Message, /, **fields: Any) -> None:
+        # A database's URL may be typed where a file, a formula or any other value belongs.
+        fields = {k: without_passwords(v) if type(v) is str else v for k, v in fields.items()}
         self.message = Message(message, **fields) if isinstance(message, str) else message
         self.fields = self.message.fields
         super().__init__(self.message)

@@ -19,6 +19,7 @@ from recta.design.syntax import Formula
 from recta.design.terms import find_column
 from recta.errors import RectaError
 from recta.fitting import storage
+from recta.fitting.announcing import announce
 from recta.fitting.compare import compare_formulas
 from recta.fitting.describe import describe_table
 from recta.fitting.fit import fit_model
@@ -145,5 +146,5 @@ def _formula(
 ) -> Formula:
     names = [str(name) for name in ([x] if isinstance(x, str | int) else [] if x is None else x)]
     formula = formula_for(source, y, names) if text is None else Formula(text)
-    source.look_for(formula.names)
+    announce(source, [formula])
     return formula if intercept else Formula(formula.adding(" - 1"), max_length=float("inf"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -24,6 +25,7 @@ from recta.passes.run_options import RunOptions
 READING = [*ReadOptions.declared()]
 RUNNING = [*READING, *RunOptions.declared()]
 FITTING = [*RUNNING, *FitOptions.keywords()]
+_NAMING_COLUMNS = {"by", *(n for n, one in FitOptions.keywords().items() if one.column is not None)}
 
 
 def check_names(options: Mapping[str, Any], allowed: Sequence[str]) -> None:
@@ -37,6 +39,14 @@ def check_names(options: Mapping[str, Any], allowed: Sequence[str]) -> None:
 def read_options(options: Mapping[str, Any], known_missing: Sequence[str] = ()) -> ReadOptions:
     given = ReadOptions.among(options)
     return replace(given, na=(*given.na, *known_missing)) if known_missing else given
+
+
+def _named_by(options: Mapping[str, Any]) -> Iterator[str]:
+    """What may be a column in the options that name some, alone or in an expression."""
+    for name in _NAMING_COLUMNS & options.keys():
+        given = options[name] or ()
+        for value in map(str, given if isinstance(given, list | tuple) else [given]):
+            yield from (value, *value.split("`"), *re.findall(r"[^\W\d][\w.]*", value))
 
 
 def formats_for_predicting(model: Model) -> dict[str, ColumnFormat]:
@@ -61,10 +71,11 @@ def job_for(
     running = RunOptions.among(options)
     threads, scheduler = running.threads, running.scheduler
     source = open_source(data, reading, known)
+    source.expect(_named_by(options))
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())
         engine = None
-        if scheduler is not None or on_dask or is_dask(data):
+        if (scheduler is not None or on_dask or is_dask(data)) and source.reaches_workers:
             from recta.passes.dask_cluster import connected
 
             engine = stack.enter_context(connected(scheduler, threads))

@@ -13,6 +13,7 @@ from recta.cli.commands import COMMANDS, command
 from recta.cli.parts import Arguments, Parser
 from recta.errors import RectaError, nearest
 from recta.messages import LANGUAGES, Message, say
+from recta.passwords import without_passwords
 
 
 def chosen_language(arguments: Sequence[str]) -> str | None:
@@ -87,6 +88,7 @@ class _Parser(Parser):
         )
 
     def error(self, message: str) -> NoReturn:
+        message = without_passwords(message)
         problem: str | Message = message
         for pattern, ours in _ARGPARSE_ERRORS.items():
             if found := re.match(pattern, message):

@@ -104,7 +104,7 @@ def add_fitting(parser: Parser) -> None:
 
 
 def add_reading(parser: Parser) -> None:
-    add_declared(parser, ReadOptions.declared(), Message("reading (only if the file is ambiguous)"))
+    add_declared(parser, ReadOptions.declared(), Message("reading the table"))
 
 
 def add_running(parser: Parser) -> None:

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import gzip
 import hashlib
 import shutil
 import tempfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, cast
 
 import polars as pl
 
+from recta.data.packing import PackingError, Unpacker, Unpacking, decoding
 from recta.data.temporaries import remove_at_exit
 from recta.errors import RectaError
 
-_GZIP = b"\x1f\x8b"
 _FINGERPRINT_BLOCK = 1 << 16
 _FINGERPRINT_BLOCKS = 16
 
@@ -31,21 +29,33 @@ class File:
     name: str
     size: int
     modified: int
-    compressed: bool
+    #: What leads from the bytes on disk to the table's: an archive's member, a compression.
+    layers: tuple[Unpacker, ...] = ()
 
     @classmethod
     def at(cls, path: Path, name: str) -> File:
-        with reading(name), path.open("rb") as stream:
+        with reading(name):
             status = path.stat()
-            compressed = stream.read(2) == _GZIP
-        return cls(path.absolute(), name, status.st_size, status.st_mtime_ns, compressed)
+        return cls(path.absolute(), name, status.st_size, status.st_mtime_ns)
+
+    @property
+    def compressed(self) -> bool:
+        return bool(self.layers)
+
+    def unpacked(self, layer: Unpacker) -> File:
+        return replace(self, layers=(*self.layers, layer))
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The file's content, decompressed."""
-        opener = gzip.open if self.compressed else open
-        with self.unchanged(), opener(self.path, "rb") as stream:
-            yield cast("IO[bytes]", stream)
+        """The file's content, unpacked."""
+        with self.unchanged(), ExitStack() as stack:
+            stream: IO[bytes] = stack.enter_context(self.path.open("rb"))
+            on_disk = stream
+            for layer in self.layers:
+                with decoding():
+                    content = stack.enter_context(layer(stream))
+                stream = cast("IO[bytes]", Unpacking(content, on_disk, self.size, self.name))
+            yield stream
 
     @contextmanager
     def unchanged(self) -> Iterator[None]:
@@ -75,9 +85,7 @@ def reading(name: str) -> Iterator[None]:
     try:
         yield
     except (
-        EOFError,
-        zlib.error,
-        gzip.BadGzipFile,
+        PackingError,
         pl.exceptions.PolarsError,
         pl.exceptions.PanicException,
     ) as error:
@@ -113,6 +121,13 @@ def fingerprint(path: Path, size: int | None = None) -> str:
             stream.seek(offset)
             digest.update(stream.read(min(_FINGERPRINT_BLOCK, size - offset)))
     return f"{size}-{digest.hexdigest()[:32]}"
+
+
+def qualified(fingerprint: str, by: str, *choices: str) -> str:
+    """The fingerprint of the part of a file that some choices select."""
+    if not choices:
+        return fingerprint
+    return f"{fingerprint}/{by}-{hashlib.sha256(ascii(choices).encode()).hexdigest()[:16]}"
 
 
 def scratch_folder() -> Path:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import codecs
 import io
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from recta.data.files import open_paths, open_stream
+from recta.data.formats import check_choices
 from recta.data.infer import dates
 from recta.data.infer.cells import clean
 from recta.data.read_options import ReadOptions
@@ -17,6 +19,8 @@ from recta.data.source import ColumnFormat, Request, Source
 from recta.data.sources.memory import open_object
 from recta.errors import RectaError
 
+#: URLs may be as SQLAlchemy has them.
+_POSTGRES, _SQLITE = re.compile(r"(?i)postgres(?:ql)?(?:\+\w+)?://"), re.compile("^sqlite:///")
 _SEPARATOR_NAMES = {
     "\\t": "\t",
     "tab": "\t",
@@ -33,7 +37,7 @@ def open_source(
     options: ReadOptions = ReadOptions(),  # noqa: B008 (it is immutable)
     known: Mapping[str, ColumnFormat] | None = None,
 ) -> Source:
-    """Open a path, a glob, `-`, a bundled name, a frame, a dict, or batches of frames.
+    """Open a path, a glob, `-`, a URL, a bundled name, a frame, a dict, or batches of frames.
 
     `known` holds the formats that a model learnt, for new rows too few to speak for themselves.
     """
@@ -42,19 +46,28 @@ def open_source(
     request = Request(_checked(options), dict(known or {}), keep_blanks=bool(known))
     if isinstance(data, str | os.PathLike):
         data = [data]
-    if (
+    if isinstance(data, list | tuple) and len(data) == 1 and _is_postgres(data[0]):
+        from recta.data.sources.postgres import PostgresSource
+
+        source: Source = PostgresSource(data[0], request)
+    elif (
         isinstance(data, list | tuple)
         and data
         and all(isinstance(d, str | os.PathLike) for d in data)
     ):
-        source = open_paths([os.fspath(path) for path in data], request)
+        source = open_paths([_SQLITE.sub("", os.fspath(path)) for path in data], request)
     elif isinstance(data, io.IOBase):
         source = open_stream(data, request)
     else:
+        check_choices(options, (), "")
         source = open_object(data, request)
     if not source.formats:
         raise RectaError("The data has no columns.")
     return source
+
+
+def _is_postgres(data: object) -> bool:
+    return isinstance(data, str) and _POSTGRES.match(data) is not None
 
 
 def _checked(options: ReadOptions) -> ReadOptions:

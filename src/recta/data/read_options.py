@@ -4,14 +4,25 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from recta.errors import RectaError
 from recta.messages import Message
-from recta.options import NAME, Options, one_of, option
+from recta.options import NAME, Options, incompatible, one_of, option
+
+
+def _text(option: str, value: object) -> str:
+    if not (isinstance(value, str) and value.strip()):
+        raise RectaError("{option} needs some text, not {value!r}.", option=option, value=value)
+    return value
 
 
 @dataclass(frozen=True)
 class ReadOptions(Options):
     """None leaves the matter to the file."""
 
+    table: str | None = option(
+        Message("which table of a database or an archive"), NAME, check=_text
+    )
+    query: str | None = option(Message("a SELECT that gives a database's rows"), "SQL", check=_text)
     sep: str | None = option(Message('the separator, such as ";" or tab'), "C")
     decimal: str | None = option(Message("the decimal mark"), ".|,")
     encoding: str | None = option(Message("such as utf-8 or cp1252"), NAME)
@@ -39,6 +50,8 @@ class ReadOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.table and self.query:
+            raise incompatible("--table", "--query")
         if self.no_header:
             self._settle("header", False)
         self._settle("no_header", None)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import polars as pl
 
-from recta.data.disk import fingerprint
+from recta.data.disk import fingerprint, qualified
 from recta.data.read_log import ReadLog
 from recta.data.read_options import ReadOptions
 from recta.errors import RectaError, unknown_column
@@ -129,6 +129,11 @@ class Source(ABC):
     log: ReadLog | None = None
     #: Whether its owner holds it as columns or arrays, so that reading it again costs little.
     is_in_memory = False
+    #: What chose this table among those of its file, and what the user is told of that.
+    selection: tuple[str, ...] = ()
+    provenance: tuple[Message, ...] = ()
+    #: False if its rows are in a private copy, which only this process can read.
+    reaches_workers = True
 
     @property
     @abstractmethod
@@ -145,6 +150,16 @@ class Source(ABC):
 
     def look_for(self, columns: Sequence[str]) -> None:  # noqa: B027
         """The user asks for these columns, which may settle which of a file's tables is meant."""
+
+    def expect(self, columns: Iterable[str]) -> None:  # noqa: B027
+        """These will be read too, if they are columns. A database is asked for all at once."""
+
+    def prefer_numbers(self, columns: Sequence[str]) -> None:  # noqa: B027
+        """These columns are computed with, so those that have value labels give their codes."""
+
+    def codes(self, column: str) -> Mapping[str, str]:
+        """The code behind each value label of a column."""
+        return {}
 
     def prefer_text(self, columns: Sequence[str]) -> None:
         """These columns only label rows, so they are read as their text. Say so before a pass."""
@@ -200,7 +215,7 @@ class Source(ABC):
 
     def fingerprint(self) -> list[str]:
         """An identity for the content of each file, which a renamed copy shares."""
-        return [fingerprint(path) for path in self.paths]
+        return [qualified(fingerprint(path), "table", *self.selection) for path in self.paths]
 
     def _checked(self, columns: Sequence[str]) -> list[str]:
         """The columns without repeats, once each is known to exist."""

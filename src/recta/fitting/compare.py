@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from recta.design.syntax import Formula
 from recta.errors import RectaError
+from recta.fitting.announcing import announce
 from recta.fitting.fit import fit_model
 from recta.fitting.fitted import Fitted
 from recta.fitting.job import Job
@@ -40,7 +41,7 @@ class Compared:
 def compare_formulas(job: Job, formulas: Sequence[Formula], options: FitOptions) -> list[Compared]:
     if len(formulas) < 2:
         raise RectaError("A comparison needs at least two formulas.")
-    job.source.look_for([name for formula in formulas for name in formula.names])
+    announce(job.source, formulas)
     options = with_columns_found(options, job.source)
     designs = [settle(copy(job.source), formula, options).design for formula in formulas]
     for design in designs:

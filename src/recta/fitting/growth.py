@@ -64,12 +64,11 @@ def old_rows(dataset: Dataset, rows: int, fingerprints: Collection[str]) -> Stre
 
 def check_not_grown(source: Source, fingerprints: Collection[str]) -> None:
     """Refuse a file that starts with one of the model's, since its old rows were not found."""
-    sizes = {
-        int(found[1]) for one in fingerprints if (found := re.fullmatch(r"(\d+)-[0-9a-f]+", one))
-    }
-    for path in source.paths:
+    sizes = {int(found[1]) for one in fingerprints if (found := re.match(r"(\d+)-[0-9a-f]", one))}
+    for path, own in zip(source.paths, source.fingerprint(), strict=False):
         shorter = sorted(size for size in sizes if size <= path.stat().st_size)[-_MOST_TRIED:]
-        if any(fingerprint(path, size) in fingerprints for size in shorter):
+        selection = "".join(own.partition("/")[1:])
+        if any(fingerprint(path, size) + selection in fingerprints for size in shorter):
             raise RectaError(
                 "{file} starts with rows that are already in the model, and they would count "
                 "twice. Give only the new rows, or fit all the rows together.",

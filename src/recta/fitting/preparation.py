@@ -71,6 +71,8 @@ def with_columns_found(options: FitOptions, source: Source) -> FitOptions:
 
 def _column_for(option: str, given: object, kinds: tuple[str, ...], source: Source) -> str:
     name = find_column(str(given), source.formats)
+    if kinds:
+        source.prefer_numbers([name])
     if kinds and source.formats[name].kind not in kinds:
         raise RectaError(
             "{option} needs a column of numbers, and {column!r} is not one.",

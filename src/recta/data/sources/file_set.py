@@ -227,9 +227,9 @@ class FileSetSource(JudgedSource):
 
     def _split(self, at: int, on_workers: Mapper) -> list[Piece]:
         piece = self._pieces[at]
-        if piece.size <= PART_BYTES:
+        if piece.size <= PART_BYTES or not (source := self._opened(at)).reaches_workers:
             return [piece]
-        parts = self._opened(at).parts(on_workers)
+        parts = source.parts(on_workers)
         size = piece.size // len(parts)
         return [replace(piece, open=partial(_as_is, part), size=size) for part in parts]
 

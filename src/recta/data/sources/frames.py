@@ -7,16 +7,17 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from operator import is_
+from operator import add, is_
+from typing import Self
 
 import polars as pl
 
 from recta.data.disk import first_line
 from recta.data.infer.cells import clean, cleaned, plain
-from recta.data.infer.census import gather
+from recta.data.infer.census import Census, gather
 from recta.data.infer.column_formats import Judge
 from recta.data.infer.conversion import Converter
-from recta.data.notes import percent_notes
+from recta.data.notes import column_notes
 from recta.data.periods import is_period, period_starts
 from recta.data.source import (
     Batch,
@@ -30,7 +31,7 @@ from recta.data.source import (
     frame_of,
 )
 from recta.data.time_zones import held_as, instants_in, labelled, zone_of
-from recta.errors import RectaError
+from recta.errors import RectaError, folded
 from recta.messages import Message
 
 _MICROSECONDS_A_DAY = 86_400e6
@@ -39,7 +40,7 @@ _HAS_NUMBER = re.compile(r"(?<!\w)[0-9]")
 #: Up to so many levels are looked over in Python, for less than it costs to start a polars query.
 _FEW_LEVELS = 300
 #: What pandas calls an index that has no name, in Parquet and after reading its own CSV; and R's.
-_INDEX_NAMES = ("__index_level_0__", "Unnamed: 0", "rownames")
+INDEX_NAMES = ("__index_level_0__", "Unnamed: 0", "rownames")
 
 
 class TypedSource(Source):
@@ -49,9 +50,16 @@ class TypedSource(Source):
         check_width(len(schema))
         self.schema = dict(schema)
         self.request = request
-        self.labels = tuple(name for name in _INDEX_NAMES if name in schema)
+        self.labels = tuple(name for name in INDEX_NAMES if name in schema)
         self.first_row = 1
         self._nulled: list[Message] = []
+        #: The columns that some pass has read.
+        self.used: set[str] = set()
+        #: Of the text that may be numbers or dates: what its cells showed, and which was asked for.
+        self._census: dict[str, Census] = {}
+        self._codes: set[str] = set()
+        self._counted: set[str] = set()
+        self._wanted: frozenset[str] = frozenset()
 
     @abstractmethod
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -65,36 +73,74 @@ class TypedSource(Source):
     @cached_property
     def formats(self) -> dict[str, ColumnFormat]:
         known = self.request.known
-        formats = {name: known.get(name) or _format(dtype) for name, dtype in self.schema.items()}
+        formats = {name: known.get(name) or self._stored_format(name) for name in self.schema}
         spelled = [
             name
             for name, dtype in self.schema.items()
             if _kind(dtype) == "text"
-            and (known[name].kind != "text" if name in known else dtype == pl.String)
+            and (known[name].kind != "text" if name in known else self._may_be_spelled(name))
         ]
-        return formats | self._values_stored_as_text(spelled) if spelled else formats
-
-    def _values_stored_as_text(self, columns: Sequence[str]) -> dict[str, ColumnFormat]:
-        """Text that is numbers or dates, as pandas leaves a column that has a `?` in it."""
-        known, options = self.request.known, self.request.options
-        head = self._head(columns, _JUDGED_CELLS // len(columns) + 20)
         texts = [
-            column.cast(pl.String)
-            for column in head
-            if column.name in known or _HAS_NUMBER.search("\n".join(filter(None, column.to_list())))
+            cells.cast(pl.String)
+            for cells in (self._samples(spelled) if spelled else ())
+            if cells.name in known or _HAS_NUMBER.search("\n".join(filter(None, cells.to_list())))
         ]
         if not texts:
-            return {}
-        table = dict(
-            zip((t.name for t in texts), gather(pl.DataFrame(texts), options), strict=True)
+            return formats
+        longest = max(map(len, texts))
+        sample = pl.DataFrame(
+            [cells.extend_constant(None, longest - len(cells)) for cells in texts]
         )
+        self._census = dict(zip(sample.columns, gather(sample, self.request.options), strict=True))
+        self._codes = {c.name for c in texts if self._are_codes(c, self._census[c.name])}
+        return formats | self._judged()
+
+    def _stored_format(self, name: str) -> ColumnFormat:
+        return _format(self.schema[name])
+
+    def _may_be_spelled(self, name: str) -> bool:
+        return self.schema[name] == pl.String
+
+    def _samples(self, columns: Sequence[str]) -> list[pl.Series]:
+        return self._head(columns, _JUDGED_CELLS // len(columns) + 20).get_columns()
+
+    def _are_codes(self, cells: pl.Series, census: Census) -> bool:
+        """Whoever stores nothing but whole numbers as text means them as codes."""
+        return census.integers == census.filled
+
+    def _judged(self) -> dict[str, ColumnFormat]:
+        """Text that is numbers or dates, as pandas leaves a column that has a `?` in it."""
+        known = self.request.known
+        judge = Judge(self.request.options, known, usual_mark=".", wanted=self._wanted)
         return {
             name: form
-            for name, form in Judge(options, known, usual_mark=".").formats(table).items()
-            # Whoever stores nothing but whole numbers as text means them as codes.
-            if name in known
-            or (form.kind in ("number", "date") and table[name].integers < table[name].filled)
+            if name in known or (form.kind in ("number", "date") and name not in self._codes)
+            else _plain_format("text", None)
+            for name, form in judge.formats(self._census).items()
         }
+
+    def look_for(self, columns: Sequence[str]) -> None:
+        if self.formats and self._census:
+            asked = set(map(folded, columns))
+            named = [name for name in self._census if folded(name) in asked]
+            self._wanted |= {*named}
+            self._settle(named)
+
+    def _settle(self, columns: Iterable[str]) -> None:
+        """Count every cell of those columns whose first rows leave them in doubt."""
+        judge = Judge(self.request.options, self.request.known, ".")
+        unsettled = [name for name in columns if name not in self._counted]
+        if mixed := [
+            n
+            for n in unsettled
+            if judge.needs_every_cell(n, self._census[n]) and n not in self._codes
+        ]:
+            totals = [Census()] * len(mixed)
+            for frame in self.frames(mixed):
+                totals = list(map(add, totals, gather(frame, self.request.options)))
+            self._census |= zip(mixed, totals, strict=True)
+        self._counted.update(unsettled)
+        self.formats |= {name: form for name, form in self._judged().items() if name in unsettled}
 
     def _head(self, columns: Sequence[str], rows: int) -> pl.DataFrame:
         return next(self.frames(columns), pl.DataFrame()).head(rows)
@@ -103,14 +149,23 @@ class TypedSource(Source):
         return [name for name in columns if _kind(self.schema[name]) == "text"]
 
     def _read_as_text(self, columns: Sequence[str]) -> None:
+        self._counted.update(columns)
         self.formats |= {n: ColumnFormat("text") for n in columns if self.formats[n].kind != "text"}
+
+    def __copy__(self) -> Self:
+        """A copy may give the columns other roles."""
+        twin, formats = object.__new__(type(self)), self.formats
+        vars(twin).update(vars(self), used=set(self.used), _counted=set(self._counted))
+        twin.formats, twin._census = dict(formats), dict(self._census)
+        return twin
 
     def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
         columns = self._checked(columns)
         for name in columns:
             if name in self._unsupported:
                 raise self._unsupported[name]
-        converter = Converter(self.request.options.na)
+        self.used.update(columns)
+        converter = self._converter()
         row = self.first_row
         for stored in self.frames(list(self.schema) if original else columns or [*self.schema][:1]):
             if not stored.height:
@@ -128,7 +183,13 @@ class TypedSource(Source):
             row += stored.height
         self._nulled = converter.notes()
 
+    def _converter(self) -> Converter:
+        options, own = self.request.options, self._census.keys() - self.request.known.keys()
+        return Converter(options.na, options.bad_cells, need_units=own)
+
     def unreadable(self) -> Mapping[str, RectaError]:
+        if self.formats and self._census:
+            self._settle(self._census)
         return self._unsupported | self._misspelled()
 
     def undecided(self) -> set[str]:
@@ -139,15 +200,16 @@ class TypedSource(Source):
         return empty | {name for name, dtype in self.schema.items() if dtype == pl.Null}
 
     def notes(self) -> list[Message]:
-        percents = [name for name in self._spelled if self.formats[name].percent]
-        return [*percent_notes(percents), *self._nulled]
+        read = {name: census for name, census in self._census.items() if name in self.used}
+        values = {name: census for name, census in read.items() if name not in self._codes}
+        return [*self.provenance, *column_notes(self.formats, values), *self._nulled]
 
     def _misspelled(self) -> dict[str, RectaError]:
         errors = {}
         for cells in self._head(self._spelled, _JUDGED_ROWS) if self._spelled else ():
             try:
                 batch = Batch(cells.to_frame(), counted_from(self.first_row))
-                self._typed(cells, Converter(self.request.options.na), batch)
+                self._typed(cells, self._converter(), batch)
             except RectaError as error:
                 errors[cells.name] = error
         return errors
@@ -185,7 +247,7 @@ class TypedSource(Source):
             return column
         if kind == "boolean" and form.kind == "number":
             return column.cast(pl.Int8)
-        return converter.convert(name, _as_text(column), form, batch.place)
+        return converter.convert(name, as_text(column), form, batch.place)
 
 
 class FrameSource(TypedSource):
@@ -316,7 +378,7 @@ def _tidy_text(column: pl.Series, na: Sequence[str]) -> pl.Series:
     return column.alias("cell").replace(changes["cell"], changes["level"]).alias(column.name)
 
 
-def _as_text(column: pl.Series) -> pl.Series:
+def as_text(column: pl.Series) -> pl.Series:
     """Values as a file would spell them, so that a level 3 that arrives as 3.0 is still `3`."""
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")

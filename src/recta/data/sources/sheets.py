@@ -37,12 +37,15 @@ class SheetSource(SpelledSource):
         try:
             book = _Workbook(file)
             self._sheets = book.names
-            self._sheet = _chosen_sheet(book, options.sheet, {*request.wanted, *request.known})
+            wanted = options.table if options.sheet is None else options.sheet
+            self._sheet = _chosen_sheet(book, wanted, {*request.wanted, *request.known})
+            if self._sheet != book.names[0]:
+                self.selection = (*self.selection, self._sheet)
             sheet = book.sheet(self._sheet)
         except (fastexcel.FastExcelError, zipfile.BadZipFile, ParseError, KeyError) as error:
             raise RectaError(
-                "{file} is not a workbook that can be opened ({cause}). It may be damaged, "
-                "protected by a password, or a ZIP archive to unpack first.",
+                "{file} is not a workbook that can be opened ({cause}). It may be damaged "
+                "or protected by a password.",
                 file=file.name,
                 cause=first_line(error),
             ) from error

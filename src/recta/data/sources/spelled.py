@@ -219,7 +219,7 @@ class SpelledSource(JudgedSource):
             return super().fingerprint()
 
     def layout_notes(self) -> list[Message]:
-        notes = header_notes(self._header, self._above[0])
+        notes = [*self.provenance, *header_notes(self._header, self._above[0])]
         if self._end:
             notes.append(
                 Message("Left out the later blocks, from row {line} to the end.", line=self._end)

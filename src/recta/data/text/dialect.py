@@ -94,8 +94,8 @@ def detect_encoding(head: bytes, name: str) -> str:
 
 def not_a_table(name: str) -> RectaError:
     return RectaError(
-        "{file} is not a table that recta can read. It reads text (CSV, TSV, also gzipped), "
-        "Excel, ODS, Parquet and Arrow.",
+        "{file} is not a table that recta can read. It reads text (CSV, TSV), Excel, ODS, "
+        "Parquet, Arrow, JSON, SQLite, Stata, SPSS and SAS, also compressed or in an archive.",
         file=name,
     )
 

@@ -48,6 +48,8 @@ COLUMN = Fields(
 )
 READING = Fields(
     ReadOptions,
+    table=_text,
+    query=_text,
     sep=_text,
     decimal=_text,
     encoding=_text,
