@@ -13,7 +13,6 @@ from recta.data.infer import codes, dates, numbers, units
 from recta.data.infer.cells import SUMMARY_LABEL, TEXT_MARKER, cleaned, is_marker, plain, to_boolean
 from recta.data.read_log import ReadLog
 from recta.data.source import ColumnFormat
-from recta.data.time_zones import instants_in
 from recta.errors import RectaError
 from recta.messages import Message
 
@@ -21,6 +20,7 @@ from recta.messages import Message
 Place = Callable[[np.ndarray], Message]
 
 _LONGEST_QUOTED = 60
+_MOST_SOUND_LEVELS = 20_000
 _CELL = pl.col("cell")
 
 
@@ -41,6 +41,8 @@ class Converter:
     #: Columns in which a number must carry the unit. New rows for a model may leave it out.
     need_units: Collection[str] = ()
     currencies: dict[str, str] = field(default_factory=dict)
+    #: For each column of text, the cells that have been found to need no change.
+    _sound_levels: dict[tuple[str, ColumnFormat], pl.Series] = field(default_factory=dict)
 
     def convert(self, name: str, cells: pl.Series, form: ColumnFormat, place: Place) -> pl.Series:
         cells = cells.alias("cell")
@@ -73,8 +75,8 @@ class Converter:
         if form.kind == "boolean":
             return _applied(cells, to_boolean(_CELL))
         if form.kind == "date":
-            times = _applied(dates.quick_dates(cells), pl.when(~cells.is_in(self.na)).then(_CELL))
-            return instants_in(form.time_zone, times) if form.time_zone else times
+            times = dates.quick_dates(cells, form.date_format, form.time_zone)
+            return _applied(times, pl.when(~cells.is_in(self.na)).then(_CELL)) if self.na else times
         return _narrowest(numbers.quickly_castable(cells.str.strip_chars(), form.decimal))
 
     def _carefully(
@@ -123,6 +125,9 @@ class Converter:
 
     def _text(self, name: str, cells: pl.Series, form: ColumnFormat) -> pl.Series:
         levels = cells.unique().drop_nulls().to_frame()
+        sound = self._sound_levels.get((name, form), cells.clear())
+        if len(sound) and (levels := levels.filter(~_CELL.is_in(sound.implode()))).is_empty():
+            return cells
         level, markers = pl.col("level"), ["NA"] if form.na_is_missing else []
         marker = (
             level.str.contains(TEXT_MARKER) | level.is_in(markers) | plain(level).is_in(self.na)
@@ -137,6 +142,11 @@ class Converter:
             .with_columns(marker=marker, level=pl.when(~marker).then(spelling))
             .filter(level.ne_missing(_CELL))
         )
+        if len(sound) + len(levels) <= _MOST_SOUND_LEVELS:
+            unchanged = levels.filter(~_CELL.is_in(changes["cell"].implode())).to_series()
+            # Through Python, so that the chunk's text is not kept alive with them.
+            more = pl.Series(unchanged.to_list(), dtype=pl.String)
+            self._sound_levels[name, form] = pl.concat([sound, more], rechunk=True)
         if changes.is_empty():
             return cells
         self._count(name, cells.filter(cells.is_in(changes.filter("marker")["cell"].implode())))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from datetime import date
+from datetime import date, datetime
 from itertools import pairwise
 
 import polars as pl
@@ -43,7 +43,11 @@ _DATE = (
     rf"^{_WEEKDAY}(?<a>[0-9]{{1,4}}|{_MONTH})(?:st|nd|rd|th|º)?(?<gap>{_GAP})"
     rf"(?<b>[0-9]{{1,4}}|{_MONTH})(?:st|nd|rd|th)?(?:{_GAP}(?<c>[0-9]{{1,4}}))?{_TIME}$"
 )
-_ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+#: The spellings that programs write, which need none of the patterns above.
+_REGULAR = re.compile(
+    r"(?:(?P<iso>\d{4}-\d\d-\d\d)|\d\d?(?P<gap>[-/.])\d\d?(?P=gap)\d{4})"
+    r"(?:(?P<before>[T ])\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<utc>Z|\+00:00)?)?"
+)
 #: ISO 8601's basic form. Without a time it is also a number.
 BASIC_DAY = r"((?:19|20)[0-9]{2})(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"
 _BASIC_TIME = r"t([0-9]{2})([0-9]{2})"
@@ -140,13 +144,36 @@ def readings(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     return _assembled(pieces, "dmy"), _assembled(pieces, "mdy")
 
 
-def quick_dates(cells: pl.Series) -> pl.Series:
-    """The raw cells that are plain ISO dates, as datetimes; null elsewhere."""
+def quick_dates(cells: pl.Series, date_format: str | None, zone: str | None) -> pl.Series:
+    """As `to_dates`, of the raw cells that are spelled as regularly as the first."""
+    firsts = (_REGULAR.fullmatch(cell) for cell in cells.head(20).to_list() if cell)
+    pattern = _pattern_of(next(filter(None, firsts), None), date_format, zone)
     cell = pl.col("cell")
-    iso_format = _ISO_FORMATS.get(len(cells.drop_nulls().head(1).str.join().item()), "%Y-%m-%d")
-    iso = pl.when(cell.str.contains("^[0-9]{4}-")).then(cell.str.replace("T", " ", literal=True))
-    dates = iso.str.to_datetime(iso_format, strict=False, time_unit="us")
-    return cells.to_frame("cell").select(dates).to_series()
+    times = cell.str.to_datetime(pattern, strict=False, time_unit="us", cache=False)
+    # The parser also takes a sign or a space before a figure, and 24 for the year 0024.
+    is_bare = (
+        cell >= "0" if pattern.startswith("%Y") else cell.str.contains(r"^(?:[0-9]+[-/.]){2}[0-9]")
+    )
+    is_sound = is_bare & (pl.col("time") >= datetime(1000, 1, 1))
+    query = (
+        cells.to_frame("cell").with_columns(time=times).select(cell=pl.when(is_sound).then("time"))
+    )
+    return instants_in(zone, query.to_series()) if zone else query.to_series()
+
+
+def _pattern_of(found: re.Match[str] | None, date_format: str | None, zone: str | None) -> str:
+    is_ordered = date_format in (DAY_FIRST, MONTH_FIRST)
+    if (
+        not found
+        or not (found["iso"] or is_ordered)
+        or (found["utc"] and zone not in (None, "UTC"))
+    ):
+        return "%Y-%m-%d"
+    day = "%Y-%m-%d" if found["iso"] else str(date_format).replace("/", found["gap"])
+    if not found["before"]:
+        return day
+    seconds = "" if not found["seconds"] else ":%S%.f" if "." in found["seconds"] else ":%S"
+    return f"{day}{found['before']}%H:%M{seconds}{found['utc'] or ''}"
 
 
 def _pieces(cells: pl.Series) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import copy
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
@@ -41,6 +41,8 @@ from recta.errors import RectaError
 from recta.messages import Message
 
 _PARSERS = 2
+#: Whoever judges the columns by the first rows stops after so many.
+_FIRST_ROWS = 20_000
 #: Numbers that say nothing about the decimal mark.
 _MUTE_NUMBER = r"^-?(?:[0-9]+|[1-9][0-9]{0,2}[.,][0-9]{3})$"
 _MARKUP = re.compile(r'(?i)\s*(?:<(?:\?xml|!doctype|html|table)|\[?\s*\{\s*"|%PDF-)')
@@ -282,7 +284,7 @@ class TextSource(SpelledSource):
 
     def _batches(self, reading: Scan) -> Iterator[Batch]:
         if not self._complete:
-            return read_ahead(self._streamed(reading))
+            return _ahead_after_first_rows(self._streamed(reading))
         self._file.check()
         labelled = self._head_is_labelled
         return self._from_grid(self._head, reading, first=True, last=True, labelled=labelled)
@@ -295,11 +297,12 @@ class TextSource(SpelledSource):
 
         with (
             closing(self._raw_chunks(self._start, self._stop)) as raw,
-            closing(map_ahead(attempt, raw, _PARSERS)) as attempts,
+            closing(map_ahead(attempt, raw, _PARSERS)) as later,
         ):
-            for chunk, data, frame in attempts:
+            for chunk, data, frame in chain(map(attempt, islice(raw, chunks.SHORT_CHUNKS)), later):
                 if frame is None:
-                    grid = self._grid(data, line)
+                    is_head = chunk.first and not self.is_part
+                    grid = self._head if is_head else self._grid(data, line)
                     labelled = chunks.may_have_totals(data)
                     yield from self._from_grid(
                         grid, reading, first=chunk.first, last=chunk.last, labelled=labelled
@@ -334,7 +337,7 @@ class TextSource(SpelledSource):
         all_numbers = frame.width == width and pl.String not in frame.dtypes
         if regular and not (all_numbers or self._header.keep_all) and chunks.may_have_totals(data):
             regular = not (self._subtotals.sure or self._subtotals.doubtful)
-        return data, frame if regular else None
+        return data, frame.rechunk() if regular else None
 
     def _native_dtypes(self, reading: Scan, data: bytes) -> tuple[str, dict[int, pl.DataType]]:
         """The decimal mark for the parser, and the dtype in which to trust it with each column."""
@@ -375,8 +378,20 @@ class TextSource(SpelledSource):
         return bool(frame.select(pl.all_horizontal(empty).any()).item())
 
 
+def _ahead_after_first_rows(batches: Generator[Batch, None, None]) -> Iterator[Batch]:
+    with closing(batches):
+        rows = 0
+        for batch in batches:
+            yield batch
+            if (rows := rows + batch.frame.height) >= _FIRST_ROWS:
+                break
+        yield from read_ahead(batches)
+
+
 def _quotes_only_text(data: bytes) -> bool:
     """Whether text is quoted and NA is not, which is how R tells a missing value from a level."""
+    if b'"' not in data:
+        return False
     unquoted = re.sub(rb'"[^"]*"', b"", data[:20_000].rpartition(b"\n")[0])
     words = set(re.findall(rb"[A-Za-z]{2,}", unquoted)) - {b"NA", b"NaN", b"Inf", b"TRUE", b"FALSE"}
     return not words and re.search(rb'"[^",;\t\r\n]*[A-Za-z]', data[:20_000]) is not None

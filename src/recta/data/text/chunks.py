@@ -7,6 +7,7 @@ import io
 import re
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import IO
 
 import numpy as np
@@ -18,6 +19,8 @@ from recta.data.text.quotes import ends_inside, records
 
 HEAD_BYTES = 1 << 20
 CHUNK_BYTES = 6 << 20
+#: So many chunks are as short as the head, for readers that want only the first rows.
+SHORT_CHUNKS = 3
 #: The last chunk has at least this much, so that a footer is never split from the end.
 TAIL_BYTES = 1 << 16
 
@@ -88,8 +91,8 @@ def cut(
     data = take(HEAD_BYTES)
     if starts:
         data = data.removeprefix(codecs.BOM_UTF8)
-    while True:
-        following = take(CHUNK_BYTES)
+    for size in chain([min(HEAD_BYTES, CHUNK_BYTES)] * (SHORT_CHUNKS - 1), repeat(CHUNK_BYTES)):
+        following = take(size)
         if len(following) < TAIL_BYTES:
             data += following
             # The last chunk is read as text, which is slow, so it is kept short where that is safe.
