@@ -293,6 +293,18 @@ class Fit(Shown, Questions):
             refuse_overwrite(os.fspath(output), self._inputs)
         return storage.save(self.fitted, os.fspath(path))
 
+    def export_model(
+        self, path: FilePath, *, table: str | None = None, lang: str | None = None
+    ) -> None:
+        """Write the model as .sql, .xlsx or .py, to predict without recta. It holds no row.
+
+        `table` is the one that the SQL reads, by default `data`.
+        """
+        from recta.api.exporting import export_model
+
+        with speaking(lang):
+            export_model(self.fitted, os.fspath(path), table)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, with what its companion would."""
         return _unpickled, (storage.as_text(self.fitted),)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -82,3 +83,39 @@ def _column(model: Model, name: str, values: np.ndarray) -> pl.Series:
     if kind == "date":
         return (column * 86_400e3).round().cast(pl.Int64).cast(pl.Datetime("ms"))
     return column.cast(pl.Boolean) if kind == "boolean" else column
+
+
+def round_case(fitted: Fitted) -> dict[str, float | str]:
+    """The typical case, as round as it can be without becoming an extrapolation."""
+    model, typical = fitted.model, typical_case(fitted)
+    if not typical:
+        return typical
+
+    def rounded(name: str, value: float | str, digits: int) -> float | str:
+        low, high = model.profile.ranges.get(name, (0.0, 0.0))
+        if isinstance(value, str) or not 0 < high - low < math.inf:
+            return value
+        if model.design.formats[name].kind == "date" and low % 1 == high % 1 == 0:
+            return float(round(value))
+        decimals = digits - 1 - math.floor(math.log10(high - low))
+        return round(value, max(decimals, 0) if high - low < 1e4 else decimals) + 0.0
+
+    tied = _tied_columns(fitted)
+    tries = [
+        {
+            name: rounded(name, value, tight if name in tied else loose)
+            for name, value in typical.items()
+        }
+        for loose, tight in ((2, 2), (2, 3), (2, 5), (2, 8), (4, 8))
+    ]
+    frame = frame_of(model, {name: [case[name] for case in tries] for name in typical})
+    notes = fitted.predictor().on(frame)["note"]
+    return next((case for case, note in zip(tries, notes, strict=True) if not note), tries[0])
+
+
+def _tied_columns(fitted: Fitted) -> set[str]:
+    """Those in an exact relation, such as a total and its parts, which rounding would break."""
+    if (relations := fitted.extent.relations) is None:
+        return set()
+    layout, tied = fitted.model.layout, np.flatnonzero(relations.weights.any(axis=1))
+    return set(layout.design.predictors({layout.columns[j].term for j in tied}))

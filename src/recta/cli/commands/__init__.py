@@ -15,6 +15,7 @@ COMMANDS = {
     "predict": Message("predict new rows with a saved model"),
     "score": Message("see how a saved model does on new rows whose target is known"),
     "show": Message("print a saved model, or write its report"),
+    "export": Message("write a saved model as SQL, a workbook or Python, to run without recta"),
     "describe": Message("show a table's columns, gaps and correlations"),
     "compare": Message("compare formulas on the same rows and folds"),
     "plot": Message("draw a chart of a fit"),

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
-
-import numpy as np
 
 from recta.fitting.fitted import Fitted
 from recta.fitting.withholding import shareable
@@ -41,7 +38,7 @@ def form(fitted: Fitted) -> dict[str, Any]:
             "`recta predict`."
         )
         return {"about": why}
-    names, choices, start = plan.inputs(model), plan.choices(model), _start(public)
+    names, choices, start = plan.inputs(model), plan.choices(model), cases.round_case(public)
     fields = [
         _field(model, place, name, start.get(name), choices.get(name))
         for place, name in enumerate(names)
@@ -87,39 +84,3 @@ def _field(
     if len(low + high) == 20:
         return Field(place, label, day, hint, "date")
     return Field(place, label, f"{day} 00:00:00"[:19].replace(" ", "T"), hint, "datetime-local")
-
-
-def _start(fitted: Fitted) -> dict[str, float | str]:
-    """The typical case, as round as it can be without becoming an extrapolation."""
-    model, typical = fitted.model, cases.typical_case(fitted)
-    if not typical:
-        return typical
-
-    def rounded(name: str, value: float | str, digits: int) -> float | str:
-        low, high = model.profile.ranges.get(name, (0.0, 0.0))
-        if isinstance(value, str) or not 0 < high - low < math.inf:
-            return value
-        if model.design.formats[name].kind == "date" and low % 1 == high % 1 == 0:
-            return float(round(value))
-        decimals = digits - 1 - math.floor(math.log10(high - low))
-        return round(value, max(decimals, 0) if high - low < 1e4 else decimals) + 0.0
-
-    tied = _tied_columns(fitted)
-    tries = [
-        {
-            name: rounded(name, value, tight if name in tied else loose)
-            for name, value in typical.items()
-        }
-        for loose, tight in ((2, 2), (2, 3), (2, 5), (2, 8), (4, 8))
-    ]
-    frame = cases.frame_of(model, {name: [case[name] for case in tries] for name in typical})
-    notes = fitted.predictor().on(frame)["note"]
-    return next((case for case, note in zip(tries, notes, strict=True) if not note), tries[0])
-
-
-def _tied_columns(fitted: Fitted) -> set[str]:
-    """Those in an exact relation, such as a total and its parts, which rounding would break."""
-    if (relations := fitted.extent.relations) is None:
-        return set()
-    layout, tied = fitted.model.layout, np.flatnonzero(relations.weights.any(axis=1))
-    return set(layout.design.predictors({layout.columns[j].term for j in tied}))
