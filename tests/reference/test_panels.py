@@ -19,7 +19,7 @@ def table(name):
 
 
 def close(value):
-    return pytest.approx(value, rel=1e-8, abs=1e-300)
+    return value and pytest.approx(value, rel=1e-8, abs=1e-300)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda c: f"{c['formula']} {c['options']}")
