@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import asdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
 
+from recta.api.jobs import check_names
 from recta.api.printable import Shown
 from recta.core.threads import one_blas_thread
-from recta.fitting.answers import Answers, answer
+from recta.fitting.answers import Answers, answer, answers_to
 from recta.fitting.fitted import Fitted
 from recta.model.model import Model
+from recta.model.options import FitOptions
 from recta.report import records
 from recta.report.answers import show_answers
 from recta.report.screen import Screen
@@ -75,6 +78,17 @@ class Questions:
     def pairs(self, column: str) -> Answer:
         """The difference between every two levels of a category, with Tukey's adjustment."""
         return self._answer("pairs", column)
+
+    def asked(self, **questions: Any) -> Self:
+        """The same Fit, but its text, report and JSON lead with the answers to these instead."""
+        check_names(questions, [*FitOptions.questions()])
+        with one_blas_thread():
+            answers = answers_to(self.fitted, FitOptions.among(questions))
+        if not answers:
+            return self
+        other = copy(self.fitted)
+        other.answers = answers
+        return type(self)(other)  # type: ignore[call-arg]
 
     @property
     def vcov(self) -> np.ndarray | None:

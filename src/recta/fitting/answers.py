@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from recta.fitting.fitted import Fitted
     from recta.inference.contrasts import Contrast
     from recta.inference.hypotheses import HypothesisTest
+    from recta.model.options import FitOptions
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,16 @@ class Answers:
         return Answers(*(mine + vars(other)[name] for name, mine in vars(self).items()))
 
 
-def answers_to_options(fitted: Fitted) -> Answers:
-    """A fresh fit refuses a bad question. One without its rows answers what it still can."""
+def answers_to(
+    fitted: Fitted, options: FitOptions, here: bool = True, strict: bool = True
+) -> Answers:
+    """Unless `strict`, a question that cannot be answered is listed and not refused."""
     found = Answers()
     for option in QUESTIONS:
-        for question in getattr(fitted.model.options, option):
+        for question in getattr(options, option):
             one = Answers(unanswered=[f"--{option} {question}"])
-            with suppress(*() if fitted.kept else (RectaError,)):
-                one = answer(fitted, option, question, here=False)
+            with suppress(*() if strict else (RectaError,)):
+                one = answer(fitted, option, str(question), here)
             found += one
     return found
 

@@ -19,6 +19,7 @@ from recta.fitting.series import scheme_for
 from recta.inference.nested import NestedTest, nested_test
 from recta.model.options import FitOptions
 from recta.model.results import defined
+from recta.options import flag, incompatible
 
 #: One wild fold makes any gap look like luck, so errors beyond this ratio are never close.
 _MOST_LUCK = 1.5
@@ -39,6 +40,8 @@ class Compared:
 
 
 def compare_formulas(job: Job, formulas: Sequence[Formula], options: FitOptions) -> list[Compared]:
+    for name in options.given().keys() & options.questions():
+        raise incompatible("compare", flag(name))
     if len(formulas) < 2:
         raise RectaError("A comparison needs at least two formulas.")
     announce(job.source, formulas)

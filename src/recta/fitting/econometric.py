@@ -91,7 +91,8 @@ def _check_options(formula: Formula, options: FitOptions) -> None:
     if formula.instruments is None:
         given.pop("missing", None)
     if options.se in (None, *WithinEstimator.robust_errors):
-        given = {name: value for name, value in given.items() if name not in _TAKEN}
+        taken = {*_TAKEN, *options.questions()}
+        given = {name: value for name, value in given.items() if name not in taken}
     else:
         given = {"se": options.se}
     for name, value in given.items():

@@ -17,6 +17,7 @@ from recta.design.layout import Layout
 from recta.design.screening import LeftOut
 from recta.design.tally import Tally
 from recta.estimators.penalised import PenalisedEstimator
+from recta.fitting.answers import Answers, answers_to
 from recta.fitting.calibration import calibrate
 from recta.fitting.job import Origin
 from recta.fitting.overlap import sketch_of
@@ -225,6 +226,11 @@ class Fitted:
         if self.model.options.folds != 0 and not self.cv:
             found.append(note("no_cross_validation"))
         return found
+
+    @_lazy
+    def answers(self) -> Answers:
+        """To the questions among the options. A fit without its rows answers those that it can."""
+        return answers_to(self, self.model.options, here=False, strict=self.kept is not None)
 
     @cached_property
     def sketch(self) -> np.ndarray | None:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import takewhile
 
 import numpy as np
 
@@ -74,15 +75,28 @@ class _SumsOfProducts:
             return 1.0
         if not self.are_known:
             return None
+        if (mean := self._stored(monomial)) is not None:
+            return mean
+        # The columns of x:g add up to x.
+        for category, levels in self.model.layout.categories.items():
+            cells = (times(monomial, _indicator([category], (level,))) for level in levels)
+            means = list(takewhile(lambda mean: mean is not None, map(self._stored, cells)))
+            if len(means) == len(levels):
+                return sum(filter(None, means))
+        return None
+
+    def _stored(self, monomial: Monomial) -> float | None:
         if monomial in self._shares:
             return self._shares[monomial]
         means = self.model.profile.mean
         if monomial in self._columns:
-            place, factor = self._columns[monomial]
+            place, factor, _ = self._columns[monomial]
             return means[place] / factor
-        for first, (i, a) in self._columns.items():
-            if (second := over(monomial, first)) in self._columns:
-                j, b = self._columns[second]
+        for first, (i, a, cell) in self._columns.items():
+            if (rest := over(monomial, first)) is None:
+                continue
+            for second in self._columns.keys() & {rest, times(rest, cell)}:  # 1 · 1 is still 1
+                j, b, _ = self._columns[second]
                 return (means[i] * means[j] + self._covariances[i, j]) / (a * b)
         return None
 
@@ -96,15 +110,15 @@ class _SumsOfProducts:
         }
 
     @cached_property
-    def _columns(self) -> dict[Monomial, tuple[int, float]]:
-        """The place of each column that is a multiple of one monomial, and that multiple."""
+    def _columns(self) -> dict[Monomial, tuple[int, float, Monomial]]:
+        """Each column that is a multiple of one monomial: its place, the multiple and its levels."""
         parts, found = self.model.design.parts, {}
         polynomials = [multiplied_out(expression_of(part)) for part in parts]
         for place, column in enumerate(self.model.layout.columns):
             (monomial, factor), *others = polynomials[column.part].items()
             if factor and not others:
                 cell = _indicator(parts[column.part].categories, column.levels)
-                found[times(monomial, cell)] = place, factor
+                found[times(monomial, cell)] = place, factor, cell
         return found
 
     @cached_property

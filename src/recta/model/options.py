@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from recta.vcov.base import Vcov
 
 _VALIDATION, _INFERENCE, _ROWS = Message("validation"), Message("inference"), Message("rows")
+_QUESTIONS = Message("questions")
 MOST_CLUSTER_COLUMNS = 3
 _DEFAULT = next(iter(ESTIMATORS.values()))
 _ERRORS = ("classical", *(kind for kind in VCOVS if kind != "cluster"))
@@ -104,6 +105,24 @@ class FitOptions(Options):
         column=(),
         repeats=True,
     )
+    hypothesis: tuple[str, ...] = option(
+        Message("test equations between coefficients jointly; may be repeated"),
+        "'a = b, c = 0'",
+        group=_QUESTIONS,
+        repeats=True,
+    )
+    slopes: tuple[str, ...] = option(
+        Message("its average marginal effect; may be repeated"),
+        COLUMN,
+        group=_QUESTIONS,
+        repeats=True,
+    )
+    pairs: tuple[str, ...] = option(
+        Message("compare every two of its levels, with Tukey's adjustment"),
+        COLUMN,
+        group=_QUESTIONS,
+        repeats=True,
+    )
     level: float = option(
         Message("the level of the intervals"),
         "0.95",
@@ -141,6 +160,11 @@ class FitOptions(Options):
         return {"method": _METHOD, **_OF_METHODS, **cls.declared()}
 
     @classmethod
+    def questions(cls) -> dict[str, Option]:
+        """The options that ask something of the model, and leave it as it is."""
+        return {name: one for name, one in cls.declared().items() if one.group is _QUESTIONS}
+
+    @classmethod
     def among(cls, keywords: Mapping[str, Any]) -> Self:
         given = {name: keywords[name] for name in cls.keywords() if keywords.get(name) is not None}
         method = ESTIMATORS[one_of(*ESTIMATORS)("--method", given.pop("method", _DEFAULT.name))]
@@ -160,7 +184,7 @@ class FitOptions(Options):
         """With another method, the options that only the old one takes are dropped."""
         given = self.given()
         if "method" in changes:
-            dropped = (*_OF_METHODS, "se", "lags")
+            dropped = (*_OF_METHODS, "se", "lags", "hypothesis")
             given = {n: value for n, value in given.items() if n not in dropped}
         elif "se" in changes:
             given.pop("lags", None)

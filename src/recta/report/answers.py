@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from recta.fitting.answers import Answers
 from recta.messages import number, printable, say
@@ -20,11 +19,6 @@ if TYPE_CHECKING:
 
 #: More pairs than this are cut to those that differ most clearly, unless all are asked for.
 MOST_PAIRS = 45
-
-
-def answer_records(answers: Answers) -> dict[str, list[dict[str, Any]]]:
-    kinds = ("hypotheses", "slopes", "pairs")
-    return {kind: list(map(asdict, getattr(answers, kind))) for kind in kinds}
 
 
 def show_answers(screen: Screen, model: Model, answers: Answers, full: bool = False) -> None:
@@ -78,7 +72,7 @@ def _hypothesis_table(model: Model, tests: Sequence[HypothesisTest]) -> TextTabl
         has_interval = test.conf_low is not None and test.robust_p_value is None
         rows.append(
             [
-                printable(test.hypothesis),
+                printable(_as_equation(test.hypothesis)),
                 figure(test.f_statistic),
                 f"{number(test.df)}; {figure(test.residual_df)}",
                 p_value(test.p_value),
@@ -90,11 +84,16 @@ def _hypothesis_table(model: Model, tests: Sequence[HypothesisTest]) -> TextTabl
     return TextTable([*headings, *_interval_headings(model)], rows)
 
 
+def _as_equation(hypothesis: str) -> str:
+    """Bare names say that their coefficients are zero."""
+    return hypothesis if "=" in hypothesis else f"{hypothesis} = 0"
+
+
 def _hypothesis_remarks(model: Model, tests: Sequence[HypothesisTest]) -> Iterator[str]:
     chance = 1 - model.options.level
     for test in tests:
         p = test.p_value if test.robust_p_value is None else test.robust_p_value
-        named = {"hypothesis": test.hypothesis, "level": level(chance)}
+        named = {"hypothesis": _as_equation(test.hypothesis), "level": level(chance)}
         if p is None:
             yield say(
                 "The rows or clusters are too few, or fit too exactly, to test {hypothesis!r}.",

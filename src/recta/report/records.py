@@ -23,6 +23,8 @@ from recta.report.findings import phrased
 
 Record = dict[str, Any]
 
+_ANSWERS = ("hypotheses", "slopes", "pairs")
+
 
 def fit_record(fitted: Fitted) -> Record:
     model = fitted.model
@@ -50,6 +52,7 @@ def fit_record(fitted: Fitted) -> Record:
         "pinball": fitted.pinball and asdict(fitted.pinball),
         "path": path_records(fitted) if model.estimator.has_path else None,
         **econometric_record(fitted),
+        **{key: list(map(asdict, getattr(fitted.answers, key))) for key in _ANSWERS},
         "terms": term_records(fitted),
         "importance": [asdict(importance) for importance in fitted.importances],
         "left_out": [asdict(left) for left in fitted.left_out],

@@ -13,6 +13,7 @@ from recta.fitting.fitted import Fitted
 from recta.fitting.groups import Grouped
 from recta.messages import Plural, number, printable, say
 from recta.report import econometric, headline, tables, wording
+from recta.report.answers import show_answers
 from recta.report.equation import equation
 from recta.report.findings import in_brief, phrased
 from recta.report.numbers import figure, fixed
@@ -34,6 +35,7 @@ def show_fit(screen: Screen, fitted: Fitted, full: bool = False) -> None:
     screen.paragraph(title)
     for sentence in wording.data_sentences(fitted):
         screen.paragraph(sentence, "dim")
+    show_answers(screen, model, fitted.answers, full)
     if model.design.is_econometric:
         _show_coefficients(screen, fitted, full)
         econometric.show_identification(screen, fitted)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from recta.cli.parts import Arguments, Parser, add_output, add_saved_model
+from recta.cli.parts import Arguments, Parser, add_declared, add_output, add_saved_model
 from recta.messages import say
+from recta.model.options import FitOptions
 
 
 def add_arguments(parser: Parser) -> None:
@@ -11,10 +12,12 @@ def add_arguments(parser: Parser) -> None:
     add_output(parser).add_argument(
         "--report", metavar=say("FILE"), help=say("write a report as one HTML page")
     )
+    add_declared(parser, FitOptions.questions())
 
 
 def run(options: Arguments) -> None:
     from recta.api import calls
-    from recta.cli.running import report_and_print
+    from recta.cli.running import among, report_and_print
 
-    report_and_print(calls.load(options["model"]), options)
+    fit = calls.load(options["model"])
+    report_and_print(fit.asked(**among(options, FitOptions.questions())), options)

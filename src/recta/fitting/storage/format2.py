@@ -18,6 +18,7 @@ from recta.fitting.fitted import Fitted
 from recta.fitting.job import Origin
 from recta.fitting.overlap import COUNTERS
 from recta.fitting.storage import records
+from recta.fitting.storage.answers import ANSWERS
 from recta.fitting.storage.econometric import INSTRUMENTS, effects_read, effects_written
 from recta.fitting.storage.fields import array, maybe, number, plain, triangle
 from recta.fitting.storage.sums import (
@@ -93,6 +94,7 @@ def read(content: Stored) -> Fitted:
     )
     known |= {
         "usual_miss": maybe(float)(results.get("usual_miss")),
+        "answers": ANSWERS(results.get("answers") or {}),
         "instruments": INSTRUMENTS(results.get("instruments")),
         "findings": list(map(records.FINDING, results["findings"])),
         "robust": _covariance_read(content["robust_covariance"], estimate.layout),
@@ -251,6 +253,7 @@ def _results_written(fitted: Fitted) -> Stored:
         "left_out": list(map(records.LEFT_OUT.written, fitted.left_out)),
         **{key: fields.written(getattr(fitted, key)) for key, fields in records.FROM_ROWS.items()},
         "usual_miss": fitted.usual_miss,
+        "answers": ANSWERS.written(fitted.answers or None),
         "instruments": INSTRUMENTS.written(fitted.instruments),
         "findings": [records.FINDING.written(_anonymous(finding)) for finding in fitted.findings],
     }

@@ -9,6 +9,7 @@ from recta.data import bundled
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, say
 from recta.report import headline, tables, wording
+from recta.report.answers import show_answers
 from recta.report.charts.points import MOST_POINTS
 from recta.report.commands import command
 from recta.report.derivation.steps import derivation, show_derivation
@@ -30,6 +31,7 @@ class Passage:
 
 def answer(fitted: Fitted) -> dict[str, Any]:
     screen = HtmlScreen()
+    show_answers(screen, fitted.model, fitted.answers)
     count = sum(1 for c in fitted.coefficients if c.estimate)
     said, failure = headline.sentences(fitted), headline.failure(fitted)
     sentences = [
