@@ -15,6 +15,7 @@ from recta.api.row_arrays import row_arrays
 from recta.data.source import Source
 from recta.data.sources.arrays import ArraySource, from_arrays
 from recta.data.sources.memory import is_dask
+from recta.design.filtering import unfiltered
 from recta.design.syntax import Formula
 from recta.design.terms import find_column
 from recta.errors import RectaError
@@ -92,7 +93,7 @@ def fit(
         )
     settings = FitOptions.among(given)
     with job_for(data, given, on_dask=on_dask) as job:
-        if isinstance(source := job.source, ArraySource):
+        if isinstance(source := unfiltered(job.source), ArraySource):
             y, x = (
                 source.target,
                 x or _predictors(source.features, source.formats, settings, given["by"]),

@@ -11,8 +11,9 @@ from typing import Any
 from recta.core.threads import one_blas_thread
 from recta.data.opening import open_source
 from recta.data.read_options import ReadOptions
-from recta.data.source import ColumnFormat
+from recta.data.source import ColumnFormat, Source
 from recta.data.sources.memory import is_dask
+from recta.design.filtering import filtered
 from recta.errors import nearest
 from recta.fitting.job import Job
 from recta.forks import refuse_if_forked
@@ -57,6 +58,12 @@ def formats_for_predicting(model: Model) -> dict[str, ColumnFormat]:
     }
 
 
+def open_table(
+    data: Any, reading: ReadOptions, known: Mapping[str, ColumnFormat] | None = None
+) -> Source:
+    return filtered(open_source(data, reading, known), reading.where)
+
+
 @contextmanager
 def job_for(
     data: Any,
@@ -70,7 +77,7 @@ def job_for(
     reading = read_options(options, known_missing)
     running = RunOptions.among(options)
     threads, scheduler = running.threads, running.scheduler
-    source = open_source(data, reading, known)
+    source = open_table(data, reading, known)
     source.expect(_named_by(options))
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())

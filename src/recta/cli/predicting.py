@@ -10,12 +10,11 @@ import polars as pl
 
 from recta.api import calls
 from recta.api.fits import Fit
-from recta.api.jobs import RUNNING, formats_for_predicting, read_options
+from recta.api.jobs import RUNNING, formats_for_predicting, open_table, read_options
 from recta.api.unpredicted import Unpredicted
 from recta.cli.parts import Arguments
 from recta.cli.progress import progress_bar
 from recta.cli.running import among, has_colour, print_json_lines, print_written
-from recta.data.opening import open_source
 from recta.data.writing import flat, refuse_overwrite, stacked, write_table
 from recta.design.terms import find_column
 from recta.errors import RectaError
@@ -41,7 +40,7 @@ def predict(options: Arguments) -> None:
     fitted = fit.fitted
     reading = read_options(options, fitted.origin.reading.na)
     data = options["data"] or _case(options["at"], fit)
-    source = open_source(data, reading, formats_for_predicting(fitted.model))
+    source = open_table(data, reading, formats_for_predicting(fitted.model))
     unpredicted = Unpredicted()
     frames = fit.predict_batches(
         source,

@@ -23,6 +23,10 @@ class ReadLog:
     footers: list[int] = field(default_factory=list)
     totals: list[int] = field(default_factory=list)
     doubtful_totals: list[int] = field(default_factory=list)
+    #: Under --where: the rows that met it, the others, and those of them that a gap left in doubt.
+    kept: int = 0
+    removed: int = 0
+    undecidable: int = 0
     #: For each kind of odd cell and each column, how many there were, and the least of them.
     cells: dict[tuple[CellKind, str], tuple[int, list[str]]] = field(default_factory=dict)
     #: Columns of text in which numbers turned up, and those in which NA proved to be missing.

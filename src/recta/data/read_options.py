@@ -19,6 +19,13 @@ def _text(option: str, value: object) -> str:
 class ReadOptions(Options):
     """None leaves the matter to the file."""
 
+    where: str | None = option(
+        Message(
+            "keep only these rows, as in {example}", example="'year >= 2020 & city == \"Lima\"'"
+        ),
+        Message("CONDITION"),
+        check=_text,
+    )
     table: str | None = option(
         Message("which table of a database or an archive"), NAME, check=_text
     )

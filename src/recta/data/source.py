@@ -198,6 +198,11 @@ class Source(ABC):
         """How the table was read, in one line, then what the last full read left out or nulled."""
         return []
 
+    @property
+    def removed_rows(self) -> int:
+        """How many rows --where removed in the last full read."""
+        return 0
+
     def estimated_rows(self) -> int | None:
         """About how many rows there are, where that is known without reading them."""
         return None

@@ -10,6 +10,7 @@ from functools import partial
 
 from recta.errors import RectaError
 from recta.messages import Message
+from recta.passwords import without_passwords
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 32
@@ -82,7 +83,7 @@ class Formula:
             raise RectaError(
                 "The formula {formula!r} has no `~`. Write the target, `~` and the predictors, "
                 'as in "price ~ m2".',
-                formula=self.text[:80],
+                formula=without_passwords(self.text)[:80],
             )
         self.left = self._chain()
         self._expect("~")

@@ -55,6 +55,7 @@ class Described:
         np.ndarray
     )  #: among `numeric`, each from the rows that have both; NaN if undefined
     target: str | None
+    removed: int = 0  #: by --where
 
     @property
     def ranking(self) -> list[tuple[str, float]]:
@@ -103,6 +104,7 @@ def describe_table(source: Source, target: str | None = None) -> Described:
         numeric,
         together.correlations(),
         target,
+        source.removed_rows,
     )
 
 

@@ -13,6 +13,8 @@ import numpy as np
 from recta.core.summary import Summary
 from recta.data.disk import fingerprint
 from recta.data.source import Source
+from recta.design.filtering import FilteredSource
+from recta.design.syntax import Formula
 from recta.design.tally import Tally
 from recta.errors import RectaError
 from recta.passes.dataset import Dataset
@@ -74,6 +76,36 @@ def check_not_grown(source: Source, fingerprints: Collection[str]) -> None:
                 "twice. Give only the new rows, or fit all the rows together.",
                 file=path.name,
             )
+
+
+def have_a_file_in_common(first: Collection[str], second: Collection[str]) -> bool:
+    """Whether one has some rows that the other has too, or the whole of a file that it filtered."""
+    wholes = ({_whole(one) for one in fingerprints} for fingerprints in (second, first))
+    return any(
+        one in others or one in whole
+        for ones, others, whole in zip((first, second), (second, first), wholes, strict=True)
+        for one in ones
+    )
+
+
+def check_conditions_apart(
+    source: Source, where: str | None, fingerprints: Collection[str]
+) -> None:
+    """Refuse rows of a file that meet the condition by which the model has read that same file."""
+    if where and {*map(_whole, source.fingerprint())} & {*map(_whole, fingerprints)}:
+        both = FilteredSource(source, Formula(where, is_condition=True))
+        both.allow_no_rows()
+        if rows := sum(batch.frame.height for batch in both.batches([])):
+            raise RectaError(
+                "The model has the rows of this file where {where!r}, so {n:,} of these would "
+                "count twice. Choose only other rows with --where.",
+                where=where,
+                n=rows,
+            )
+
+
+def _whole(fingerprint: str) -> str:
+    return fingerprint.partition("/where-")[0]
 
 
 def _summaries(stretches: list[Stretch], rows: Rows) -> list[Summary | None]:

@@ -19,7 +19,13 @@ from recta.errors import RectaError, unknown_column
 from recta.estimators.training import Training
 from recta.fitting.fit import row_report
 from recta.fitting.fitted import Fitted
-from recta.fitting.growth import check_not_grown, identity, old_rows
+from recta.fitting.growth import (
+    check_conditions_apart,
+    check_not_grown,
+    have_a_file_in_common,
+    identity,
+    old_rows,
+)
 from recta.fitting.imputation import movable, refilled
 from recta.fitting.job import Job, Origin
 from recta.fitting.overlap import shared_rows, sketch_of
@@ -84,6 +90,8 @@ def update_model(fitted: Fitted, job: Job) -> Fitted:
         if name not in source.formats:
             raise unknown_column(name, source.formats)
         _check_kind(name, format.kind, source.formats[name].kind)
+    where = fitted.origin.reading.where
+    check_conditions_apart(source, where, old.fingerprints)
     labels = with_columns_found(options, source).cluster
     dataset = Dataset(source, Reader(model.design, labels), job.engine, job.threads)
     added, counts = _gathered(dataset, job, options)
@@ -106,7 +114,16 @@ def update_model(fitted: Fitted, job: Job) -> Fitted:
     elif not added.fingerprints & old.fingerprints:
         check_not_grown(source, old.fingerprints)
     origin = job.origin()
-    return _combined(fitted, [old, added], replace(origin, notes=(*origin.notes, *notes)))
+    if where and not job.reading.where:
+        notes += (
+            Message(
+                "The model had only the rows where {where!r}. All of these were added, since no "
+                "--where was given.",
+                where=where,
+            ),
+        )
+    origin = replace(origin, notes=(*origin.notes, *notes))
+    return _combined(fitted, [old, added], origin, [where, job.reading.where])
 
 
 def _gathered(dataset: Dataset, job: Job, options: FitOptions) -> tuple[_Portion, RowCounts]:
@@ -137,10 +154,13 @@ def merge_models(fits: Sequence[Fitted]) -> Fitted:
         raise RectaError("Merging needs at least two models.")
     for other in fits[1:]:
         _check_alike(fits[0].model, other.model)
-    return _combined(fits[0], [_Portion.of(fitted) for fitted in fits], Origin())
+    conditions = [fitted.origin.reading.where for fitted in fits]
+    return _combined(fits[0], [_Portion.of(fitted) for fitted in fits], Origin(), conditions)
 
 
-def _combined(first: Fitted, parts: list[_Portion], latest: Origin) -> Fitted:
+def _combined(
+    first: Fitted, parts: list[_Portion], latest: Origin, conditions: list[str | None]
+) -> Fitted:
     fingerprints, sketch = _without_shared_rows(parts)
     design, tallies = _with_one_fill(parts)
     design = replace(design, formats=reduce(_in_one_unit, (part.design.formats for part in parts)))
@@ -163,11 +183,15 @@ def _combined(first: Fitted, parts: list[_Portion], latest: Origin) -> Fitted:
         kept_choice=old.estimator.is_tuned,
         screening=any(left.reason in ("constant", "missing") for left in first.left_out),
     )
-    origin = replace(
-        latest, name="", reading=first.origin.reading, fingerprints=tuple(sorted(fingerprints))
-    )
+    reading = replace(first.origin.reading, where=_either(conditions))
+    origin = replace(latest, name="", reading=reading, fingerprints=tuple(sorted(fingerprints)))
     known = {"findings": [*findings(model, rows, None, None), unavailable], "sketch": sketch}
     return Fitted(model, origin, rows, first.left_out, None, known)
+
+
+def _either(conditions: list[str | None]) -> str | None:
+    """A condition that the rows of all the parts meet."""
+    return " | ".join(dict.fromkeys(filter(None, conditions))) if all(conditions) else None
 
 
 def _without_shared_rows(parts: list[_Portion]) -> tuple[set[str], np.ndarray | None]:
@@ -175,7 +199,7 @@ def _without_shared_rows(parts: list[_Portion]) -> tuple[set[str], np.ndarray | 
     fingerprints: set[str] = set()
     sketch = None
     for part in parts:
-        if fingerprints & part.fingerprints:
+        if have_a_file_in_common(fingerprints, part.fingerprints):
             raise _same_rows()
         fingerprints |= part.fingerprints
         if sketch is None or part.sketch is None:

@@ -50,6 +50,7 @@ def score_record(scored: Scored) -> dict[str, Any]:
     return {
         "n": scored.n,
         "unscored": scored.unscored,
+        "removed": scored.origin.removed,
         **asdict(scored.found),
         "promised": asdict(scored.promised),
         "verdict": scored.verdict,

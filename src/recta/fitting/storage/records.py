@@ -48,6 +48,7 @@ COLUMN = Fields(
 )
 READING = Fields(
     ReadOptions,
+    where=_text,
     table=_text,
     query=_text,
     sep=_text,
