@@ -88,8 +88,8 @@ class Stages(Training):
         values = (residual @ of_columns for of_columns in self.columns.effects)
         each = map(Effect, self.panel.indexes, values, incidence.level_weights, self.demeaned.lone)
         pairs = combinations(range(len(incidence.sizes)), 2)
-        components = (Components(pair, incidence.components(*pair)) for pair in pairs)
-        return Effects(tuple(each), tuple(one for one in components if one.count > 1))
+        found = ((pair, incidence.components(*pair)) for pair in pairs)
+        return Effects(tuple(each), tuple(Components(pair, of) for pair, of in found if of))
 
     def _check_identified(self, equation: Equation) -> None:
         system, names = self.system, [column.name for column in self.layout.columns]

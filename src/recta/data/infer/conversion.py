@@ -124,6 +124,9 @@ class Converter:
             _refuse_units(name, cells, each != first, first, place, currency=True)
 
     def _text(self, name: str, cells: pl.Series, form: ColumnFormat) -> pl.Series:
+        is_plain = form.codes and not (self.na or form.levels)
+        if is_plain and cells.cast(pl.UInt64, strict=False).null_count() == cells.null_count():
+            return cells  # digits need no cleaning, and there may be millions of such codes
         levels = cells.unique().drop_nulls().to_frame()
         sound = self._sound_levels.get((name, form), cells.clear())
         if len(sound) and (levels := levels.filter(~_CELL.is_in(sound.implode()))).is_empty():

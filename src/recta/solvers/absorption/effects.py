@@ -12,7 +12,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from recta.solvers.absorption.incidence import Incidence
+from recta.solvers.absorption.incidence import CELLS_AT_ONCE, Incidence
 
 #: The narrow effects have at most so many levels in all.
 _NARROW_LEVELS = 400
@@ -20,7 +20,6 @@ _NARROW_LEVELS = 400
 _SMALL_TABLES, _ENTRIES_FOR_A_CELL = 200_000, 3
 #: A direction with less than this share of its levels' weight left is a redundancy among them.
 _NULL = 1e-12
-_CELLS_AT_ONCE = 1 << 16
 
 
 def solve_effects(
@@ -82,7 +81,11 @@ class _DenseTables:
         self.with_largest = self.against([largest])
         #: For each level of the largest effect, the share of its weight in each narrow level.
         self.shares = self.with_largest / incidence.level_weights[largest][:, None]
-        own = self.against(narrow)
+        own = (
+            np.diag(incidence.level_weights[narrow[0]])
+            if len(narrow) == 1
+            else self.against(narrow)
+        )
         scale = 1 / np.sqrt(own.diagonal())
         left = own - self.with_largest.T @ self.shares
         values, vectors = np.linalg.eigh(left * scale * scale[:, None])
@@ -95,8 +98,8 @@ class _DenseTables:
         incidence = self._incidence
         *firsts, height = accumulate((incidence.sizes[at] for at in effects), initial=0)
         table = np.zeros((height, self._width))
-        for at in range(0, len(incidence), _CELLS_AT_ONCE):
-            cells = slice(at, at + _CELLS_AT_ONCE)
+        for at in range(0, len(incidence), CELLS_AT_ONCE):
+            cells = slice(at, at + CELLS_AT_ONCE)
             weights = 1.0 if incidence.weights is None else incidence.weights[cells]
             for effect, first in zip(effects, firsts, strict=True):
                 rows = np.multiply(incidence.codes[effect][cells], self._width, dtype=np.intp)

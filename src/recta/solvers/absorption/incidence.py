@@ -9,8 +9,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-#: So many edges for each level are tried first. They nearly always join all that can be joined.
-_FIRST_EDGES = 8
+CELLS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,18 +106,21 @@ class Incidence:
                 lonely.append(levels[count[levels] == 1])
         return gone
 
-    def components(self, first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
-        """For the levels of two effects: the connected group of each, numbered from 0."""
+    def components(self, first: int, second: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """For the levels of two effects, the connected group of each from 0. None if all are one."""
         if self.sizes[first] < self.sizes[second]:
-            return self.components(second, first)[::-1]
-        many, few, size = self.codes[first], self.codes[second], self.sizes[second]
-        partner = np.empty(self.sizes[first], few.dtype)
-        partner[many] = few
-        roots = np.arange(size)
-        for step in (1 + len(self) // (_FIRST_EDGES * size) * 2, 1):
-            if roots.any():
-                roots = _united(roots, partner[many[::step]], few[::step])
-        groups = ((roots == np.arange(size)).cumsum() - 1)[roots]
+            swapped = self.components(second, first)
+            return swapped and (swapped[1], swapped[0])
+        # Two levels of the second are joined if some level of the first has both.
+        partner, roots = np.full(self.sizes[first], -1), np.arange(self.sizes[second])
+        step = max(CELLS_AT_ONCE, 4 * len(roots))
+        for start in range(0, len(self), step):
+            many, few = (self.codes[at][start : start + step] for at in (first, second))
+            unmet = partner[many] < 0
+            partner[many[unmet]] = few[unmet]
+            if not (roots := _united(roots, partner[many], few)).any():
+                return None
+        groups = ((roots == np.arange(len(roots))).cumsum() - 1)[roots]
         return groups[partner], groups
 
 
