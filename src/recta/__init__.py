@@ -17,12 +17,13 @@ __all__ = [
     "fit",
     "load",
     "merge",
+    "side_by_side",
 ]
 
 forks.watch()
 
 if TYPE_CHECKING:
-    from recta.api.calls import compare, describe, fit, load, merge
+    from recta.api.calls import compare, describe, fit, load, merge, side_by_side
     from recta.api.fits import Fit
     from recta.api.results import Comparison, Description, GroupFits
     from recta.errors import RectaError, RectaWarning

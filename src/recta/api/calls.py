@@ -12,6 +12,7 @@ from recta.api.fits import Fit
 from recta.api.jobs import FITTING, READING, check_names, job_for
 from recta.api.results import Comparison, Description, GroupFits
 from recta.api.row_arrays import row_arrays
+from recta.api.side_by_side import SideBySide
 from recta.data.source import Source
 from recta.data.sources.arrays import ArraySource, from_arrays
 from recta.data.sources.memory import is_dask
@@ -127,10 +128,20 @@ def load(path: str | os.PathLike[str]) -> Fit:
 
 def merge(*fits: Any) -> Fit:
     """The fit on the rows of all of these, which are Fits or the paths of model files."""
+    return Fit(merge_models([one.fitted for one in _opened(fits)]))
+
+
+def side_by_side(*fits: Any) -> SideBySide:
+    """The coefficients of some Fits or model files in one table, as a paper prints them."""
+    if not (opened := _opened(fits)):
+        raise RectaError("Give at least one fit.")
+    return SideBySide(opened)
+
+
+def _opened(fits: Sequence[Any]) -> list[Fit]:
     if len(fits) == 1 and isinstance(fits[0], list | tuple):
-        fits = tuple(fits[0])
-    opened = (one if isinstance(one, Fit) else load(one) for one in fits)
-    return Fit(merge_models([one.fitted for one in opened]))
+        fits = fits[0]
+    return [one if isinstance(one, Fit) else load(one) for one in fits]
 
 
 def _predictors(

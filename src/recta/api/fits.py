@@ -77,6 +77,7 @@ class Fit(Shown, Questions):
         self.test: TestScores | None = fitted.test
         self.pinball: PinballScores | None = fitted.pinball
         self.left_out: list[LeftOut] = fitted.left_out
+        _ = fitted.answers  # so that a bad question fails now, and a pass finds its cluster
 
     @property
     def coefficients(self) -> list[Coefficient]:

@@ -8,6 +8,7 @@ import polars as pl
 
 from recta.api.fits import Fit
 from recta.api.printable import FilePath, Shown, export
+from recta.api.side_by_side import SideBySide
 from recta.fitting.compare import Compared
 from recta.fitting.describe import Described
 from recta.fitting.groups import Grouped
@@ -66,6 +67,11 @@ class Comparison(Shown):
     def table(self) -> pl.DataFrame:
         """A row for each formula."""
         return records.frame(self._record())
+
+    @property
+    def coefficients(self) -> SideBySide:
+        """The models side by side, as a paper prints them."""
+        return SideBySide(self.fits)
 
     def _show(self, screen: Screen, full: bool) -> None:
         show_comparison(screen, self.compared)

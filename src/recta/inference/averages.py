@@ -111,7 +111,7 @@ class _SumsOfProducts:
 
     @cached_property
     def _columns(self) -> dict[Monomial, tuple[int, float, Monomial]]:
-        """Each column that is a multiple of one monomial: its place, the multiple and its levels."""
+        """Each column that is a multiple of a monomial: its place, the multiple, its levels."""
         parts, found = self.model.design.parts, {}
         polynomials = [multiplied_out(expression_of(part)) for part in parts]
         for place, column in enumerate(self.model.layout.columns):

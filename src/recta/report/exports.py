@@ -21,10 +21,17 @@ _LATEX = {
 }
 
 
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|$&~!]", r"\\\g<0>", text)
+
+
+def latex_text(text: str) -> str:
+    return text.translate(str.maketrans(_LATEX))
+
+
 def as_markdown(table: TextTable) -> str:
     def line(cells: list[str]) -> str:
-        escaped = (re.sub(r"[\\`*_\[\]<>|$&~!]", r"\\\g<0>", cell) for cell in cells)
-        return "| " + " | ".join(escaped) + " |\n"
+        return "| " + " | ".join(map(markdown_text, cells)) + " |\n"
 
     rule = [":---" if j < table.labels else "---:" for j in range(len(table.headings))]
     return "".join(map(line, [table.headings, rule, *table.rows]))
@@ -32,7 +39,7 @@ def as_markdown(table: TextTable) -> str:
 
 def as_latex(table: TextTable) -> str:
     def line(cells: list[str]) -> str:
-        escaped = [cell.translate(str.maketrans(_LATEX)) for cell in cells]
+        escaped = list(map(latex_text, cells))
         signed = [re.sub("^-(?=[0-9])", "$-$", cell) for cell in escaped[table.labels :]]
         return " & ".join(escaped[: table.labels] + signed) + " \\\\\n"
 

@@ -11,7 +11,11 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "formulas", nargs="+", metavar=say("FORMULA"), help=say("two or more, for one target")
     )
-    add_output(parser)
+    add_output(parser).add_argument(
+        "--coefficients",
+        metavar=say("FILE"),
+        help=say("write the models side by side: .md, .tex, .xlsx or .csv; - only prints them"),
+    )
     add_fitting(parser)
 
 
@@ -19,8 +23,20 @@ def run(options: Arguments) -> None:
     from recta.api import calls
     from recta.api.jobs import FITTING
     from recta.cli.progress import progress_bar
-    from recta.cli.running import among, print_result
+    from recta.cli.running import among, print_result, print_written, source_of
 
+    path = options["coefficients"]
+    files = [path] if path not in (None, "-") else []
     with progress_bar():
-        compared = calls.compare(options["data"], options["formulas"], **among(options, FITTING))
+        source = source_of(options, files)
+        compared = calls.compare(source, options["formulas"], **among(options, FITTING))
+    for file in files:
+        compared.coefficients.export(file)
+        print_written(file)
+    if path == "-":
+        print_result(compared.coefficients, options)
+        return
+    if files and not options["json"]:
+        print_result(compared.coefficients, options)
+        print()
     print_result(compared, options)
