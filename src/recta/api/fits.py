@@ -17,6 +17,8 @@ from recta.api.jobs import (
     check_names,
     formats_for_predicting,
     job_for,
+    open_table,
+    read_options,
 )
 from recta.api.printable import FilePath, Shown, export
 from recta.api.questions import Questions
@@ -28,6 +30,7 @@ from recta.data.sources.columns import is_pandas
 from recta.data.sources.frames import TypedSource
 from recta.data.sources.memory import is_dask
 from recta.data.writing import refuse_overwrite, stacked
+from recta.design.filtering import kept_rows
 from recta.design.layout import INTERCEPT
 from recta.design.screening import LeftOut
 from recta.errors import RectaError
@@ -385,6 +388,10 @@ def _as_list(work: Any, source: Source) -> list[_Counted]:
 
 
 def _predicted_partition(fit: Fit, partition: Any, /, **options: Any) -> Any:
+    if options.get("where") is not None:
+        known = formats_for_predicting(fit.fitted.model)
+        partition = partition.iloc[kept_rows(open_table(partition, read_options(options), known))]
+        del options["where"]
     predicted = pl.concat(fit.predict_batches(partition, with_input=False, **options))
     ours = predicted.to_pandas().set_axis(partition.index)
     theirs = partition

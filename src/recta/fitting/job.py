@@ -22,7 +22,7 @@ class Origin:
     fingerprints: tuple[str, ...] = ()  #: so that no file is added twice
     notes: tuple[Message, ...] = ()  #: how it was read; not saved
     paths: tuple[Path, ...] = ()  #: which no output may overwrite; not saved
-    removed: int = 0  #: the rows that --where removed; not saved
+    removed: int = 0  #: the rows that --where removed
     #: Those of a file's options that this release does not know. They are saved again as they are.
     unknown_options: Mapping[str, Any] = field(default_factory=dict)
 

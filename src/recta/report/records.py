@@ -42,7 +42,7 @@ def fit_record(fitted: Fitted) -> Record:
         "formula": model.formula,
         "method": model.estimator.name,
         "alpha": model.estimate.alpha,
-        "rows": vars(fitted.rows),
+        "rows": vars(fitted.rows) | {"removed": fitted.origin.removed},
         "coefficients": coefficient_records(fitted),
         "train": asdict(fitted.train),
         "test": fitted.test and asdict(fitted.test),
@@ -124,6 +124,7 @@ def comparison_records(compared: Sequence[Compared]) -> list[Record]:
         {
             "formula": one.fitted.model.formula,
             "n": one.fitted.train.n,
+            "removed": one.fitted.origin.removed,
             "parameters": one.fitted.model.solution.df,
             **_compared_scores(one, one_scale),
             "error": one.error,
@@ -157,6 +158,7 @@ def description_record(described: Described) -> Record:
         "description": described.about and str(described.about),
         "reading": [str(note) for note in described.notes],
         "rows": described.rows,
+        "removed": described.removed,
         "columns": [vars(c) | {"problem": c.problem and str(c.problem)} for c in described.columns],
         "correlations": {
             name: dict(zip(names, row, strict=True))
@@ -197,6 +199,7 @@ def group_records(grouped: Grouped) -> Iterator[Record]:
         terms = zip(grouped.terms, figures[at], strict=True)
         yield {
             "group": group,
+            **({"removed": grouped.origin.removed} if grouped.origin.reading.where else {}),
             "coefficients": [
                 {"term": term, **dict(zip(columns, row, strict=True))} for term, row in terms
             ],

@@ -29,6 +29,7 @@ from recta.fitting.storage.sums import (
     sums_read,
     sums_written,
 )
+from recta.messages import Message
 from recta.model.model import Model, residual_norm
 from recta.model.options import FitOptions
 from recta.model.profile import Profile
@@ -62,6 +63,7 @@ def written(fitted: Fitted) -> Stored:
         "origin": {
             "reading": records.READING.written(origin.reading),
             "fingerprints": origin.fingerprints,
+            "removed": origin.removed,
             "sketch": fitted.sketch,
         },
     }
@@ -112,9 +114,11 @@ def read(content: Stored) -> Fitted:
             "path": [(str(term), str(action)) for term, action in results["path"]],
         }
     fingerprints = tuple(map(str, origin["fingerprints"]))
+    reading, removed = records.READING({**origin["reading"]}), int(origin.get("removed", 0))
+    only = Message("It has only the rows where {where!r}.", where=reading.where)
     return Fitted(
         model,
-        Origin("", records.READING({**origin["reading"]}), fingerprints, unknown_options=unknown),
+        Origin("", reading, fingerprints, (only,) if reading.where else (), (), removed, unknown),
         records.ROWS({**results["rows"]}),
         list(map(records.LEFT_OUT, results["left_out"])),
         None,
