@@ -28,12 +28,37 @@ class RectaWarning(UserWarning):
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
-    """The known name that `name` is most probably a misspelling of."""
+    """The known name that `name` is probably a misspelling of, if there is one."""
     from difflib import get_close_matches
 
-    by_folded = {folded(candidate): candidate for candidate in known}
-    matches = get_close_matches(folded(name)[:200], by_folded, n=1)
-    return by_folded[matches[0]] if matches else None
+    by_folded, typed = {folded(candidate): candidate for candidate in known}, folded(name)[:200]
+    close = get_close_matches(typed, by_folded, n=5)
+    return next((by_folded[meant] for meant in close if _is_typo(typed, meant)), None)
+
+
+def _is_typo(typed: str, meant: str) -> bool:
+    """A slip of the keys, or a name cut short. `lag` is not `log`, nor `x1` `x2`."""
+    short, long = sorted((typed, meant), key=len)
+    if len(short) > 3 and long.startswith(short) and not long[len(short) :][:1].isalnum():
+        return True
+    typed, meant = ("".join(filter(str.isalnum, name)) for name in (typed, meant))
+    digits = ["".join(filter(str.isdigit, name)) for name in (typed, meant)]
+    if len(digits[0]) == len(digits[1]) and digits[0] != digits[1]:
+        return False
+    if len(short) <= 3 and len(typed) == len(meant):
+        return sorted(typed) == sorted(meant)
+    return _within_edits(typed, meant, 1 + (len(short) > 6))
+
+
+def _within_edits(first: str, second: str, edits: int) -> bool:
+    """An edit adds, drops or changes a letter, or swaps two neighbours."""
+    while first[:1] == second[:1] != "":
+        first, second = first[1:], second[1:]
+    if first == second or not edits:
+        return first == second
+    swapped = first[1:2] + first[:1] + first[2:]
+    rests = (first[1:], second), (first, second[1:]), (first[1:], second[1:]), (swapped, second)
+    return any(_within_edits(*rest, edits - 1) for rest in rests)
 
 
 def folded(text: str) -> str:

@@ -6,6 +6,7 @@ import shutil
 from base64 import b64decode
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from fit_cases import DOLLARS, SCRIPT, fitted, table
 from playwright.sync_api import sync_playwright
@@ -163,3 +164,48 @@ def test_names_show_as_typed_and_the_page_fits_a_phone(opened):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     policy = page.get_attribute("[http-equiv=Content-Security-Policy]", "content")
     assert policy.startswith("default-src 'none'; img-src data:;")
+
+
+def test_a_date_that_does_not_exist_is_refused_and_not_filled(opened):
+    page = opened(recta.fit(table(), "y ~ day + gappy", missing="fill"))
+    page.focus("#field-0")
+    page.keyboard.type("02022021")
+    assert page.inner_text("#prediction") != "—"
+    page.focus("#field-1")
+    page.focus("#field-0")
+    page.keyboard.type("0230" if page.evaluate("navigator.language") == "en-US" else "3002")
+    assert page.inner_text("#prediction") == "—"
+    assert "not a date that exists" in page.inner_text("#note")
+
+
+def wide_fit():
+    *columns, y = np.random.default_rng(0).normal(size=(15, 80))
+    return recta.fit(np.transpose(columns), y + sum(columns))
+
+
+def test_the_result_never_covers_the_field_in_use(opened):
+    page = opened(wide_fit())
+    first = page.locator("#case input").first
+    first.evaluate("field => { field.scrollIntoView(); field.focus({ preventScroll: true }); }")
+    page.evaluate("new Promise(requestAnimationFrame)")
+    result = page.locator(".result").bounding_box()
+    assert first.bounding_box()["y"] >= result["y"] + result["height"]
+
+
+def test_every_input_is_printed(opened):
+    page = opened(wide_fit())
+    are_shown = "all => all.map(field => field.checkVisibility())"
+    assert not all(page.eval_on_selector_all("#case input", are_shown))
+    page.emulate_media(media="print")
+    shown = page.eval_on_selector_all("#case input", are_shown)
+    page.emulate_media(media="screen")
+    assert shown == [True] * 14
+
+
+def test_without_scripts_the_calculator_says_why_it_is_empty(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr(assembly, "as_svg", lambda panel: b"<svg/>")
+    recta.fit(table(), "y ~ x", quantile=0.8).report(path := tmp_path / "report.html")
+    page = browser.new_page(java_script_enabled=False)
+    page.goto(path.as_uri())
+    said = page.inner_text("#calculator")
+    assert "needs JavaScript" in said and "The 0.8 quantile of y" in said

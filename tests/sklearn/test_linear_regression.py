@@ -79,13 +79,16 @@ def test_inference_agrees_with_statsmodels(intercept):
     assert_allclose(model.p_values_, expected.pvalues[first:], rtol=1e-12)
     assert_allclose(model.conf_int(0.9), expected.conf_int(0.1)[first:], rtol=1e-12)
     assert_allclose(model.intercept_conf_int(), expected.conf_int()[0] if intercept else np.nan)
-    prediction = expected.get_prediction(design, weights=1)
+    prediction = expected.get_prediction(design, weights=weights)
     for mean in True, False:
         bounds = prediction.conf_int(obs=not mean)
-        assert_allclose(model.predict_interval(X, mean=mean), bounds, rtol=1e-12)
+        assert_allclose(
+            model.predict_interval(X, mean=mean, sample_weight=weights), bounds, rtol=1e-12
+        )
     both = LinearRegression(fit_intercept=intercept).fit(X, np.column_stack([z * x, y]), weights)
     assert_allclose(both.conf_int()[1], model.conf_int(), rtol=1e-14)
-    assert_allclose(both.predict_interval(X)[:, 1], model.predict_interval(X), rtol=1e-14)
+    each, one = (fit.predict_interval(X, sample_weight=2) for fit in (both, model))
+    assert_allclose(each[:, 1], one, rtol=1e-14)
 
 
 def test_rows_of_zero_weight_do_not_count():

@@ -8,6 +8,7 @@ import numpy as np
 
 from recta.model.model import Model
 from recta.model.results import CrossScores, Finding, TestScores, note, squared, warning
+from recta.vcov.powell import rows_needed
 
 #: With fewer, cluster-robust errors tend to be too small.
 FEW_CLUSTERS = 20
@@ -26,6 +27,9 @@ def undefined_findings(
         yield from _robust(model, leverage_named)
     elif spread:
         yield note("perfect_fit")
+    quantile = model.estimator.predicts_quantile
+    if quantile and model.n < (needed := rows_needed(quantile, model.solution.df)):
+        yield warning("extreme_quantile", quantile=quantile, needed=needed)
     if not model.layout.width:
         yield note("intercept_only")
     sizes = (model.profile.total_norm(centred=model.design.intercept), model.profile.residual_norm)

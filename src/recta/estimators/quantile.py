@@ -23,7 +23,7 @@ class QuantileEstimator(Estimator):
     needs_rows = True
     resists_outliers = True
     robust_errors = ("hac", "cluster")
-    errors_source = Message("Standard errors come from Powell's kernel sandwich.")
+    errors_source = Message("Standard errors come from Powell's sandwich.")
 
     quantile: float | None = option(
         Message("with lad, fit this quantile (default 0.5)"),
@@ -58,9 +58,10 @@ class QuantileEstimator(Estimator):
         return scores.sandwich() if scores else None
 
     def scores(self, training: Training, estimate: Estimate) -> QuantileScores | None:
-        from recta.vcov.powell import QuantileScores
+        from recta.vcov.powell import QuantileScores, rows_needed
 
-        if not training.n > estimate.solution.df > 0:
+        df = estimate.solution.df
+        if not training.n > df > 0 or training.n < rows_needed(self.predicts_quantile, df):
             return None
         return QuantileScores.at(training, estimate.solution, self.predicts_quantile)
 

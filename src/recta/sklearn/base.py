@@ -119,10 +119,13 @@ class SummaryEstimator(LinearEstimator):
     """An estimator that needs only the Summary of its rows, and so can take them in batches."""
 
     _earlier: EarlierRows
+    #: The weight that every row had, or None if they differed.
+    _common_weight: float | None = 1.0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model to these rows alone."""
         table = self._table(X, y, sample_weight)
+        self._common_weight = _common_weight(table)
         if not self._solve_from_rows(table):
             return self._fit(table, None)
         self._earlier = EarlierRows.of(table)
@@ -131,7 +134,10 @@ class SummaryEstimator(LinearEstimator):
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows. The model is then the one that `fit` gives on all the rows so far."""
         earlier = self._earlier.summary() if hasattr(self, "_earlier") else None
-        return self._fit(self._table(X, y, sample_weight, reset=earlier is None), earlier)
+        self._fit(table := self._table(X, y, sample_weight, reset=earlier is None), earlier)
+        weight = _common_weight(table)
+        self._common_weight = weight if earlier is None or weight == self._common_weight else None
+        return self
 
     def _fit(self, table: TrainingData, earlier: Summary | None) -> Self:
         summary = table.summary()
@@ -154,6 +160,13 @@ class SummaryEstimator(LinearEstimator):
     def _solve(self, summary: Summary, table: TrainingData) -> None:
         """Set the fitted attributes. The table is the latest batch, for its names and shape."""
         raise NotImplementedError
+
+
+def _common_weight(table: TrainingData) -> float | None:
+    if table.weights is None:
+        return 1.0
+    largest = float(table.weights.max())
+    return largest if ((table.weights == largest) | (table.weights == 0)).all() else None
 
 
 def each_target(summary: Summary, targets: int) -> list[Summary]:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from recta.core.distributions import t_critical
 from recta.core.summary import Summary
 from recta.core.t_tests import t_tests
+from recta.errors import RectaError
 from recta.sklearn.base import SummaryEstimator
 from recta.sklearn.earlier_rows import EarlierRows
 from recta.sklearn.inference import Inference, NoInference
@@ -139,14 +140,34 @@ class LinearRegression(SummaryEstimator):
         """The lower and upper confidence bounds of `intercept_`, along a new last axis."""
         return self._interval(self.intercept_std_error_, self.intercept_, level)
 
-    def predict_interval(self, X: Any, level: float = 0.95, *, mean: bool = False) -> np.ndarray:
-        """Lower and upper bounds for a new y of weight 1 at each row, or for y's mean there."""
+    def predict_interval(
+        self, X: Any, level: float = 0.95, *, mean: bool = False, sample_weight: Any = None
+    ) -> np.ndarray:
+        """Lower and upper bounds for a new y at each row, or for y's mean there.
+
+        After a fit with unequal weights, a new y's bounds need its `sample_weight`.
+        """
         inference, columns = self._inference, self._columns(X, reset=False)
         variances = np.empty(columns.rows)
         for rows, shifted in columns.shifted(inference.origin):
             variances[rows] = inference.unit_variances(shifted)
-        errors = np.multiply.outer(np.sqrt(variances + (not mean)), self.residual_sd_)
+        if not mean:
+            variances += self._own_variances(sample_weight, columns.rows)
+        errors = np.multiply.outer(np.sqrt(variances), self.residual_sd_)
         return self._interval(errors, self._predicted(columns), level)
+
+    def _own_variances(self, sample_weight: Any, rows: int) -> np.ndarray:
+        """Of new rows, over that of a row of weight 1."""
+        given = self._common_weight if sample_weight is None else sample_weight
+        if given is None:
+            raise RectaError(
+                "The training rows had unequal weights, so the interval for a new row depends on "
+                "its own. Give sample_weight."
+            )
+        weights = np.asarray(given, float)
+        if weights.shape not in ((), (rows,)) or not (weights > 0).all():
+            raise RectaError("sample_weight must be one number above zero, or one for each row.")
+        return 1 / weights
 
     @property
     def _inference(self) -> Inference | NoInference:

@@ -3,10 +3,14 @@
 The density of the errors at the line comes from a normal kernel with the bandwidth of Hall and
 Sheather (1988), as in `summary.rq(se = "ker")` of R's quantreg. Clusters follow Parente and Santos
 Silva (2016).
+
+In a tail that kernel reaches into the crowded middle, and makes the errors too small. There the
+density comes from the rows between two quantiles of the residuals instead (Siddiqui 1960).
 """
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import TYPE_CHECKING
@@ -22,6 +26,18 @@ from recta.vcov.covariance import Covariance
 if TYPE_CHECKING:
     from recta.estimators.training import Training
 
+#: A quantile is in a tail if less than this share of the rows lies beyond it.
+TAIL = 0.15
+#: The rows that must lie beyond it for standard errors: in all, and for each coefficient.
+_LEAST_BEYOND, _BEYOND_EACH = 10, 4
+
+
+def rows_needed(quantile: float, coefficients: float) -> int:
+    """With fewer, no interval for a coefficient of this quantile could be trusted."""
+    if (tail := min(quantile, 1 - quantile)) >= TAIL:
+        return 0
+    return math.ceil(max(_LEAST_BEYOND, _BEYOND_EACH * coefficients) / tail - 1e-6)
+
 
 @dataclass(frozen=True, eq=False)
 class QuantileScores(Scores):
@@ -33,6 +49,7 @@ class QuantileScores(Scores):
     inverse_density: np.ndarray  #: of the errors at the line, on the orthonormal columns
     independent_meat: np.ndarray  #: the variance of the scores if the rows are independent
     on_line_meat: np.ndarray
+    density_df: float  #: few rows leave the density in doubt, as they would a variance
 
     @staticmethod
     def at(training: Training, solution: Solution, quantile: float) -> QuantileScores:
@@ -48,7 +65,11 @@ class QuantileScores(Scores):
         z *= np.sqrt(typical)
         precisions = precisions / typical
         variances, on_line = quantile * (1 - quantile) * repeats * precisions**2, residuals == 0
-        density = _kernel_density(residuals * precisions, repeats, quantile)
+        density_df = math.inf
+        if min(quantile, 1 - quantile) >= TAIL:
+            density = _kernel_density(residuals * precisions, repeats, quantile)
+        elif (density := _window_density(residuals * precisions, repeats, quantile)) is not None:
+            density_df = max(round(repeats[density > 0].sum()), 1)
         inverse = np.zeros((fit.rank, fit.rank))
         if density is not None:
             inverse = np.linalg.pinv(
@@ -59,6 +80,7 @@ class QuantileScores(Scores):
             inverse * np.sqrt(typical),
             (z.T * variances) @ z,
             (z[on_line].T * variances[on_line]) @ z[on_line],
+            density_df,
         )
 
     def of(self, rows: Rows) -> np.ndarray:
@@ -77,19 +99,39 @@ class QuantileScores(Scores):
         return self.on_line_meat
 
     def sandwich(self) -> Covariance:
-        return self.covariance("powell", self.independent_meat, self.df)
+        return self.covariance("powell", self.independent_meat, min(self.df, self.density_df))
+
+
+def _half_window(quantile: float, n: float) -> float:
+    """Hall and Sheather's, as a share of the rows."""
+    normal = NormalDist()
+    point = normal.inv_cdf(quantile)
+    shape = 1.5 * normal.pdf(point) ** 2 / (2 * point**2 + 1)
+    share = (normal.inv_cdf(0.975) ** 2 * shape / n) ** (1 / 3)
+    while share >= min(quantile, 1 - quantile):
+        share /= 2
+    return share
+
+
+def _window_density(
+    residuals: np.ndarray, repeats: np.ndarray, quantile: float
+) -> np.ndarray | None:
+    """Each row's part of the density at zero. The rows on the line were put there by the fit."""
+    share, off = _half_window(quantile, repeats.sum()), repeats * (residuals != 0)
+    if off.any():
+        ends = [quantile - share, quantile + share]
+        low, high = np.quantile(residuals, ends, method="inverted_cdf", weights=off)
+        if low < 0 < high and off.sum() > 0.9 * repeats.sum():
+            inside = (low <= residuals) & (residuals <= high) & (off > 0)
+            return inside * (repeats.sum() / off.sum() / (high - low))
+    return _kernel_density(residuals, repeats, quantile)  # many rows tie on the line
 
 
 def _kernel_density(
     residuals: np.ndarray, repeats: np.ndarray, quantile: float
 ) -> np.ndarray | None:
     """Each row's part of the density at zero. None if the residuals have no spread."""
-    normal, n = NormalDist(), repeats.sum()
-    point = normal.inv_cdf(quantile)
-    shape = 1.5 * normal.pdf(point) ** 2 / (2 * point**2 + 1)
-    share = (normal.inv_cdf(0.975) ** 2 * shape / n) ** (1 / 3)
-    while share >= min(quantile, 1 - quantile):
-        share /= 2
+    normal, share = NormalDist(), _half_window(quantile, repeats.sum())
     bandwidth = normal.inv_cdf(quantile + share) - normal.inv_cdf(quantile - share)
     bandwidth *= _spread(residuals, repeats)
     if bandwidth == 0:

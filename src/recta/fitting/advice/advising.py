@@ -49,10 +49,13 @@ def advised(fitted: Fitted, evidence: Evidence, findings: list[Finding]) -> list
 
 
 def _weighed(finding: Finding) -> Finding:
-    """A long tail or a want of gain is a fault of the formula only if another does better."""
-    if finding.code not in ("skewed_target", "no_gain"):
-        return finding
-    return replace(finding, severity="warning" if "advice" in finding.evidence else "note")
+    """Some findings are faults of the model only if another does better."""
+    if finding.code in ("skewed_target", "no_gain"):
+        return replace(finding, severity="warning" if "advice" in finding.evidence else "note")
+    # Many coefficients always fit their own rows better, even if every one of them is needed.
+    if finding.code == "overfitting" and finding.evidence.get("tried_in_vain"):
+        return replace(finding, severity="note")
+    return finding
 
 
 def _best(trials: Iterable[Trial]) -> Trial | None:

@@ -39,7 +39,11 @@ class _Curve:
 
     @staticmethod
     def along(
-        fitted: Fitted, column: str, others: dict[str, Any], points: Points | None = None
+        fitted: Fitted,
+        column: str,
+        others: dict[str, Any],
+        points: Points | None = None,
+        within: tuple[float, float] | None = None,
     ) -> _Curve:
         """With `points`, it goes on past the training rows as far as the test rows do."""
         model = fitted.model
@@ -48,7 +52,9 @@ class _Curve:
             x = np.array([name for name in levels if name in shown])
         else:
             x = _grid(model, column, _STEPS)
-            if points and not points.trains.all():
+            if within:
+                x = np.linspace(*within, _STEPS)
+            elif points and not points.trains.all():
                 reached = np.append(x, points.numbers(column))
                 x = np.linspace(np.nanmin(reached), np.nanmax(reached), _STEPS)
         found = _fitted_at(fitted, others | {column: x})
@@ -126,6 +132,13 @@ def line(fitted: Fitted, request: ChartOptions) -> list[Panel]:
         caption = say("The band around the fit is where a new row should fall.")
     else:
         caption = say("The closer the rows lie to the fit, the better it describes them.")
+    if model.estimator.is_off_centre:
+        share = level(model.estimator.predicts_quantile or 0.5)
+        caption = say(
+            "The fit is a quantile: {share} of the rows should lie at or below it.", share=share
+        )
+        if "lower" in curve.y:
+            caption += " " + say("The band is where a new row should fall.")
     height = max(HEIGHT, height_for(len(curve.x)) * curve.has_levels) + 0.3
 
     def panel(title: str, sets: Sets) -> Panel:
@@ -178,7 +191,8 @@ def _line_for_each_level(
         for name, (colour, dashes, shape) in zip(
             cases.categories(model)[category], looks, strict=False
         ):
-            curve = _Curve.along(fitted, column, {category: name}, points).in_own_units()
+            own_range = model.profile.ranges.get((column, category, name))
+            curve = _Curve.along(fitted, column, {category: name}, points, own_range).in_own_units()
             if "conf_low" in curve.y:
                 curve.shade(ax, "conf_low", "conf_high", colour, 0.15)
             key = [curve.trace(ax, colour, dashes)]

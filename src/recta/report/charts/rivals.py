@@ -36,6 +36,9 @@ def lines(fitted: Fitted, request: ChartOptions) -> list[Panel]:
         ).solution
         solutions[say("Deming, ratio {ratio}", ratio=ratio)] = found
 
+    if is_apart := not any(_are_alike(model.solution, line) for line in solutions.values()):
+        solutions[say("This fit")] = model.solution
+
     def draw(ax: Any) -> None:
         shown = points.trains
         style.dots(ax, x[points.places][shown], points.figures.actual[shown], colour=style.MUTED)
@@ -55,7 +58,15 @@ def lines(fitted: Fitted, request: ChartOptions) -> list[Panel]:
         "Least squares weighs large misses most, least absolute deviations resists outliers, and "
         "Deming allows for error in both columns. If they agree, the choice matters little."
     )
-    return [Panel(say("Three ways to fit the line"), caption, draw, points.note, HEIGHT + 0.3)]
+    if model.estimator.is_off_centre:
+        caption += " " + say("Those three follow the middle of the rows, and this fit a quantile.")
+    title = say("This fit and three others") if is_apart else say("Three ways to fit the line")
+    return [Panel(title, caption, draw, points.note, HEIGHT + 0.3)]
+
+
+def _are_alike(first: Solution, second: Solution) -> bool:
+    ours, theirs = (np.append(line.intercept, line.slopes) for line in (first, second))
+    return bool(np.allclose(ours, theirs, rtol=1e-9, atol=0))
 
 
 def _median_line(evidence: Evidence, x: np.ndarray) -> Solution:

@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
+from recta.core.distributions import t_critical
 from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted
+from recta.inference.typical_effects import typical_contrasts
 from recta.messages import say
 from recta.report.charts import style
 from recta.report.charts.panel import ChartOptions, Panel, UnsuitedError, height_for
 from recta.report.numbers import fixed, level, percent
+from recta.solvers.ols import norms
 
 MOST_BARS = 12
 MOST_CORRELATED = 11
@@ -23,8 +26,7 @@ MOST_CORRELATED = 11
 def coefficients(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = fitted.model
     terms, columns = model.design.terms, model.layout.columns
-    found = fitted.coefficients[model.design.intercept :]
-    values = np.array([[c.estimate, c.conf_low, c.conf_high] for c in found], float).reshape(-1, 3)
+    values = _typical_effects(fitted)
     deviations = model.profile.sd[:-1]
     known = np.flatnonzero(np.isfinite(values[:, 0]))
     if not len(known):
@@ -48,6 +50,10 @@ def coefficients(fitted: Fitted, request: ChartOptions) -> list[Panel]:
         "Each dot is the change that goes with one standard deviation of a number, or with a level "
         "against its reference."
     )
+    if is_compound := not all(terms[i].is_simple for i in model.layout.terms):
+        caption += " " + say(
+            "Every column is at its average, and interactions and curves are not drawn."
+        )
     if np.isfinite(low).any():
         caption += " " + say(
             "A bar is its {level} interval; if it crosses zero, the sign is in doubt.",
@@ -56,9 +62,29 @@ def coefficients(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     note = None
     if len(shown) < len(known):
         note = say("{shown} of {n:,}, from the leading terms", shown=len(shown), n=len(known))
-    return [
-        Panel(say("Coefficients on a common scale"), caption, draw, note, height_for(len(shown)))
-    ]
+    title = (
+        say("Effects at typical values") if is_compound else say("Coefficients on a common scale")
+    )
+    return [Panel(title, caption, draw, note, height_for(len(shown)))]
+
+
+def _typical_effects(fitted: Fitted) -> np.ndarray:
+    """(columns, 3): each effect and the ends of its interval. NaN for those that are not drawn."""
+    model, first = fitted.model, int(fitted.model.design.intercept)
+    found = fitted.trusted_coefficients[first:]
+    own = np.array([[c.estimate, c.conf_low, c.conf_high] for c in found], float).reshape(-1, 3)
+    values, covariance = np.full(own.shape, np.nan), fitted.robust or model.covariance
+    for j, contrast in typical_contrasts(model).items():
+        used = np.flatnonzero(contrast)
+        if len(used) == 1:
+            values[j] = own[j]
+            continue
+        reach = np.nan
+        if covariance and covariance.is_complete and np.isfinite(own[used]).all():
+            error = norms((contrast @ covariance.dense_root[first:])[None])[0]
+            reach = t_critical(model.options.level, covariance.df) * error
+        values[j] = contrast[used] @ own[used, 0] + np.array([0.0, -reach, reach])
+    return values
 
 
 def _leading(fitted: Fitted, known: np.ndarray, sizes: np.ndarray) -> list[int]:
@@ -88,7 +114,7 @@ def importance(fitted: Fitted, request: ChartOptions) -> list[Panel]:
         style.label(ax, say("Share of what is explained"))
 
     caption = say(
-        "The longer the bar, the more of the explained variance goes with that term. That is "
+        "The longer the bar, the more of the predictions' variation goes with that term. That is "
         "association, not cause."
     )
     note = None

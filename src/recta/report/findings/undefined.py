@@ -40,6 +40,12 @@ WORDINGS: Wordings = {
             "are undefined."
         )
     ),
+    "extreme_quantile": only(
+        Message(
+            "Too few rows lie beyond the {quantile} quantile to say how well it is known, so the "
+            "coefficients have no standard errors or intervals. Those take {needed:,} rows."
+        )
+    ),
     "intercept_only": only(
         Message("The model has no predictor, so it has no F test and explains nothing.")
     ),

@@ -69,6 +69,7 @@ def page(fitted: Fitted) -> str:
         more_findings=str(Plural("{n:,} lesser finding", "{n:,} lesser findings", len(lesser))),
         all_clear=headline.failure(fitted) or say("The checks found nothing to warn of."),
         calculator=form(fitted),
+        no_script=say("The calculator needs JavaScript, which is turned off here."),
         charts={name: list(map(_chart, panels)) for name, panels in groups.items() if panels},
         sections={
             "tables": sections.figures_in_full(fitted),

@@ -26,7 +26,8 @@ function read(input, place) {
   }
   const moment = () => Date.parse(field.type === "date" ? text : `${text}Z`) / 86400000;
   const number = field.type === "text" ? readNumber(text) : moment();
-  const unread = text !== "" && !Number.isFinite(number);
+  // A date field that holds 30 February says that it is empty.
+  const unread = field.validity.badInput || (text !== "" && !Number.isFinite(number));
   field.setAttribute("aria-invalid", unread);
   return { number, unread, gap: text === "" };
 }
@@ -57,6 +58,23 @@ function update() {
 }
 
 const form = document.getElementById("case");
-form.addEventListener("input", update);
+
+// On a narrow screen the result floats above the fields, and must not hide the one in use.
+function uncover() {
+  const field = document.activeElement?.closest("#case label")?.getBoundingClientRect();
+  const result = document.querySelector(".result").getBoundingClientRect();
+  if (field && field.right > result.left && field.top < result.bottom) {
+    scrollBy(0, field.top - result.bottom - 8);
+  }
+}
+
+// Typing an impossible date over an unfinished one changes no value, so only its keys tell.
+for (const event of ["input", "keyup"]) {
+  form.addEventListener(event, () => {
+    update();
+    uncover();
+  });
+}
+form.addEventListener("focusin", () => requestAnimationFrame(uncover));
 form.addEventListener("submit", (event) => event.preventDefault());
 update();

@@ -33,4 +33,6 @@ def as_data(predictor: Predictor) -> dict[str, Any]:
             column=field["name"],
             example=1234.5,
         )
+        if field["kind"] == "date":
+            field["unread"] = say("{column!r} is not a date that exists", column=field["name"])
     return data | {"decimal": number_marks().decimal, "thousands": number_marks().group}

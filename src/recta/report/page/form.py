@@ -46,10 +46,18 @@ def form(fitted: Fitted) -> dict[str, Any]:
     leading = {*cases.by_importance(fitted)[:_OPEN_FIELDS], *model.design.weight_columns}
     folded = [one for one in fields if names[one.place] not in leading]
     data = calculator.as_data(public.predictor())
-    results = {"prediction": say("Predicted {target}", target=cases.own_name(model))}
-    if has_median(model):
+    results = {"prediction": _result_name(model)}
+    if has_median(model) and not model.estimator.predicts_quantile:
         results["median"] = say("Median")
     about = [say("Type a case to get what `recta predict` would say. It starts at typical values.")]
+    if model.estimator.is_off_centre:
+        below = level(model.estimator.predicts_quantile or 0.5)
+        about.append(
+            say(
+                "The answer is a quantile: {share} of such cases should be at or below it.",
+                share=below,
+            )
+        )
     if data["has_interval"]:
         share = level(model.options.level)
         results["lower"] = say("{level} low", level=share)
@@ -63,6 +71,15 @@ def form(fitted: Fitted) -> dict[str, Any]:
         "more": str(Plural("{n:,} more column", "{n:,} more columns", len(folded))),
         "results": results,
     }
+
+
+def _result_name(model: Model) -> str:
+    target, quantile = cases.own_name(model), model.estimator.predicts_quantile
+    if model.estimator.is_off_centre:
+        return say("The {quantile} quantile of {target}", quantile=quantile, target=target)
+    if quantile:
+        return say("The median of {target}", target=target)
+    return say("Predicted {target}", target=target)
 
 
 def _field(

@@ -7,7 +7,7 @@ from typing import Any
 
 from recta.data import bundled
 from recta.fitting.fitted import Fitted
-from recta.messages import Plural, say
+from recta.messages import Message, Plural, say
 from recta.report import headline, tables, wording
 from recta.report.answers import show_answers
 from recta.report.charts.points import MOST_POINTS
@@ -36,7 +36,7 @@ def answer(fitted: Fitted) -> dict[str, Any]:
     said, failure = headline.sentences(fitted), headline.failure(fitted)
     sentences = [
         " ".join(said[bool(failure) :]),
-        wording.importance_sentence(fitted) or _slope_sentence(fitted),
+        None if failure else wording.importance_sentence(fitted) or _slope_sentence(fitted),
     ]
     if count <= MOST_COEFFICIENTS:
         screen.equation(equation(fitted.model))
@@ -65,18 +65,23 @@ def _slope_sentence(fitted: Fitted) -> str | None:
     column = term.factors[0].column
     if term.categories or not term.is_simple or column is None or fitted.model.target_scale.base:
         return None
+    changed = Message("{target!r}", target=target.label)
+    if quantile := model.estimator.predicts_quantile:
+        changed = Message(
+            "the {quantile} quantile of {target!r}", quantile=quantile, target=target.label
+        )
     if model.design.formats[column].kind == "date":
         return say(
-            "Each day later in {column!r} goes with a change of {slope} in {target!r}.",
+            "Each day later in {column!r} goes with a change of {slope} in {target}.",
             column=column,
             slope=figure(slope),
-            target=target.label,
+            target=changed,
         )
     return say(
-        "Each unit more of {column!r} goes with a change of {slope} in {target!r}.",
+        "Each unit more of {column!r} goes with a change of {slope} in {target}.",
         column=column,
         slope=figure(slope),
-        target=target.label,
+        target=changed,
     )
 
 
