@@ -27,6 +27,8 @@ LEAST_GAIN, LEAST_STANDARD_ERRORS = 0.02, 1.5
 #: These keep a trial shorter than the fit that it advises.
 _MOST_ROWS, _MOST_HELD_ROWS = 10_000, 3_000
 _MOST_COLUMNS, _MOST_SEARCHED_COLUMNS = 600, 30
+#: The others ask for test rows or for inference, of which a trial has no use.
+_KEPT_OPTIONS = ("estimator", "seed", "shuffle", "weights", "counts", "missing")
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,12 +102,12 @@ class Trials:
     @cached_property
     def _options(self) -> FitOptions:
         options = self._fitted.model.options
-        unused = dict.fromkeys(("test_size", "split_by", "se", "lags", "cluster"))
+        scheme = self._scheme or Scheme(options.time or options.split_by, *options.cluster[:1])
         # Leave-one-out would repeat every trial for each row.
         folds = options.folds if 0 < (options.folds or 0) <= 100 else None
-        if self._scheme and self._scheme.cluster:
-            unused.pop("cluster")
-        return options.changed(**unused, folds=folds)
+        kept = {name: getattr(options, name) for name in _KEPT_OPTIONS}
+        clusters = (scheme.cluster,) if scheme.cluster else ()
+        return FitOptions(**kept, folds=folds, time=scheme.time, cluster=clusters)
 
     @cached_property
     def _scheme(self) -> Scheme | None:
