@@ -55,12 +55,26 @@ def test_nesting_gaps_and_codes(dump, gap, read):
     }
 
 
-def test_what_turns_up_late_is_read_as_if_it_came_first(read, monkeypatch):
+@pytest.mark.parametrize("dump", [json.dumps, lines])
+def test_what_turns_up_late_is_read_as_if_it_came_first(dump, read, monkeypatch):
     monkeypatch.setattr(json_files, "_CHUNK_BYTES", 200)
     records = [{"x": i, "y": i} for i in range(100)] + [{"x": 0.5, "y": "?", "z": "a"}]
     expected = {"x": [*range(100), 0.5], "y": [*range(100), None], "z": [None] * 100 + ["a"]}
-    assert read(lines(records)) == expected
-    assert read(lines(records[::-1])) == {name: cells[::-1] for name, cells in expected.items()}
+    assert read(dump(records)) == expected
+    assert read(dump(records[::-1])) == {name: cells[::-1] for name, cells in expected.items()}
+
+
+@pytest.mark.parametrize("size", [50, 170, 333])
+def test_a_list_is_cut_only_between_records(size, read, monkeypatch):
+    records = [
+        {"x": i, "note": "},{" * (i % 9 == 8), "in": [{}] * (i % 13 // 6)} for i in range(60)
+    ]
+    text = json.dumps(records, indent=1)
+    whole = read(text)
+    monkeypatch.setattr(json_files, "_CHUNK_BYTES", size)
+    assert read(text) == whole
+    with pytest.raises(recta.RectaError, match=f"Row {text.count(chr(10))} of"):
+        read(text[:-3] + "?")
 
 
 def test_a_stray_word_stops_the_read_unless_it_may_be_missing(write):

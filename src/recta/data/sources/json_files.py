@@ -1,4 +1,4 @@
-"""JSON, which is held in memory whole, and JSON Lines, which is streamed."""
+"""JSON. Records are streamed, in a list or one to a line. Other shapes are held in memory."""
 
 from __future__ import annotations
 
@@ -18,9 +18,10 @@ from recta.data.sources.spool import Spool, UntypedSpoolSource, series_of
 from recta.errors import RectaError
 from recta.messages import Message
 
-_CHUNK_BYTES = 8 << 20
+_CHUNK_BYTES = 4 << 20
 #: A value that ends its line, and another that starts the next with no comma between them.
 _LINES = re.compile(r"\s*+(?:\{[^\n]*\}|\[[^\n]*\])[ \t\r]*\n\s*[{\[]")
+_RECORDS, _BETWEEN = re.compile(r"\s*\[\s*\{"), re.compile(r"\}\s*,\s*\{")
 _KEY = re.compile(r'"([^"]*)"\s*:')
 _KEYS_SAMPLE = 1 << 16
 
@@ -30,6 +31,7 @@ class JsonSource(UntypedSpoolSource):
 
     def __init__(self, file: File, request: Request) -> None:
         self.name, self.paths = file.name, (file.path,)
+        self._has_lines = False
         self._asked, self._table = request.options.table, ""
         with file.open() as stream:
             encoding = request.options.encoding or json.detect_encoding(stream.read(4))
@@ -51,7 +53,11 @@ class JsonSource(UntypedSpoolSource):
         super().__init__(spool, request)
 
     def _frames(self, text: io.TextIOWrapper) -> Iterator[pl.DataFrame]:
-        chunk, line = text.read(_CHUNK_BYTES).removeprefix("\ufeff") + text.readline(), 1
+        chunk, line = text.read(_CHUNK_BYTES).removeprefix("\ufeff"), 1
+        if _RECORDS.match(chunk):
+            yield from self._records(chunk, text)
+            return
+        chunk += text.readline()
         self._has_lines = _LINES.match(chunk) is not None
         if not self._has_lines:
             yield self._document(chunk + text.read())
@@ -75,9 +81,28 @@ class JsonSource(UntypedSpoolSource):
                     )
         return _frame(_columns_of_records(records))
 
+    def _records(self, rest: str, text: io.TextIOWrapper) -> Iterator[pl.DataFrame]:
+        """A list is cut where one record seems to end. If that is not so, the piece is not JSON."""
+        line, is_cut = 1, False
+        while more := text.read(_CHUNK_BYTES):
+            between = _BETWEEN.search(more)
+            piece = f"{rest}{more[: between.start() + 1]}]" if between else ""
+            if not between or (frame := _piece(piece)) is None:
+                rest += more + text.read()
+                break
+            yield frame
+            line, is_cut = line + piece.count("\n"), True
+            rest = "[" + between[0][1:].replace(",", "") + more[between.end() :]
+        if (frame := _quickly(rest, pl.read_json)) is not None:
+            yield frame
+        elif not is_cut:
+            yield self._document(rest)
+        elif (columns := _as_table(self._parsed(rest, line), is_top=False)) is not None:
+            yield _frame(columns)
+        else:
+            raise RectaError("{file} has no table in it.", file=self.name)
+
     def _document(self, text: str) -> pl.DataFrame:
-        if re.match(r"\s*\[\s*\{", text) and (frame := _quickly(text, pl.read_json)) is not None:
-            return frame
         tables = dict(_tables(self._parsed(text, 1), ()))
         name = chosen_table(list(tables), None if "" in tables else self._asked, self.name)
         self._table = name
@@ -101,6 +126,16 @@ class JsonSource(UntypedSpoolSource):
         if self._table:
             how = Message("Read as JSON, the table {table!r}.", table=self._table)
         return [how, *super().notes()]
+
+
+def _piece(text: str) -> pl.DataFrame | None:
+    if (frame := _quickly(text, pl.read_json)) is not None:
+        return frame
+    try:
+        columns = _as_table(json.loads(text), is_top=False)
+    except ValueError:
+        return None
+    return None if columns is None else _frame(columns)
 
 
 def _quickly(text: str, read: Any) -> pl.DataFrame | None:

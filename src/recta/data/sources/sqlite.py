@@ -17,6 +17,8 @@ from recta.data.sources.spool import Spool, SpoolSource, UntypedSpoolSource, ser
 from recta.errors import RectaError
 from recta.messages import Message
 
+#: Rows become columns a few at a time, while they are still in the processor's cache.
+_ROWS_AT_ONCE = 256
 _TABLES = (
     "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') "
     "AND name NOT GLOB 'sqlite_*' ORDER BY name"
@@ -48,8 +50,8 @@ class SqliteSource(FetchedSource):
         yield pl.DataFrame(schema=columns)
         with self._connected() as database:
             cursor = database.execute(f"SELECT {chosen} FROM {self._from}")
-            while rows := cursor.fetchmany(batch_rows(len(columns)) // 8):
-                yield pl.DataFrame(list(map(series_of, columns, zip(*rows, strict=True))))
+            while (frame := _next_frame(cursor, columns)).height:
+                yield frame
 
     def _opened(self, spool: Spool, request: Request) -> SpoolSource:
         return UntypedSpoolSource(spool, request)
@@ -76,3 +78,12 @@ class SqliteSource(FetchedSource):
             raise RectaError(
                 "Cannot read {file}: {cause}.", file=self.name, cause=first_line(error)
             ) from error
+
+
+def _next_frame(cursor: sqlite3.Cursor, columns: Sequence[str]) -> pl.DataFrame:
+    cells: list[list[object]] = [[] for _ in columns]
+    most = batch_rows(len(columns)) // 8
+    while len(cells[0]) < most and (rows := cursor.fetchmany(_ROWS_AT_ONCE)):
+        for column, more in zip(cells, zip(*rows, strict=True), strict=True):
+            column += more
+    return pl.DataFrame(list(map(series_of, columns, cells)))
