@@ -134,7 +134,9 @@ def main():
     parser.add_argument("half", nargs="?", choices=HALVES, help="default: both")
     parser.add_argument("--fit", default="fit", help="the function of recta that fits each table")
     asked = parser.parse_args()
-    met = [run(half, getattr(recta, asked.fit)) for half in ([asked.half] if asked.half else HALVES)]
+    met = [
+        run(half, getattr(recta, asked.fit)) for half in ([asked.half] if asked.half else HALVES)
+    ]
     return 0 if all(met) else 1
 
 

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from base import figures, flats
 from distributed import Client, LocalCluster, WorkerPlugin
+from panel_cases import assert_same_slopes, panel
 
 import recta
 
@@ -120,3 +121,18 @@ def test_a_text_file_in_parts_keeps_its_line_numbers(client, write, monkeypatch)
     assert_same(recta.fit(whole, "y ~ x", scheduler=client), recta.fit(whole, "y ~ x"))
     with pytest.raises(recta.RectaError, match="row 4003 has `12O`"):
         recta.fit(write(f"x,y\n{rows}\n{rows}12O,1\n5,5\n"), "y ~ x", scheduler=client)
+
+
+@pytest.mark.parametrize("options", [{"cluster": "town", "weights": "w"}, {"se": "hc1"}], ids=str)
+def test_absorbed_effects_and_instruments(client, tmp_path, options):
+    table = panel()
+    singleton = table.head(1).with_columns(worker=pl.lit(999, pl.Int64))
+    for at, part in enumerate([*table.iter_slices(47), singleton]):
+        part.write_parquet(tmp_path / f"{at}.parquet")
+    formula = "y ~ x + shift | worker + firm + year"
+    for text in (formula, f"{formula} | e ~ z + v"):
+        found = recta.fit(tmp_path, text, scheduler=client, **options)
+        assert_same_slopes(found, recta.fit(table, text, **options))
+        assert found.rows.singletons == 1
+    dummies = recta.fit(table, "y ~ x + shift + C(worker) + firm + C(year)", folds=0)
+    assert_same_slopes(recta.fit(tmp_path, formula, scheduler=client), dummies)

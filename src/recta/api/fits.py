@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 import polars as pl
@@ -40,6 +40,8 @@ from recta.fitting.update import merge_models, update_model
 from recta.inference.coefficients import Coefficient
 from recta.inference.importance import Importance
 from recta.messages import noting_phrases, speaking
+from recta.model.absorbed import effects_table
+from recta.model.instrument_tests import FirstStage, InstrumentTest
 from recta.model.prediction import Predictor
 from recta.model.residuals import row_table
 from recta.model.results import (
@@ -64,7 +66,7 @@ if TYPE_CHECKING:
     from recta.api.explanation import Explanation
     from recta.api.scores import Score
 
-TableName = Literal["coefficients", "terms", "model", "rows"]
+TableName = Literal["coefficients", "terms", "model", "rows", "effects"]
 _Counted = tuple[pl.DataFrame, Unpredicted | None]
 
 
@@ -119,6 +121,23 @@ class Fit(Shown, Questions):
         return records.path_records(self.fitted)
 
     @property
+    def absorbed(self) -> list[dict[str, Any]]:
+        """Each absorbed effect's `column` and number of `levels`. `table("effects")` lists them."""
+        return records.absorbed_records(self.fitted)
+
+    @property
+    def first_stage(self) -> list[FirstStage]:
+        return self.fitted.instruments.first_stage if self.fitted.instruments else []
+
+    @property
+    def overidentification(self) -> InstrumentTest | None:
+        return self.fitted.instruments.overidentification if self.fitted.instruments else None
+
+    @property
+    def endogeneity(self) -> InstrumentTest | None:
+        return self.fitted.instruments.endogeneity if self.fitted.instruments else None
+
+    @property
     def importance(self) -> list[Importance]:
         return self.fitted.importances
 
@@ -131,7 +150,7 @@ class Fit(Shown, Questions):
         return equation(self.fitted.model)
 
     def table(self, name: TableName = "coefficients") -> pl.DataFrame:
-        """A row for each coefficient, for each term, for the model, or for each row of the data.
+        """A row for each coefficient, term, absorbed level or row of the data, or for the model.
 
         "rows" reads the data again.
         """
@@ -140,7 +159,7 @@ class Fit(Shown, Questions):
     def export(
         self, path: FilePath, name: TableName = "coefficients", lang: str | None = None
     ) -> None:
-        """Write a `table` as .csv, .tsv, .xlsx or .parquet; all but "rows" also as .md or .tex."""
+        """Write a `table` as .csv, .tsv, .xlsx or .parquet; a short one also as .md or .tex."""
         text = {
             "coefficients": tables.coefficient_table,
             "terms": tables.term_table,
@@ -332,8 +351,10 @@ class Fit(Shown, Questions):
         }
         if name in small:
             yield records.frame(small[name](fitted))
+        elif name == "effects":
+            yield effects_table(fitted.model)
         elif name != "rows":
-            raise ValueError(f"table must be coefficients, terms, model or rows, not {name!r}")
+            raise ValueError(f"table must be one of {get_args(TableName)}, not {name!r}")
         elif fitted.kept is None:
             raise RectaError("A saved, updated or merged model has no rows. Fit it again for this.")
         else:

@@ -59,7 +59,7 @@ class Design:
 
         sides = self.endogenous, self.instruments
         own = added(t for i, t in enumerate(self.terms) if i not in sides[0] + sides[1]) or "1"
-        parts = [own if self.intercept or self.absorbed else f"{own} - 1", added(self.absorbed)]
+        parts = [own if self.is_centred else f"{own} - 1", added(self.absorbed)]
         if self.endogenous:
             parts.append(" ~ ".join(added(self.terms[i] for i in side) for side in sides))
         return f"{self.target.source} ~ {' | '.join(filter(None, parts))}"
@@ -69,13 +69,19 @@ class Design:
         """Whether it has absorbed effects or instruments, and so is fitted for its slopes."""
         return bool(self.absorbed or self.endogenous)
 
+    @property
+    def is_centred(self) -> bool:
+        """Whether it has an intercept, or one for each absorbed level."""
+        return self.intercept or bool(self.absorbed)
+
     @cached_property
     def absorbed_columns(self) -> list[str]:
         return list(dict.fromkeys(name for term in self.absorbed for name in term.columns))
 
     @cached_property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.target.columns, *self.predictors(), *self.weight_columns]))
+        of_terms = self.predictors(range(len(self.terms)))
+        return list(dict.fromkeys([*self.target.columns, *of_terms, *self.weight_columns]))
 
     @property
     def weight_columns(self) -> list[str]:
@@ -83,7 +89,9 @@ class Design:
 
     def predictors(self, terms: Collection[int] | None = None) -> list[str]:
         """The columns that the terms, or some of them, and the absorbed effects are made from."""
-        chosen = self.terms if terms is None else [self.terms[i] for i in sorted(terms)]
+        if terms is None:
+            terms = range(len(self.terms) - len(self.instruments))
+        chosen = [self.terms[i] for i in sorted(terms)]
         return list(dict.fromkeys(n for term in (*chosen, *self.absorbed) for n in term.columns))
 
     @cached_property

@@ -192,4 +192,4 @@ class Layout:
                 rest.key <= other.key and {*rest.numbers} == {*other.numbers} for other in earlier
             )
         first = next(t for t in self.design.terms if len(t.factors) == 1 and t.categories)
-        return self.design.intercept or bool(self.design.absorbed) or term != first
+        return self.design.is_centred or term != first

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from recta.errors import RectaError
-from recta.estimators.base import SUM, Estimate, Estimator, Objective
+from recta.estimators.base import SQUARES, Estimate, Estimator, Objective
 from recta.messages import Message
 
 if TYPE_CHECKING:
@@ -54,11 +54,8 @@ class WithinEstimator(Estimator):
         return Message("Least squares with absorbed effects")
 
     def objective(self, estimate: Estimate) -> Objective:
-        explanation = Message(
-            "Each level of an absorbed effect has an intercept of its own. Taking the best of "
-            "those out of every column leaves least squares on the slopes alone."
-        )
-        return Objective(explanation, (f"½ {SUM}(ŷ − y)²",))
+        explanation = Message("Least squares makes J least, on the columns that the stages give.")
+        return Objective(explanation, (SQUARES,))
 
     def cannot_merge(self) -> RectaError:
         return RectaError(
@@ -75,14 +72,6 @@ class TwoStageEstimator(WithinEstimator):
         if estimate.effects:
             return Message("Two-stage least squares with absorbed effects")
         return Message("Two-stage least squares")
-
-    def objective(self, estimate: Estimate) -> Objective:
-        explanation = Message(
-            "The first stage fits each endogenous column on the instruments and the other terms. "
-            "The second is least squares with those fitted values in the columns' place, which "
-            "give ŷ here. The errors come from the columns themselves."
-        )
-        return Objective(explanation, (f"½ {SUM}(ŷ − y)²",))
 
 
 def estimator_for(design: Design) -> WithinEstimator:

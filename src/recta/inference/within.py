@@ -18,7 +18,7 @@ from recta.model.results import TermScores, TrainScores, defined, explained
 def within_scores(model: Model, stages: Stages) -> TrainScores:
     """F tests the slopes alone, as the effects are not what is asked about."""
     design, residual, df = model.design, model.profile.residual_norm, model.residual_df
-    is_centred = design.intercept or bool(design.absorbed)
+    is_centred = design.is_centred
     r2 = explained(residual, model.profile.total_norm(is_centred))
     count, f, p_value = _tested(model, np.arange(design.intercept, len(model.estimates)))
     left = float(stages.system.summary.spread(centred=False)[-1])

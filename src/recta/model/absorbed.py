@@ -72,6 +72,15 @@ def absorbed_levels(model: Model) -> dict[Categorical, list[str]]:
     return found
 
 
+def heaviest_levels(model: Model) -> dict[str, str]:
+    """For each category in the effects, its level in the effect that is best known."""
+    found: dict[str, str] = {}
+    for effect in sorted(_each(model).each, key=lambda one: one.index.levels.width):
+        levels = effect.index.levels[int(effect.weights.argmax())]
+        found |= levels.cast(pl.String).row(0, named=True)
+    return found
+
+
 def plan_entries(model: Model) -> int:
     """How many numbers each of the effects' steps takes."""
     sizes = ((column.n_unique() for column in one.index.levels) for one in _each(model).each)
@@ -148,7 +157,7 @@ def _names(labels: pl.DataFrame) -> pl.Series:
 
 
 def _in_order(index: LevelIndex) -> np.ndarray:
-    return index.levels.select(pl.arg_sort_by(pl.all())).to_series().to_numpy()
+    return index.levels.select(pl.struct(pl.all()).arg_sort()).to_series().to_numpy()
 
 
 def _sum(nodes: list[Node]) -> Node:

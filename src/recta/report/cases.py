@@ -11,6 +11,7 @@ import polars as pl
 
 from recta.design.arithmetic import numbers
 from recta.fitting.fitted import Fitted
+from recta.model.absorbed import heaviest_levels
 from recta.model.model import Model
 from recta.model.plan import choices, level_value
 
@@ -34,7 +35,9 @@ def by_importance(fitted: Fitted) -> list[str]:
 
 def categories(model: Model) -> dict[str, list[str]]:
     """The levels of each input column that is a category, with the reference first."""
-    listed = {one.column for one in model.layout.categories} | {*model.design.compared_texts}
+    absorbed = (one for term in model.design.absorbed for one in term.categories)
+    listed = {one.column for one in (*model.layout.categories, *absorbed)}
+    listed |= {*model.design.compared_texts}
     return {name: levels for name, levels in choices(model).items() if name in listed}
 
 
@@ -55,7 +58,11 @@ def typical_case(fitted: Fitted) -> dict[str, float | str]:
         for column, mean in zip(model.layout.columns, model.profile.mean.tolist(), strict=False)
     }
 
+    heaviest = heaviest_levels(model)
+
     def typical(name: str) -> float | str:
+        if name in heaviest:
+            return heaviest[name]
         if name in levels:
             return commonest(model, name)[0]
         if name in means:

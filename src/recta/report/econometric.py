@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, number, printable, say
 from recta.model.instrument_tests import InstrumentTest
+from recta.report import wording
 from recta.report.numbers import figure, fixed, p_value
 from recta.report.records import absorbed_records
 from recta.report.screen import Screen
-from recta.report.tables import TextTable
+from recta.report.tables import TextTable, coefficient_table
+
+#: An event study has one for each period, and all of them are wanted.
+MOST_COEFFICIENTS = 60
+
+
+def title(fitted: Fitted) -> str:
+    model = fitted.model
+    asked = model.design.endogenous or model.layout.terms
+    target, terms = model.design.target.label, [model.design.terms[i].label for i in asked]
+    if not 0 < len(terms) <= 3:
+        return say("What goes with {target}", target=printable(target))
+    return say("How {target} goes with {terms}", target=printable(target), terms=terms)
 
 
 def effects_sentence(fitted: Fitted) -> str | None:
@@ -89,6 +104,25 @@ def instrument_remark(fitted: Fitted) -> str | None:
     if fitted.model.options.vcov:
         remarks.append(say("Go by the robust tests, which allow for what the standard errors do."))
     return " ".join(remarks)
+
+
+def show_coefficients(screen: Screen, fitted: Fitted, full: bool) -> None:
+    if not (count := len(fitted.coefficients)):
+        return
+    table = coefficient_table(fitted)
+    screen.table(table if full else replace(table, rows=table.rows[:MOST_COEFFICIENTS]))
+    remarks = [wording.reference_sentence(fitted), wording.errors_name(fitted)]
+    if count > MOST_COEFFICIENTS and not full:
+        remarks.insert(0, say("--full lists all {n:,} coefficients.", n=count))
+    for remark in remarks:
+        screen.paragraph(remark, "dim", "  ")
+    joint = [
+        [printable(one.term), number(one.df), figure(one.f_statistic), p_value(one.p_value)]
+        for one in fitted.terms
+        if one.df > 1 and one.f_statistic is not None
+    ]
+    if joint:
+        screen.table(TextTable([say("Term as a whole"), say("df"), "F", "p"], joint))
 
 
 def show_identification(screen: Screen, fitted: Fitted) -> None:

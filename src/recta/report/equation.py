@@ -32,7 +32,9 @@ def digits_needed(model: Model) -> list[int]:
 
 def equation(model: Model) -> str:
     terms = zip(model.layout.names, model.estimates.tolist(), digits_needed(model), strict=True)
-    return f"{printable(model.design.target.label)} = {combination(terms)}"
+    parts = [combination(terms), *(f"α[{printable(one.label)}]" for one in model.design.absorbed)]
+    is_bare = parts[0] == "0" and len(parts) > 1
+    return f"{printable(model.design.target.label)} = {' + '.join(parts[is_bare:])}"
 
 
 def combination(terms: Iterable[tuple[str, float, int]]) -> str:

@@ -37,7 +37,7 @@ def show_fit(screen: Screen, fitted: Fitted, full: bool = False) -> None:
         screen.paragraph(sentence, "dim")
     show_answers(screen, model, fitted.answers, full)
     if model.design.is_econometric:
-        _show_coefficients(screen, fitted, full)
+        econometric.show_coefficients(screen, fitted, full)
         econometric.show_identification(screen, fitted)
     else:
         _show_prediction(screen, fitted, full)

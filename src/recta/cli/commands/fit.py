@@ -18,7 +18,13 @@ from recta.errors import RectaError
 from recta.messages import say
 from recta.options import incompatible
 
-_TABLES = {"coefficients": "coefficients", "terms": "terms", "scores": "model", "rows": "rows"}
+_TABLES = {
+    "coefficients": "coefficients",
+    "terms": "terms",
+    "scores": "model",
+    "rows": "rows",
+    "effects": "effects",
+}
 _OUTPUTS = ("save", "report", *_TABLES)
 _EVERYDAY = ("-y", "-x", "--save", "--report", "--missing", "--test-size", "--by", "--lang")
 
@@ -39,6 +45,7 @@ def add_arguments(parser: Parser) -> None:
     add("--terms", metavar=file, help=say("write each term's F test, VIF and share"))
     add("--scores", metavar=file, help=say("write the model's figures as one row"))
     add("--rows", metavar=file, help=say("write each row's residual, leverage and influence"))
+    add("--effects", metavar=file, help=say("write each absorbed level's effect"))
     add_fitting(parser)
     put_first(parser, _EVERYDAY)
 

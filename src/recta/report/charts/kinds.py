@@ -13,6 +13,10 @@ from recta.report.charts.panel import ChartOptions, Panel, UnsuitedError
 Kind = Callable[[Fitted, ChartOptions], list[Panel]]
 
 DIAGNOSTICS = (misses.residuals, misses.qq, misses.scale_location, misses.influence)
+_OF_ECONOMETRIC_MODELS = (
+    *("coefficients", "overview", "predicted"),
+    *("diagnostics", "residuals", "qq", "scale-location"),
+)
 
 
 def panels_of(fitted: Fitted, kind: str | None, request: ChartOptions) -> list[Panel]:
@@ -23,6 +27,16 @@ def panels_of(fitted: Fitted, kind: str | None, request: ChartOptions) -> list[P
     ):
         if value is not None and (kind := kind or owner) != owner:
             raise RectaError("{option} belongs to --kind {kind}.", option=option, kind=owner)
+    if fitted.model.design.is_econometric:
+        if kind is None:
+            return suited(fitted, request, terms.coefficients, misses.residuals, misses.predicted)
+        if kind in KINDS and kind not in _OF_ECONOMETRIC_MODELS:
+            raise UnsuitedError(
+                "--kind {kind} does not apply to a model with absorbed effects or instruments. "
+                "Its charts are {kinds}.",
+                kind=kind,
+                kinds=list(_OF_ECONOMETRIC_MODELS),
+            )
     if kind is None:
         return suited(fitted, request, curves.line, curves.plane) or _overview(fitted, request)
     if kind not in KINDS:

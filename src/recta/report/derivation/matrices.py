@@ -39,7 +39,7 @@ def of_several(work: Work) -> list[Step]:
                 Equality((gram, " w"), right),
             ],
         ),
-        Step(say("The solution"), [*solving, _solution(work)]),
+        Step(say("The solution"), [*solving, solution_table(work)]),
     ]
 
 
@@ -60,7 +60,7 @@ def of_another_method(work: Work) -> list[Step]:
             say("What the method makes least"),
             [str(objective.explanation), Equality("J", formula), *constants],
         ),
-        Step(say("The solution"), [str(objective.ending), _solution(work)]),
+        Step(say("The solution"), [str(objective.ending), solution_table(work)]),
     ]
 
 
@@ -94,7 +94,7 @@ def _columns(work: Work) -> Step:
     return Step(title, [*parts, Equality("ŷ", "Xw")])
 
 
-def _solution(work: Work) -> TextTable:
+def solution_table(work: Work) -> TextTable:
     rows = [
         [coefficient_name(name), text]
         for name, text in zip(work.model.layout.names, work.estimates, strict=True)

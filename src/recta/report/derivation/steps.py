@@ -9,6 +9,7 @@ from recta.fitting.fitted import Fitted
 from recta.messages import say
 from recta.report.derivation.matrices import of_another_method, of_several
 from recta.report.derivation.one_predictor import of_one_predictor
+from recta.report.derivation.stages import of_stages
 from recta.report.derivation.work import Step, Work, verbatim
 from recta.report.notation import Equality, Fraction, Verbatim
 from recta.report.screen import Screen
@@ -18,7 +19,9 @@ from recta.report.tables import TextTable
 def derivation(fitted: Fitted, full: bool = False, with_rows: bool = True) -> list[Step]:
     """`with_rows` allows some of the table's own rows to be shown."""
     work, model = Work(fitted, full, with_rows), fitted.model
-    if not (model.estimator.is_projection and model.sums):
+    if model.design.is_econometric:
+        steps = of_stages(work)
+    elif not (model.estimator.is_projection and model.sums):
         steps = of_another_method(work)
     elif model.design.intercept and model.layout.width == 1 and model.least_squares.rank == 2:
         steps = of_one_predictor(work)
@@ -51,15 +54,15 @@ def derivation_record(steps: list[Step]) -> list[dict[str, Any]]:
 def _scores(work: Work) -> Step:
     model, train, total = work.model, work.fitted.train, work.sum
     missed = Decimal(model.profile.residual_norm) ** 2
-    spread = Decimal(model.profile.total_norm(centred=model.design.intercept)) ** 2
+    spread = Decimal(model.profile.total_norm(centred=model.design.is_centred)) ** 2
     squares = f"{total}(y − ŷ)²"
     if not spread:
         meaning = say("The target does not vary, so R² would divide by zero.")
-    elif model.design.intercept:
+    elif model.design.is_centred:
         meaning = say("R² compares those misses with the misses of always predicting the mean.")
     else:
         meaning = say("With no intercept, R² compares those misses with those of predicting 0.")
-    baseline = f"{total}(y − ȳ)²" if model.design.intercept else f"{total}y²"
+    baseline = f"{total}(y − ȳ)²" if model.design.is_centred else f"{total}y²"
     mse = Fraction(verbatim(missed), verbatim(work.weight))
     return Step(
         say("How well it fits"),

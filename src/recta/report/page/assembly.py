@@ -12,7 +12,7 @@ from markupsafe import Markup
 import recta
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, language, printable, say
-from recta.report import cases, headline, wording
+from recta.report import cases, econometric, headline, wording
 from recta.report.charts import curves, misses, rivals, shrinking, terms
 from recta.report.charts.figures import as_svg
 from recta.report.charts.kinds import DIAGNOSTICS, Kind, suited
@@ -82,6 +82,8 @@ def page(fitted: Fitted) -> str:
 
 def _title(fitted: Fitted) -> str:
     target, columns = short(cases.own_name(fitted.model), 80), cases.input_columns(fitted.model)
+    if fitted.model.design.is_econometric:
+        return econometric.title(fitted)
     if not columns:
         return say("Predicting {target} with a constant", target=target)
     if len(columns) > 3:
@@ -96,6 +98,9 @@ def _panels(fitted: Fitted) -> tuple[Panel | None, dict[str, list[Panel]]]:
     def of(*kinds: Kind) -> list[Panel]:
         return suited(fitted, ChartOptions(room=_MOST_EFFECTS), *kinds)
 
+    if fitted.model.design.is_econometric:
+        slopes, checks = of(terms.coefficients), of(misses.predicted, *DIAGNOSTICS)
+        return slopes[0] if slopes else None, {"model-charts": [], "error-charts": checks}
     whole = suited(fitted, ChartOptions(room=1), curves.line, curves.plane)
     sets = of(curves.line) if fitted.test else []
     model = [*(sets if len(sets) > 1 else []), *of(shrinking.path, shrinking.validation)]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from recta.messages import number_marks, say
+from recta.model.absorbed import plan_entries
 from recta.model.model import Model
 from recta.model.plan import plan
 from recta.model.prediction import Predictor
@@ -20,7 +21,8 @@ MOST_NUMBERS = 120_000
 def fits_in_a_page(model: Model) -> bool:
     widest = len(widest_category(model.layout))
     others = model.layout.width - widest + 1
-    return others * (others / 2 + widest) <= MOST_NUMBERS
+    # A level of an effect has a value, a doubt, and its name in the form and in the plan.
+    return others * (others / 2 + widest) + 10 * plan_entries(model) <= MOST_NUMBERS
 
 
 def as_data(predictor: Predictor) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from recta.data import bundled
 from recta.fitting.fitted import Fitted
 from recta.messages import Message, Plural, say
-from recta.report import headline, tables, wording
+from recta.report import econometric, headline, tables, wording
 from recta.report.answers import show_answers
 from recta.report.charts.points import MOST_POINTS
 from recta.report.commands import command
@@ -32,6 +32,8 @@ class Passage:
 def answer(fitted: Fitted) -> dict[str, Any]:
     screen = HtmlScreen()
     show_answers(screen, fitted.model, fitted.answers)
+    if fitted.model.design.is_econometric:
+        return _coefficients_first(screen, fitted)
     count = sum(1 for c in fitted.coefficients if c.estimate)
     said, failure = headline.sentences(fitted), headline.failure(fitted)
     sentences = [
@@ -52,6 +54,19 @@ def answer(fitted: Fitted) -> dict[str, Any]:
         "equation": str(screen),
         "failure": failure,
         "figures": headline.figures(fitted),
+        "sentences": list(filter(None, sentences)),
+    }
+
+
+def _coefficients_first(screen: HtmlScreen, fitted: Fitted) -> dict[str, Any]:
+    econometric.show_coefficients(screen, fitted, full=False)
+    sentences = [
+        econometric.effects_sentence(fitted),
+        econometric.instruments_sentence(fitted),
+    ]
+    return {
+        "equation": str(screen),
+        "figures": econometric.fit_figures(fitted),
         "sentences": list(filter(None, sentences)),
     }
 
@@ -88,8 +103,13 @@ def _slope_sentence(fitted: Fitted) -> str | None:
 def figures_in_full(fitted: Fitted) -> list[Passage]:
     scores = HtmlScreen()
     scores.heading(say("Error and fit"))
-    show_scores(scores, fitted)
     remarks = [wording.reference_sentence(fitted), *wording.coefficient_remarks(fitted)]
+    if fitted.model.design.is_econometric:
+        econometric.show_identification(scores, fitted)
+        rest = _long_table(say("Coefficients"), tables.coefficient_table(fitted), remarks)
+        is_cut = len(fitted.coefficients) > econometric.MOST_COEFFICIENTS
+        return [Passage(str(scores)), *rest * is_cut]
+    show_scores(scores, fitted)
     parts = [Passage(str(scores))]
     parts += _long_table(say("Coefficients"), tables.coefficient_table(fitted), remarks)
     if fitted.model.layout.width > 1:

@@ -107,7 +107,7 @@ class Incidence:
         return gone
 
     def components(self, first: int, second: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """For the levels of two effects, the connected group of each from 0. None if all are one."""
+        """The connected group of each level of two effects, from 0. None if there is one."""
         if self.sizes[first] < self.sizes[second]:
             swapped = self.components(second, first)
             return swapped and (swapped[1], swapped[0])
