@@ -123,8 +123,8 @@ def run(half, fitting):
     )
     if ratios:
         print(
-            f"{len(ratios)} changes were suggested. The RMSE became {np.median(ratios):.3f} of what "
-            f"it was at the median, and {max(ratios):.3f} at worst.\n"
+            f"{len(ratios)} changes were suggested. The RMSE became {np.median(ratios):.3f} of "
+            f"what it was at the median, and {max(ratios):.3f} at worst.\n"
         )
     return all(one.holds for one in judged) and max(ratios, default=1) <= MOST_HARM
 

@@ -140,7 +140,7 @@ def speaking(lang: str | None) -> Iterator[None]:
     """Phrase messages in `lang` inside the block; None keeps the present language."""
     if lang not in (None, *LANGUAGES):
         raise ValueError(f"lang must be one of {', '.join(LANGUAGES)}, not {lang!r}")
-    token = _chosen.set(lang or _chosen.get())
+    token = _chosen.set(lang or language())
     try:
         yield
     finally:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,7 +36,14 @@ def residual_findings(evidence: Evidence) -> Iterator[Finding]:
         return
     places, residuals = checked
     columns, clusters = leading_columns(evidence, places), clusters_at(evidence, places)
-    yield from _curvature(columns, residuals, evidence.model.residual_df, clusters)
+    df = evidence.model.residual_df
+    for finding in _curvature(columns, residuals, df, clusters):
+        kept = ~np.isin(places, influential(evidence)[:1])
+        others = {name: values[kept] for name, values in columns.items()}
+        among = None if clusters is None else clusters[kept]
+        is_one_row = not kept.all() and not any(_curvature(others, residuals[kept], df - 1, among))
+        cause = {"cause": "influential_rows"} if is_one_row else {}
+        yield replace(finding, evidence={**finding.evidence, **cause})
     yield from _heavy_tails(evidence, residuals, clusters)
     if not evidence.model.design.are_counts:  # a table of frequencies has lost its order
         yield from _autocorrelation(evidence, places, residuals, clusters)

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from recta.checks.residuals import residual_findings
 from recta.fitting.advice.changes import Change
 from recta.fitting.advice.remedies import REMEDIES
 from recta.fitting.advice.trials import LEAST_GAIN, Trial, Trials
@@ -33,15 +32,15 @@ def advised(fitted: Fitted, evidence: Evidence, findings: list[Finding]) -> list
 
     for code in filter(is_open, REMEDIES):
         changes = REMEDIES[code](fitted, evidence, **findings[places[code]].evidence)
-        tried = list(filter(None, map(trials.of, changes)))
-        if (trial := _best(tried)) is None:
-            add(code, tried_in_vain=len(tried))
+        trial, tried = _best(filter(None, map(trials.of, changes)), code)
+        if trial is None:
+            add(code, tried_in_vain=tried)
             continue
         if advisers.setdefault(trial.change, code) != code:
             add(code, cause=advisers[trial.change])
             continue
         symptoms = [other for other in filter(is_open, _SYMPTOMS) if other != code]
-        cured = _cured(trial, symptoms)
+        cured = [other for other in symptoms if other not in trial.symptoms]
         add(code, advice=_advice(fitted, trial) | {"cures": cured})
         for other in cured:
             add(other, cause=code)
@@ -58,22 +57,19 @@ def _weighed(finding: Finding) -> Finding:
     return finding
 
 
-def _best(trials: Iterable[Trial]) -> Trial | None:
-    """Of those that help. A later one is less simple, so it must be clearly better."""
-    best = None
+def _best(trials: Iterable[Trial], code: str) -> tuple[Trial | None, int]:
+    """The best of those that help, and how many were made.
+
+    A later one is less simple, so it must be clearly better, and is not made after a cure.
+    """
+    best, tried = None, 0
     for trial in trials:
+        tried += 1
         if trial.helps and (best is None or trial.gain > best.gain + LEAST_GAIN):
             best = trial
-    return best
-
-
-def _cured(trial: Trial, symptoms: list[str]) -> list[str]:
-    if not symptoms or (evidence := trial.fitted.evidence) is None:
-        return []
-    left = {
-        one.code for one in (*residual_findings(evidence), trial.fitted.unequal_variance) if one
-    }
-    return [code for code in symptoms if code not in left]
+            if code in _SYMPTOMS and code not in trial.symptoms:
+                break
+    return best, tried
 
 
 def _advice(fitted: Fitted, trial: Trial) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from recta.checks.residuals import residual_findings
 from recta.data.source import Batch, ColumnFormat, Source, counted_from
 from recta.design.syntax import Formula
 from recta.errors import RectaError
@@ -41,6 +42,13 @@ class Trial:
     @property
     def gain(self) -> float:
         return 1 - self.after.overall / self.before.overall
+
+    @cached_property
+    def symptoms(self) -> set[str]:
+        """The codes of what the changed model's residuals still show."""
+        assert self.fitted.evidence is not None
+        found = [*residual_findings(self.fitted.evidence), self.fitted.unequal_variance]
+        return {finding.code for finding in found if finding}
 
     @property
     def helps(self) -> bool:

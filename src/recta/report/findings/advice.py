@@ -6,7 +6,7 @@ from recta.fitting.fitted import Fitted
 from recta.messages import Message, Sentences
 from recta.model.results import Finding
 from recta.report.commands import command
-from recta.report.findings.base import Worded
+from recta.report.findings.base import UNASKED, Worded
 from recta.report.numbers import figure, percent
 
 #: A longer formula is left to the command, if there is one.
@@ -27,7 +27,7 @@ def added(fitted: Fitted, finding: Finding, worded: Worded) -> Worded:
     if not (advice := finding.evidence.get("advice")):
         return worded
     formula, method = advice["formula"], advice["method"]
-    next_step = command(fitted, formula, **({"method": method} if method else {}))
+    next_step = command(fitted, formula, **UNASKED, **({"method": method} if method else {}))
     if method:
         change = Message("--method {method}", method=method)
     elif next_step and len(formula) > _LONGEST_FORMULA:

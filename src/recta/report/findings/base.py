@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from recta.messages import Message
 
@@ -10,6 +11,8 @@ from recta.messages import Message
 Worded = tuple[Message, str | None]
 #: For each code, a function of the fit and of the finding's evidence.
 Wordings = dict[str, Callable[..., Worded]]
+#: A changed model may lack the terms that these options name, so its command leaves them out.
+UNASKED: dict[str, Any] = dict.fromkeys(("hypothesis", "slopes", "pairs"))
 
 
 def only(message: Message) -> Callable[..., Worded]:

@@ -10,6 +10,7 @@ from recta.messages import Message, Plural, Sentences
 from recta.report.commands import command
 from recta.report.equation import combination
 from recta.report.findings.base import (
+    UNASKED,
     Worded,
     Wordings,
     only,
@@ -59,7 +60,7 @@ def _leakage(fitted: Fitted, column: str, r2: float, together_with: list[str]) -
     terms = fitted.model.design.terms
     uses = tuple(t.source for t in terms if column in t.columns and not t.marks_gaps)
     without = Change(removed=uses).formula(fitted.model.formula) if fitted.kept else None
-    return Sentences([evidence, advice]), command(fitted, without)
+    return Sentences([evidence, advice]), command(fitted, without, **UNASKED)
 
 
 def _redundant(fitted: Fitted, term: str, relation: Mapping[str, float] | None) -> Worded:
