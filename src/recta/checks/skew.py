@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from recta.design.tally import Tally
+from recta.estimators.training import Training
 from recta.model.evidence import WILD_COOKS_DISTANCE, Evidence
 from recta.model.results import Finding, warning
-from recta.solvers.ols import LeastSquares
 
 
 def skew_findings(evidence: Evidence) -> Iterator[Finding]:
@@ -29,8 +29,7 @@ def skew_findings(evidence: Evidence) -> Iterator[Finding]:
 
     def residual_norm(response: np.ndarray) -> float:
         tally = Tally.of(replace(rows.encoded, target=response), weights, None)
-        fit = LeastSquares(model.layout.summary(tally)[0], intercept=model.design.intercept)
-        return float(fit.residual_norm[0])
+        return float(Training(model.layout, tally).least_squares.residual_norm[0])
 
     known = len(places) == model.n and model.estimator.is_projection and not model.options.counts
     plain = model.profile.residual_norm if known else residual_norm(target)

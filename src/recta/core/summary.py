@@ -43,7 +43,17 @@ class Summary:
 
     @property
     def weight(self) -> float:
-        return float(self.products.high[0, 0])
+        return float(self.sums.high[0])
+
+    @property
+    def sums(self) -> Pair:
+        """The first row of `products`."""
+        return self.products[..., 0, :]
+
+    @property
+    def squares(self) -> Pair:
+        """The diagonal of `products`."""
+        return self.products.map(lambda half: half.diagonal(0, -2, -1))
 
     @cached_property
     def exponent(self) -> np.ndarray:
@@ -54,11 +64,17 @@ class Summary:
 
     def __getitem__(self, group: int | slice | np.ndarray | None) -> Summary:
         """One summary of a stack, or a shorter stack."""
-        return replace(self, count=self.count[group], products=self.products[group])
+        return self.having(self.count[group], self.products[group])
 
     def total(self) -> Summary:
         """The summaries of a stack, merged."""
-        return replace(self, count=self.count.sum(axis=0), products=self.products.sum())
+        return self.having(self.count.sum(axis=0), self.products.sum())
+
+    def having(self, count: np.ndarray, products: Pair) -> Summary:
+        """A summary of other rows, with these shifts and ranges."""
+        other = Summary(count, products, self.shift, self.minimum, self.maximum, self.rounding)
+        vars(other)["exponent"] = self.exponent
+        return other
 
     def without_each(self, outside: Summary | None = None) -> Iterator[Summary]:
         """For each summary of a stack of two or more, the others merged.
@@ -127,7 +143,7 @@ class Summary:
         return products
 
     def mean(self) -> np.ndarray:
-        offset = (self.products[..., 0, 1:] / self.products[..., 0, :1]).ldexp(self.exponent)
+        offset = (self.sums[..., 1:] / self.sums[..., :1]).ldexp(self.exponent)
         return (offset + self.shift).high
 
     def centred(self) -> np.ndarray:
@@ -139,8 +155,7 @@ class Summary:
 
     def spread(self, centred: bool = True) -> np.ndarray:
         """The square root of each column's weighted sum of squares about its mean, or about 0."""
-        sums, weight = self.products[..., 0, 1:], self.products[..., 0, :1]
-        squares = self.products.map(lambda half: half.diagonal(0, -2, -1))[..., 1:]
+        sums, weight, squares = self.sums[..., 1:], self.sums[..., :1], self.squares[..., 1:]
         scatter = (squares - sums * (sums / weight)).high
         spread = np.sqrt(np.where(scatter > 2.0**-100 * squares.high, scatter, 0.0))
         spread = np.ldexp(spread, self.exponent)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from math import prod
 
@@ -15,6 +16,7 @@ from recta.core.pairs import Pair
 from recta.core.summary import MAX_COLUMNS, Summary
 from recta.design.design import Design
 from recta.design.encoding import Encoded
+from recta.design.large_category import LargeCategory
 from recta.design.matrix import ModelMatrix, shifted
 from recta.design.tally import Key, Tally
 from recta.design.terms import Term, too_wide
@@ -62,6 +64,7 @@ class Layout:
 
     def _lay_out(self, terms: Sequence[int]) -> None:
         self.terms = list(terms)
+        vars(self).pop("large_category", None)
         self.columns: list[Column] = []
         self.spans: dict[int, range] = {}
         for i in self.terms:
@@ -96,11 +99,27 @@ class Layout:
         used = {factor for i in self.terms for factor in self.design.terms[i].categories}
         return {factor: levels for factor, levels in self.levels.items() if factor in used}
 
+    @cached_property
+    def large_category(self) -> LargeCategory | None:
+        return LargeCategory.of(self)
+
     def summary(self, tally: Tally) -> Summary:
         """A stack of summaries of the model's columns and then the target."""
+        return tally.summary(self._places(tally), self.width + 1)
+
+    def single_summary(self, tally: Tally, places: np.ndarray | None = None) -> Summary:
+        """That of a stack of one, in which a large category is kept by level.
+
+        `places`, as `Tally.summary` takes them, may put another column in the target's.
+        """
+        places = self._places(tally) if places is None else places
+        if large := self.large_category:
+            return large.summary(tally, places, self.width + 1)
+        return tally.summary(places, self.width + 1)[0]
+
+    def _places(self, tally: Tally) -> np.ndarray:
         dense = [self.place.get((at, ()), -1) for at in self.design.dense_parts]
-        keys = [self.place.get(key, -1) for key in tally.keys]
-        return tally.summary(np.array([*dense, self.width, *keys]), self.width + 1)
+        return np.array([*dense, self.width, *(self.place.get(key, -1) for key in tally.keys)])
 
     def matrix(self, rows: Encoded, origin: np.ndarray) -> ModelMatrix:
         """The model's columns on some rows, less `origin`."""
@@ -129,9 +148,16 @@ class Layout:
 
     def whitened(self, rows: Encoded, fit: LeastSquares) -> np.ndarray:
         """Rows in the coordinates where the columns that `fit` saw are orthonormal."""
-        whitened = self.matrix(rows, fit.summary.shift[:-1]) @ fit.root[int(fit.has_intercept) :]
+        return self._coordinates(rows, fit, fit.root)
+
+    def case_coordinates(self, rows: Encoded, fit: LeastSquares) -> np.ndarray:
+        """As `whitened`, with the same norms, but with few columns for a large category."""
+        return self._coordinates(rows, fit, fit.case_root)
+
+    def _coordinates(self, rows: Encoded, fit: LeastSquares, root: np.ndarray) -> np.ndarray:
+        whitened = self.matrix(rows, fit.summary.shift[:-1]) @ root[int(fit.has_intercept) :]
         if fit.has_intercept:
-            whitened += fit.root[0]
+            whitened += root[0]
         return whitened
 
     def exact_matrix(self, rows: Encoded) -> Pair | np.ndarray:

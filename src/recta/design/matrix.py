@@ -36,10 +36,11 @@ class ModelMatrix:
             return self.expanded() @ right
         else:
             result = self.dense @ right[self.places]
-        if self.sparse:
-            padded = np.concatenate([right, np.zeros((1, *right.shape[1:]))])
+        if self.sparse and len(right):
             for at, values in self.sparse:
-                result += padded[at] if values is None else (padded[at].T * values).T
+                taken = right.take(at, axis=0)
+                taken[at < 0] = 0.0
+                result += taken if values is None else (taken.T * values).T
             result -= self.origin @ right
         return result
 

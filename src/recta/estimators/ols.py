@@ -76,13 +76,16 @@ class LeastSquaresEstimator(Estimator):
         )
 
     def scores(self, training: Training, estimate: Estimate) -> Scores | None:
+        from recta.solvers.levels import LevelLeastSquares
         from recta.vcov.least_squares import SquaresScores
+        from recta.vcov.level_scores import LevelScores
 
         if self.select:
             return None
-        return SquaresScores(
-            training.layout, estimate.solution, training.least_squares, training.n, _sd(training)
-        )
+        layout, fit, line = training.layout, training.least_squares, estimate.solution
+        if isinstance(fit, LevelLeastSquares):
+            return LevelScores(layout, line, fit, training.n, _sd(training))
+        return SquaresScores(layout, line, fit, training.n, _sd(training))
 
     def merging(self, estimate: Estimate) -> Self:
         return self

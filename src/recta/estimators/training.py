@@ -13,6 +13,7 @@ from recta.design.layout import Layout
 from recta.design.tally import Tally
 from recta.errors import RectaError
 from recta.passes.held_rows import HeldRows
+from recta.solvers.levels import least_squares_of
 from recta.solvers.ols import LeastSquares
 from recta.solvers.solution import Solution
 
@@ -30,11 +31,11 @@ class Training:
     @cached_property
     def summary(self) -> Summary:
         """Of the model's columns, then the target."""
-        return self.layout.summary(self.tally)[0]
+        return self.layout.single_summary(self.tally)
 
     @cached_property
     def least_squares(self) -> LeastSquares:
-        return LeastSquares(self.summary, intercept=self.layout.design.intercept)
+        return least_squares_of(self.summary, self.layout.design.intercept)
 
     @property
     def n(self) -> int:

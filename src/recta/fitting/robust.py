@@ -31,13 +31,13 @@ def robust_covariance(evidence: Evidence, dataset: Dataset) -> Covariance | None
     work = partial(_sums, model, scores)
     if not evidence.sample.complete:
         with suppress(RectaError):
-            meat, squares = scores.summed(dataset, work, _merged)
+            meat, squares = scores.summed(dataset, work, _merged, scores.products_width)
             if math.isclose(squares, model.residual_df, rel_tol=1e-6):
                 return scores.covariance(
                     _HC3.kind, meat.products, scores.df, None, meat.unsupported
                 )
     rows = evidence.rows.take(evidence.typical)
-    meat, _ = reduce(_merged, map(work, rows.in_pieces(model.layout.width)))
+    meat, _ = reduce(_merged, map(work, rows.in_pieces(scores.products_width)))
     products = meat.products * (model.profile.rows / len(rows))
     return scores.covariance(_HC3.kind, products, scores.df, None, meat.unsupported)
 

@@ -18,7 +18,8 @@ from recta.model.model import Model
 from recta.model.notes import LEAST_FOR_A_RANGE
 from recta.model.profile import Profile
 from recta.model.results import Finding
-from recta.solvers.ols import LeastSquares, norms
+from recta.solvers.levels import least_squares_of
+from recta.solvers.ols import norms
 from recta.vcov.covariance import Covariance
 from recta.vcov.packing import packed, widest_category
 
@@ -193,8 +194,9 @@ def _as_combination(model: Model, cell: int) -> np.ndarray:
             for at, key in enumerate(tally.keys)
         ),
     ]
-    summary = tally.summary(np.array(places), layout.width + 1)[0]
-    line = LeastSquares(summary, intercept=model.design.intercept).solution()
+    line = least_squares_of(
+        layout.single_summary(tally, np.array(places)), model.design.intercept
+    ).solution()
     changes = np.append(line.at_origin, line.slopes)
     return changes / (np.abs(changes).max() or 1.0)
 

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from recta.core.distributions import f_tail
-from recta.inference.wald import wald_f, wald_norm
+from recta.inference.large_terms import added_by, large_terms, log_inflation
+from recta.inference.wald import MOST_ROBUST_DF, wald_f, wald_norm
 from recta.model.model import Model
 from recta.model.results import defined, squared
+from recta.solvers.levels import least_squares_of
 from recta.solvers.ols import LeastSquares, norms
-from recta.vcov.covariance import Covariance
+from recta.vcov.covariance import CLASSICAL, Covariance
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def about_the_mean(model: Model) -> LeastSquares:
     if model.design.intercept or all(model.design.terms[i].numbers for i in model.layout.terms):
         return model.least_squares
     assert model.sums is not None
-    return LeastSquares(model.sums.summary)
+    return least_squares_of(model.sums.summary)
 
 
 def relations(model: Model) -> dict[int, np.ndarray]:
@@ -46,22 +48,40 @@ def term_tests(model: Model, covariance: Covariance | None) -> dict[int, TermTes
     """Each term, added to all the others but the interactions that contain it (Fox 2016)."""
     terms = {i: model.design.terms[i] for i in model.layout.terms}
     crossed = [i for i, term in terms.items() if len(term.factors) > 1]
-    ties, units, root = relations(model), _units(model), model.least_squares.coefficient_root
+    ties, large = relations(model), {*large_terms(model)}
     tests = {}
     for i, term in terms.items():
         higher = [j for j in crossed if term.key < terms[j].key]
-        given, tested = _testable(model, higher, ties), _testable(model, [*higher, i], ties)
-        if len(given):
-            _, sizes, axes = np.linalg.svd(tested - tested @ given.T @ given, full_matrices=False)
-            tested = axes[sizes > 0.5]
-        tested, given, df = tested * units, given * units, len(tested)
-        contrasts = np.concatenate([given, tested])
-        values = contrasts @ np.nan_to_num(model.estimates)
-        length = wald_norm(values, contrasts @ root, df) if df else math.nan
-        f = wald_f(model, covariance, tested, given)
+        if large.isdisjoint([i, *higher]):
+            tested, given = _contrasts(model, i, higher, ties)
+            df, contrasts = len(tested), np.concatenate([given, tested])
+            values = contrasts @ np.nan_to_num(model.estimates)
+            root = contrasts @ model.least_squares.coefficient_case_root
+            norm = wald_norm(values, root, df) if df else math.nan
+        else:
+            df, norm = added_by(model, i, higher)
+            norm = norm if df else math.nan
+        if covariance and covariance.kind == CLASSICAL:
+            f = (norm / model.residual_sd) ** 2 / df if df and model.residual_sd > 0 else math.nan
+        elif sum(len(model.layout.spans[j]) for j in (i, *higher)) > MOST_ROBUST_DF:
+            f = math.nan
+        else:
+            f = wald_f(model, covariance, *_contrasts(model, i, higher, ties))
         p_value = f_tail(f, df, covariance.df if covariance else 0)
-        tests[i] = TermTest(df, squared(length), defined(f), defined(p_value))
+        tests[i] = TermTest(df, squared(norm), defined(f), defined(p_value))
     return tests
+
+
+def _contrasts(
+    model: Model, term: int, higher: list[int], ties: dict[int, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The combinations that a term's test is of, and those that it is given."""
+    given, tested = _testable(model, higher, ties), _testable(model, [*higher, term], ties)
+    if len(given):
+        _, sizes, axes = np.linalg.svd(tested - tested @ given.T @ given, full_matrices=False)
+        tested = axes[sizes > 0.5]
+    units = _units(model)
+    return tested * units, given * units
 
 
 def _units(model: Model) -> np.ndarray:
@@ -97,7 +117,10 @@ def inflation(model: Model) -> dict[int, tuple[float | None, float | None]]:
     fit = about_the_mean(model)
     intercept = fit.has_intercept
     summary = fit.summary
-    scatter = summary.centred() if intercept else summary.products.high[1:, 1:]
+    large, spans = large_terms(model), model.layout.spans
+    small = np.array([j for i in spans if i not in large for j in spans[i]], int)
+    others = summary.select(small) if large else summary
+    scatter = others.centred() if intercept else others.products.high[1:, 1:]
     factors: dict[int, tuple[float | None, float | None]] = {}
     for term in model.layout.terms:
         kept = np.array(model.layout.spans[term], int) + intercept
@@ -106,9 +129,14 @@ def inflation(model: Model) -> dict[int, tuple[float | None, float | None]]:
             factors[term] = None, None
             continue
         columns = kept - intercept
-        root = np.ldexp(fit.root[kept], summary.exponent[columns, None])
-        logs = (np.linalg.slogdet(m)[1] for m in (scatter[np.ix_(columns, columns)], root @ root.T))
-        log_factor = max(sum(logs), 0.0)
+        if term in large:
+            log_factor, df = log_inflation(fit, columns)
+        else:
+            root = np.ldexp(fit.case_root[kept], summary.exponent[columns, None])
+            at = np.searchsorted(small, columns)
+            logs = np.linalg.slogdet([scatter[at[:, None], at], root @ root.T])[1]
+            log_factor, df = logs.sum(), len(kept)
+        log_factor = max(log_factor, 0.0)
         whole = math.exp(log_factor) if log_factor < 700 else None
-        factors[term] = whole, defined(math.exp(min(log_factor / len(kept), 700)))
+        factors[term] = whole, defined(math.exp(min(log_factor / df, 700)))
     return factors

@@ -73,7 +73,7 @@ def standard_errors(model: Model, covariance: Covariance | None, weights: np.nda
         return np.full(len(weights), np.nan)
     check_complete(covariance)
     used = np.flatnonzero(weights.any(axis=0))
-    root = covariance.dense_root[used]
+    root = covariance.root_of(used)
     errors = norms(weights[:, used] @ root)
     # Levels that are whole clusters have errors that cancel to rounding.
     lacks = errors < 1e-7 * (np.abs(weights[:, used]) @ norms(root)) * bool(covariance.clusters)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from recta.core.distributions import f_tail
-from recta.inference.wald import wald_f
+from recta.inference.wald import MOST_ROBUST_DF, wald_f
 from recta.model.model import Model
 from recta.model.results import TrainScores, defined, explained, squared
 from recta.vcov.covariance import Covariance
@@ -16,6 +16,8 @@ from recta.vcov.covariance import Covariance
 
 def overall_f(model: Model, covariance: Covariance) -> tuple[float | None, float | None]:
     """Wald's F for all the slopes together, and its p-value."""
+    if model.solution.df > MOST_ROBUST_DF:
+        return None, None
     f = wald_f(model, covariance, slopes := _slopes(model))
     return defined(f), defined(f_tail(f, len(slopes), covariance.df))
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import comb
 
 import numpy as np
 
 from recta.inference.anova import about_the_mean, places, relations
+from recta.inference.large_terms import condensed
 from recta.model.model import Model
-from recta.solvers.ols import norms
+from recta.solvers.ols import LeastSquares, norms
 
 #: Two numeric terms this closely correlated are one piece of information.
 REDUNDANT_CORRELATION = 0.99
@@ -89,7 +91,12 @@ def _orthonormal_blocks(
 
     A power or an interaction stands for what it adds to its margins, whatever the origin of x.
     """
-    fit, design, spans = about_the_mean(model), model.design, model.layout.spans
+    fit, design = about_the_mean(model), model.design
+    spans: Mapping[int, range] = model.layout.spans
+    slopes = model.solution.slopes
+    if model.layout.large_category:
+        summary, spans, slopes = condensed(model)
+        fit = LeastSquares(summary, intercept=fit.has_intercept)
     kept = np.flatnonzero(fit.estimable)
     size = norms(fit.root[kept])
     columns = np.zeros((fit.rank, fit.size))
@@ -99,7 +106,7 @@ def _orthonormal_blocks(
     columns[:, kept] /= size
     for place in np.flatnonzero(~fit.estimable).tolist():
         columns[:, place] = columns[:, kept] @ fit.relation(place)[kept]
-    fitted = columns[:, first:] @ model.solution.slopes
+    fitted = columns[:, first:] @ slopes
     columns /= np.where((sizes := norms(columns[first:].T)) > 0, sizes, 1.0)
     usable = (sizes > 0) & (fit.estimable | _is_wide(model))
     blocks = []

@@ -10,6 +10,9 @@ from recta.model.model import Model
 from recta.solvers.ols import norms
 from recta.vcov.covariance import CLASSICAL, Covariance
 
+#: A robust test of more combinations than this rejects far too often to be of use.
+MOST_ROBUST_DF = 1_000
+
 
 def wald_f(
     model: Model,
@@ -27,9 +30,9 @@ def wald_f(
     # With few clusters the covariance is singular, and cannot test much at once.
     singular = 0.0 if covariance.kind == CLASSICAL else 1e-7
     gaps = contrasts @ np.nan_to_num(model.estimates) - values
-    return wald_norm(gaps, contrasts @ covariance.dense_root, len(tested), singular) ** 2 / len(
-        tested
-    )
+    used = np.flatnonzero(contrasts.any(axis=0))
+    root = contrasts[:, used] @ covariance.root_of(used)
+    return wald_norm(gaps, root, len(tested), singular) ** 2 / len(tested)
 
 
 def wald_norm(values: np.ndarray, root: np.ndarray, tested: int, singular: float = 0.0) -> float:

@@ -40,7 +40,8 @@ def row_figures(model: Model, rows: Rows) -> RowFigures:
         standardised = residual * np.sqrt(rows.precisions) / (model.residual_sd or np.nan)
         if model.estimator.is_projection:
             fit, layout = model.least_squares, model.layout
-            whitened = (layout.whitened(part.encoded, fit) for part in rows.in_pieces(layout.width))
+            pieces = rows.in_pieces(fit.case_root.shape[1])
+            whitened = (layout.case_coordinates(part.encoded, fit) for part in pieces)
             leverage = np.concatenate([np.einsum("ij,ij->i", z, z) for z in whitened])
             leverage *= rows.precisions
             leverage[leverage > 1 - FULL_LEVERAGE] = 1.0

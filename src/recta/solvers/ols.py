@@ -19,6 +19,7 @@ REDUNDANT = 2.0**-48
 #: A residual below this share of the norms that cancel in it is zero.
 PERFECT = 2.0**-51
 _SOLVER = 2.0**-85
+_MOST_CELLS = 100_000  #: of a matrix that is copied at once
 
 
 class LeastSquares:
@@ -42,17 +43,21 @@ class LeastSquares:
         self.width = summary.width - targets
         first = 0 if intercept else 1
         self.size = self.width + 1 - first
-        self._gram = summary.products[first:, first:]
         self._exponent = np.concatenate([[0], summary.exponent])[first:]
         self._shift = np.ldexp(np.concatenate([[0.0], summary.shift])[first:], -self._exponent)
 
-        length = np.sqrt(np.maximum(self._gram.high.diagonal(), 0.0))
+        length = np.sqrt(np.maximum(summary.squares.high[first:], 0.0))
         stored = length + np.abs(self._shift) * np.sqrt(summary.weight)
         rounding = np.concatenate([[0.0], summary.rounding])[first:]
         self._noise = (REDUNDANT * length + rounding * stored)[: self.size]
-        self._elimination = Elimination(self._gram, self.size, self._noise, growth_limit)
+        self._elimination = self._eliminated(growth_limit)
         self.rank = len(self._elimination.kept)
         self._length = length
+
+    def _eliminated(self, growth_limit: float | None) -> Elimination:
+        first = int(not self.has_intercept)
+        gram = self.summary.products[first:, first:]
+        return Elimination(gram, self.size, self._noise, growth_limit)
 
     @cached_property
     def estimable(self) -> np.ndarray:
@@ -98,10 +103,29 @@ class LeastSquares:
         """(coefficients, rank): rows `[1, x - shift]` times this are orthonormal columns."""
         return np.ldexp(self._elimination.root, -self._exponent[: self.size, None])
 
-    @cached_property
+    @property
     def coefficient_root(self) -> np.ndarray:
         """`root` for rows `[1, x]`: times its transpose, the inverse of XᵀWX."""
-        root = self.root.copy()
+        return self.coefficient_case_root
+
+    @property
+    def case_root(self) -> np.ndarray:
+        """As `root` for the norm of a single row, and with a large category much narrower."""
+        return self.root
+
+    @property
+    def case_height(self) -> np.ndarray:
+        """The row of `case_root` for the line's height at the shifts."""
+        return self.case_root[0] if self.has_intercept else np.zeros(self.case_root.shape[1])
+
+    @property
+    def log_determinant(self) -> float:
+        """Of the products of the columns that have an estimate, as the summary scales them."""
+        return -2 * float(np.linalg.slogdet(self._elimination.root[self._elimination.kept])[1])
+
+    @cached_property
+    def coefficient_case_root(self) -> np.ndarray:
+        root = self.case_root.copy()
         if self.has_intercept and self._shift[: self.size].any():
             # The shifts can cancel in the intercept, so its row is taken in pairs.
             origin = -self._shift[: self.size]
@@ -112,7 +136,7 @@ class LeastSquares:
     @cached_property
     def unit_errors(self) -> np.ndarray:
         """The standard errors that a residual SD of 1 would give; NaN for a redundant column."""
-        return np.where(self.estimable, norms(self.coefficient_root), np.nan)
+        return np.where(self.estimable, norms(self.coefficient_case_root), np.nan)
 
     def solution(self, target: int = 0) -> Solution:
         estimates = self.estimates[:, target]
@@ -132,7 +156,9 @@ class LeastSquares:
     def coordinates(self, line: np.ndarray) -> np.ndarray:
         """A line over rows `[1, x - shift]`, as coefficients of the columns that `root` gives."""
         scaled = np.ldexp(line, self._exponent[: self.size])
-        return self._gram.high[: self.size, : self.size] @ scaled @ self._elimination.root
+        first = int(not self.has_intercept)
+        gram = self.summary.products.high[first : first + self.size, first : first + self.size]
+        return gram @ scaled @ np.ldexp(self.root, self._exponent[: self.size, None])
 
     def least_norm_solutions(self) -> list[Solution]:
         """For each target, the solution whose slopes have the least norm."""
@@ -191,5 +217,7 @@ class LeastSquares:
 
 def norms(rows: np.ndarray) -> np.ndarray:
     """The Euclidean length of each row, even where its square would overflow or vanish."""
+    if rows.size > _MOST_CELLS and len(rows) > 1:
+        return np.concatenate(list(map(norms, np.array_split(rows, 2))))
     exponent = np.frexp(np.abs(rows).max(axis=1, initial=0.0))[1]
     return np.ldexp(np.linalg.norm(np.ldexp(rows, -exponent[:, None]), axis=1), exponent)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
 import numpy as np
 
+from recta.design.encoding import Encoded
 from recta.design.layout import Layout
 from recta.messages import Message
 from recta.passes.dataset import Dataset
@@ -75,9 +76,33 @@ class Scores(ABC):
         """The variance of scores that the fit itself has set to zero."""
         return 0.0
 
-    def summed(self, dataset: Dataset, work: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
+    @property
+    def products_width(self) -> int:
+        """How many numbers `products` holds for each row."""
+        return self.layout.width
+
+    def products(self, rows: Rows, factors: np.ndarray | float) -> np.ndarray:
+        """The meat of independent rows, with each one's score times its factor."""
+        scores = self.of(rows)
+        scores *= np.reshape(factors, (-1, 1))
+        return scores.T @ scores
+
+    def pulled_by(self, rows: Encoded) -> np.ndarray:
+        """Which coefficients would move with the targets of some rows."""
+        fit = self.least_squares
+        whitened = self.layout.whitened(rows, fit)
+        pull = np.abs(whitened / norms(whitened)[:, None] @ fit.coefficient_root.T)
+        return (pull > 1e-7 * fit.unit_errors).any(axis=0)
+
+    def summed(
+        self,
+        dataset: Dataset,
+        work: Callable[[Rows], T],
+        merge: Callable[[T, T], T],
+        width: int = 0,
+    ) -> T:
         """`work` on the training rows, in pieces whose scores are few enough to hold."""
-        found = dataset.reduce(partial(_in_pieces, work, merge, self.layout.width), merge)
+        found = dataset.reduce(partial(_in_pieces, work, merge, width or self.layout.width), merge)
         assert found is not None
         return found
 
@@ -91,10 +116,7 @@ class Scores(ABC):
     ) -> Covariance:
         """The sandwich around some meat."""
         bread, unknown = self.bread, ~np.isfinite(meat.diagonal())
-        values, vectors = np.linalg.eigh(np.where(np.isfinite(meat), meat, 0.0))
-        root = bread @ (
-            vectors * np.sqrt(np.where(values > 1e-13 * values.max(initial=0.0), values, 0.0))
-        )
+        root = bread @ semidefinite_root(np.where(np.isfinite(meat), meat, 0.0))
         # A cluster's own mean has residuals that sum to zero. Its "error" would be only rounding.
         lacks = (norms(root) < 1e-7 * norms(bread)) | bread[:, unknown].any(axis=1)
         lacking = tuple(np.flatnonzero(lacks[:-1] | unsupported).tolist())
@@ -114,6 +136,11 @@ class Vcov(ABC):
     @abstractmethod
     def description(self, covariance: Covariance) -> Message:
         """A sentence on what the standard errors allow for."""
+
+
+def semidefinite_root(matrix: np.ndarray) -> np.ndarray:
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * np.sqrt(np.where(values > 1e-13 * values.max(initial=0.0), values, 0.0))
 
 
 def _in_pieces(work: Callable[[Rows], T], merge: Callable[[T, T], T], width: int, batch: Rows) -> T:

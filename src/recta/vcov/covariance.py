@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from recta.solvers.levels import LevelLeastSquares
 from recta.solvers.ols import LeastSquares, norms
 
 if TYPE_CHECKING:
     from recta.design.matrix import ModelMatrix
 
 CLASSICAL = "classical"
+_MOST_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +46,16 @@ class Covariance:
     @staticmethod
     def classical(fit: LeastSquares, sd: float, df: float, kind: str = CLASSICAL) -> Covariance:
         """sd² (XᵀWX)⁻¹."""
-        height = fit.root[0] if fit.has_intercept else np.zeros(fit.rank)
-        return Covariance(
-            kind, df, sd * fit.coefficient_root, sd * height, fit.summary.shift[: fit.width]
-        )
+        root, height = sd * fit.coefficient_case_root, sd * fit.case_height
+        origin = fit.summary.shift[: fit.width]
+        if not isinstance(fit, LevelLeastSquares):
+            return Covariance(kind, df, root, height, origin)
+        if (parts := fit.level_places.shape[1]) == 1:
+            return Covariance(kind, df, root[:, :-1], height[:-1], origin, root[:, -1])
+        at_origin = np.pad(height[:-parts], (0, fit.rank - len(height) + parts))
+        covariance = Covariance(kind, df, fit.expanded(root), at_origin, origin)
+        vars(covariance)["_for_cases"] = root[int(fit.has_intercept) :], height
+        return covariance
 
     @cached_property
     def standard_errors(self) -> np.ndarray:
@@ -60,19 +68,36 @@ class Covariance:
     @property
     def dense_root(self) -> np.ndarray:
         """A root with `own` folded in."""
+        return self.root if self.own is None else self.root_of(np.arange(len(self.root)))
+
+    def root_of(self, places: np.ndarray) -> np.ndarray:
+        """A root of the covariance of some coefficients."""
         if self.own is None:
-            return self.root
-        return np.hstack([self.root, np.diag(self.own)[:, self.own != 0]])
+            return self.root[places]
+        own, shared = np.flatnonzero(self.own[places]), self.root.shape[1]
+        root = np.pad(self.root[places], ((0, 0), (0, len(own))))
+        root[own, shared + np.arange(len(own))] = self.own[places][own]
+        return root
 
     @property
     def slope_root(self) -> np.ndarray:
         return self.root[len(self.root) - len(self.origin) :]
 
+    @cached_property
+    def _for_cases(self) -> tuple[np.ndarray, np.ndarray]:
+        """`slope_root` and `at_origin`, or narrower ones that give each single case its error."""
+        return self.slope_root, self.at_origin
+
     def of_mean(self, shifted: ModelMatrix | np.ndarray, unit: float = 1.0) -> np.ndarray:
         """The variance of the line's height at rows less `origin`, over `unit` squared."""
-        whitened = shifted @ (self.slope_root / unit)
-        whitened += self.at_origin / unit
-        variance = np.einsum("ij,ij->i", whitened, whitened)
+        is_cases = not isinstance(shifted, np.ndarray)
+        root, height = self._for_cases if is_cases else (self.slope_root, self.at_origin)
+        variance, step = np.empty(len(shifted)), max(_MOST_CELLS // (len(height) + 1), 256)
+        for start in range(0, len(shifted), step):
+            whitened = (shifted[start : start + step] if len(shifted) > step else shifted) @ root
+            whitened += height
+            whitened /= unit
+            variance[start : start + step] = np.einsum("ij,ij->i", whitened, whitened)
         if self.own is not None:
             assert not isinstance(shifted, np.ndarray)
             variance += shifted.squares(self.own[len(self.own) - len(self.origin) :] / unit)

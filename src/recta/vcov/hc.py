@@ -11,7 +11,6 @@ import numpy as np
 from recta.messages import Message
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
-from recta.solvers.ols import norms
 from recta.vcov.base import Scores, Vcov
 from recta.vcov.covariance import Covariance
 
@@ -41,25 +40,22 @@ class HC(Vcov):
         return cls(str(options.se))
 
     def covariance(self, scores: Scores, dataset: Dataset) -> Covariance:
-        meat = scores.summed(dataset, partial(self.meat, scores), Meat.merge)
+        meat = scores.summed(dataset, partial(self.meat, scores), Meat.merge, scores.products_width)
         factor = scores.n / scores.df if self.kind == "hc1" and scores.df else 1.0
         return scores.covariance(
             self.kind, meat.products * factor, scores.df, None, meat.unsupported
         )
 
     def meat(self, scores: Scores, rows: Rows) -> Meat:
-        values, factors, unsupported = scores.of(rows), np.sqrt(rows.repeats), np.zeros(1, bool)
+        factors, unsupported = np.sqrt(rows.repeats), np.zeros(1, bool)
         if power := _LEVERAGE_POWER[self.kind]:
-            fit = scores.least_squares
-            whitened = scores.layout.whitened(rows.encoded, fit)
+            whitened = scores.layout.case_coordinates(rows.encoded, scores.least_squares)
             free = 1 - rows.precisions * np.einsum("ij,ij->i", whitened, whitened)
             exact = free < FULL_LEVERAGE
             factors = np.where(exact, 0.0, factors / np.where(exact, 1.0, free) ** power)
-            directions = whitened[exact] / norms(whitened[exact])[:, None]
-            pull = np.abs(directions @ fit.coefficient_root.T)
-            unsupported = (pull > 1e-7 * fit.unit_errors).any(axis=0)
-        values *= np.reshape(factors, (-1, 1))
-        return Meat(values.T @ values, unsupported)
+            if exact.any():
+                unsupported = scores.pulled_by(rows.encoded.take(np.flatnonzero(exact)))
+        return Meat(scores.products(rows, factors), unsupported)
 
     def description(self, covariance: Covariance) -> Message:
         return Message(

@@ -16,9 +16,12 @@ class SquaresScores(Scores):
 
     def of(self, rows: Rows) -> np.ndarray:
         scores = self.layout.whitened(rows.encoded, self.least_squares)
-        residuals = self.layout.residuals(rows.encoded, self.solution)
-        scores *= (residuals * (rows.precisions / self.sd if self.sd > 0 else 0.0))[:, None]
+        scores *= self.standardised(rows)[:, None]
         return scores
+
+    def standardised(self, rows: Rows) -> np.ndarray:
+        residuals = self.layout.residuals(rows.encoded, self.solution)
+        return residuals * (rows.precisions / self.sd if self.sd > 0 else 0.0)
 
     @property
     def bread(self) -> np.ndarray:
