@@ -32,7 +32,10 @@ def test_absorbing_is_fitting_the_dummies():
         (absorbed.overidentification, whole.overidentification),
         (absorbed.endogeneity, whole.endogeneity),
     ):
-        assert vars(one) | {"term": 0} == pytest.approx(vars(other) | {"term": 0}, rel=1e-8)
+        for key, value in vars(one).items():
+            assert vars(other)[key] == (
+                pytest.approx(value, rel=1e-8) if value and key != "term" else value
+            )
 
 
 def test_categories_and_powers_may_be_instrumented_and_instruments():
