@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -13,27 +13,53 @@ from recta.data.source import Batch
 LEAST_ROWS = 20_000
 _MOST_CELLS = 20_000_000
 
+#: From indices to a frame of `row` and `file`, where a user would look for them.
+Locator = Callable[[np.ndarray], pl.DataFrame]
 
-def coalesced(batches: Iterable[Batch], times: int = 1) -> Iterator[Batch]:
-    """The same rows, `times` LEAST_ROWS at a time. Batches of different files stay apart."""
+
+def coalesced(batches: Iterable[Batch], times: int = 1) -> Iterator[tuple[pl.DataFrame, Locator]]:
+    """The same rows, `times` LEAST_ROWS at a time."""
+    for group in grouped(batches, times):
+        if len(group) == 1:
+            yield group[0].frame, partial(_located, group[0].lines, group[0].file)
+            continue
+        heights = [batch.frame.height for batch in group]
+        lines = [batch.lines(np.arange(n)) for batch, n in zip(group, heights, strict=True)]
+        files = pl.Series("file", [batch.file for batch in group], pl.String)
+        locator = partial(_located_among, np.concatenate(lines), files, np.cumsum(heights))
+        yield joined([batch.frame for batch in group]), locator
+
+
+def grouped(batches: Iterable[Batch], times: int = 1) -> Iterator[list[Batch]]:
     waiting: list[Batch] = []
     rows = 0
     for batch in batches:
-        if waiting and batch.file != waiting[0].file:
-            yield _joined(waiting)
-            waiting, rows = [], 0
         waiting.append(batch)
         rows += batch.frame.height
         if rows >= times * LEAST_ROWS or rows * batch.frame.width >= _MOST_CELLS:
-            yield _joined(waiting)
+            yield waiting
             waiting, rows = [], 0
     if waiting:
-        yield _joined(waiting)
+        yield waiting
 
 
-def _joined(batches: list[Batch]) -> Batch:
-    if len(batches) == 1:
-        return batches[0]
-    frame = pl.concat((batch.frame for batch in batches), how="vertical_relaxed", rechunk=True)
-    lines = np.concatenate([batch.lines(np.arange(batch.frame.height)) for batch in batches])
-    return Batch(frame, partial(np.take, lines), batches[0].file)
+def joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    if len(frames) == 1:
+        return frames[0]
+    if not frames[0].width:
+        return pl.DataFrame(height=sum(frame.height for frame in frames))
+    return pl.concat(frames, how="vertical_relaxed", rechunk=True)
+
+
+def _located(
+    lines: Callable[[np.ndarray], np.ndarray], file: str | None, indices: np.ndarray
+) -> pl.DataFrame:
+    rows = pl.Series("row", np.asarray(lines(indices), np.int64))
+    return pl.DataFrame([rows, pl.Series("file", [file], pl.String).new_from_index(0, len(rows))])
+
+
+def _located_among(
+    lines: np.ndarray, files: pl.Series, ends: np.ndarray, indices: np.ndarray
+) -> pl.DataFrame:
+    rows = pl.Series("row", lines[indices].astype(np.int64))
+    return pl.DataFrame([rows, files.gather(np.searchsorted(ends, indices, side="right"))])

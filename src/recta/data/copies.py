@@ -27,9 +27,14 @@ def quick_checksum(frame: pl.DataFrame) -> int:
     """The same of the first and last columns alone, each by itself: cheap enough for every pass."""
     total = 0
     for column in {0: frame.to_series(0), 1: frame.to_series(-1)}.values() if frame.width else ():
-        values = _comparable(column).drop_nulls()
-        bits = values.to_numpy().view(np.uint64) if values.dtype.is_float() else values.hash()
-        total += int(np.asarray(bits).sum(dtype=np.uint64))
+        if (values := _comparable(column)).dtype.is_temporal():
+            values = values.to_physical().cast(pl.Float64)
+        if values.dtype.is_float():  # in NumPy, as a polars query costs more than a small file
+            numbers = values.to_numpy()
+            bits = (numbers[~np.isnan(numbers)] if values.has_nulls() else numbers).view(np.uint64)
+        else:
+            bits = values.hash().to_numpy()
+        total += int(bits.sum(dtype=np.uint64))
     return total
 
 

@@ -40,7 +40,7 @@ def open_paths(names: Sequence[str], request: Request) -> Source:
     found = [item for name in names for item in _expand(name, request, passed_over)]
     if len(found) == 1 and not (passed_over or found[0][1]):
         return open_file(found[0][0], request)
-    pieces = [Piece(partial(open_file, f), f.name, f.size, fixed) for f, fixed in found]
+    pieces = [Piece(partial(open_file, f), f.name, f.size, fixed, f) for f, fixed in found]
     source = FileSetSource(pieces, request, passed_over)
     source.name, source.paths = ", ".join(names), tuple(file.path for file, _ in found)
     chosen = request.options.table, request.options.query, request.options.sheet

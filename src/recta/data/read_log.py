@@ -42,9 +42,9 @@ class ReadLog:
     def count(self, kind: CellKind, column: str, cells: pl.Series) -> None:
         if len(cells):
             least = cells.unique().bottom_k(_MOST_EXAMPLES[kind]).to_list()
-            self._add(kind, column, len(cells), least)
+            self.add(kind, column, len(cells), least)
 
-    def _add(self, kind: CellKind, column: str, n: int, examples: list[str]) -> None:
+    def add(self, kind: CellKind, column: str, n: int, examples: list[str]) -> None:
         before, seen = self.cells.get((kind, column), (0, []))
         self.cells[kind, column] = before + n, sorted({*seen, *examples})[: _MOST_EXAMPLES[kind]]
 
@@ -56,7 +56,7 @@ class ReadLog:
         }
         log = ReadLog(cells=dict(self.cells), opening=self.opening or later.opening, **summed)
         for (kind, column), (n, examples) in later.cells.items():
-            log._add(kind, column, n, examples)
+            log.add(kind, column, n, examples)
         log.files = self.files | {
             at: self.files[at] + file if at in self.files else file
             for at, file in later.files.items()

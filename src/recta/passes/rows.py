@@ -11,8 +11,8 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
-from recta.data.coalescing import coalesced
-from recta.data.source import Batch, Source, place
+from recta.data.coalescing import Locator, coalesced
+from recta.data.source import Source, place
 from recta.design.design import Design
 from recta.design.encoding import Encoded, Encoder
 from recta.design.labels import whole_numbers
@@ -45,8 +45,7 @@ class Rows:
     position: np.ndarray  #: among all the usable rows of the table
     test: np.ndarray | None  #: which rows are held out
     fold: np.ndarray | None
-    #: From indices to a frame of `row` and `file`, where a user would look for them.
-    origin: Callable[[np.ndarray], pl.DataFrame]
+    origin: Locator
 
     def __len__(self) -> int:
         return len(self.position)
@@ -91,11 +90,14 @@ class Rows:
         file = origin["file"][0]
         return place(origin.filter(pl.col("file").eq_missing(file))["row"].to_list(), file)
 
-    @cached_property
+    @property
     def encoded(self) -> Encoded:
-        encoded = self.design.encode(self.frame)
-        for factor, indices in encoded.undefined.items():
-            raise RectaError(undefined(factor, self.place(indices)))
+        # In Python 3.11 a cached_property would let only one thread encode at a time.
+        if (encoded := vars(self).get("encoded")) is None:
+            encoded = self.design.encode(self.frame)
+            for factor, indices in encoded.undefined.items():
+                raise RectaError(undefined(factor, self.place(indices)))
+            vars(self)["encoded"] = encoded
         return encoded
 
 
@@ -137,8 +139,8 @@ class Reader:
     def usable(
         self, source: Source, start: int = 0
     ) -> Generator[tuple[Rows, RowCounts], None, None]:
-        for batch in coalesced(source.batches(self.columns), self.batch_size):
-            rows, counts = self._usable(batch, start)
+        for frame, origin in coalesced(source.batches(self.columns), self.batch_size):
+            rows, counts = self._usable(frame, origin, start)
             yield rows, counts
             start += len(rows)
 
@@ -157,14 +159,13 @@ class Reader:
             )
             training += trained
 
-    def _usable(self, batch: Batch, start: int) -> tuple[Rows, RowCounts]:
-        height = batch.frame.height
+    def _usable(self, frame: pl.DataFrame, origin: Locator, start: int) -> tuple[Rows, RowCounts]:
+        height = frame.height
         position = np.arange(start, start + height)
-        origin = partial(_origin, batch.lines, batch.file)
-        rows = Rows(self._compact(batch.frame), self.design, None, position, None, None, origin)
+        rows = Rows(self._compact(frame), self.design, None, position, None, None, origin)
         missing: Counter[str] = Counter()
         dropped = np.zeros(height, bool)
-        for column in batch.frame:
+        for column in frame:
             lacks = gaps(column)
             if lacks is not None and column.dtype.is_float() and column.is_infinite().any():
                 raise RectaError(
@@ -255,16 +256,5 @@ def undefined(factor: Transform, place: Message) -> Message:
     )
 
 
-def _origin(
-    lines: Callable[[np.ndarray], np.ndarray], file: str | None, indices: np.ndarray
-) -> pl.DataFrame:
-    found = pl.DataFrame({"row": np.asarray(lines(indices), np.int64)})
-    return found.insert_column(
-        1, pl.Series("file", [file], pl.String).new_from_index(0, len(found))
-    )
-
-
-def _origin_of_some(
-    origin: Callable[[np.ndarray], pl.DataFrame], some: np.ndarray, indices: np.ndarray
-) -> pl.DataFrame:
+def _origin_of_some(origin: Locator, some: np.ndarray, indices: np.ndarray) -> pl.DataFrame:
     return origin(some[indices])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import copy
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -37,7 +38,7 @@ class ColumnarSource(TypedSource):
         with file.unchanged():
             self._has_odd_offset = _ODD_OFFSET.search(self._arrow_schema()) is not None
             super().__init__(self._scan().collect_schema(), request)
-            if container == "Parquet":
+            if container == "Parquet" and not request.pooled:
                 _ = self._rows  # so that a file with too many is refused at once
 
     def _arrow_schema(self) -> bytes:
@@ -64,12 +65,14 @@ class ColumnarSource(TypedSource):
     def _stretches(self, query: pl.LazyFrame, width: int) -> Iterator[pl.DataFrame]:
         """Left to stream, polars holds several row groups at once, whatever their size."""
         step = 1 << min(max((_STRETCH_CELLS // width).bit_length() - 1, 15), 19)
-        start, last = self.first_row - 1, self.first_row - 1 + self.estimated_rows()
-        length = step
+        start, length = self.first_row - 1, step
+        last = math.inf if self._length is None else start + self._length
         while start < last:
-            frame = query.slice(start, min(length, last - start)).collect(engine="streaming")
+            frame = query.slice(start, int(min(length, last - start))).collect(engine="streaming")
             yield frame
-            start += length
+            if frame.height < length:
+                return
+            start, last = start + length, min(last, self._rows)
             # The pieces are row groups. One that two stretches share is decoded twice, so
             # the next ends where a group does, if they go on at this size.
             pieces = frame.to_series().chunk_lengths()

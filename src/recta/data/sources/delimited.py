@@ -89,7 +89,7 @@ class TextSource(SpelledSource):
 
         self._header = header
         self._lines_above = offsets[header.start]
-        self._quotes_text = _quotes_only_text(chunks.after_lines(first.data, self._lines_above))
+        self._quotes_text = quotes_only_text(chunks.after_lines(first.data, self._lines_above))
         self._head_is_labelled = chunks.may_have_totals(first.data)
         head = self._grid(self._prepared(first), self._lines_above + 1)
         self._bytes_a_row = len(first.data) / max(1, len(head.lines))
@@ -388,7 +388,7 @@ def _ahead_after_first_rows(batches: Generator[Batch, None, None]) -> Iterator[B
         yield from read_ahead(batches)
 
 
-def _quotes_only_text(data: bytes) -> bool:
+def quotes_only_text(data: bytes) -> bool:
     """Whether text is quoted and NA is not, which is how R tells a missing value from a level."""
     if b'"' not in data:
         return False

@@ -19,11 +19,12 @@ from recta.data.read_log import ReadLog
 from recta.data.source import PART_BYTES, Batch, ColumnFormat, Mapper, Request, Source, frame_of
 from recta.data.sources.joined import Piece, check_columns, naming, within
 from recta.data.sources.judged import JudgedSource
+from recta.data.sources.small_files import Placed, Run, in_runs
 from recta.data.sources.spelled import SpelledSource
 from recta.errors import RectaError
 from recta.messages import Message, Plural
 
-#: So many files are opened to judge the columns, and kept open: more, if they are small.
+#: So many files are opened to judge the columns, and kept open: more, if they are small text.
 _SAMPLED_FILES, _SMALL_FILES, _SMALL_BYTES = 16, 256, 16 << 20
 _KINDS = ("text", "boolean", "number", "date")
 
@@ -43,26 +44,29 @@ class FileSetSource(JudgedSource):
         self._request, pieces = request, self._pieces
         by_name = sorted(pieces, key=lambda at: pieces[at].name)
         small = sum(piece.size for piece in pieces.values()) <= _SMALL_BYTES
-        step = -(-len(pieces) // (_SMALL_FILES if small else _SAMPLED_FILES))
         first = self._as_it_is(pieces[0])
+        many = small and (isinstance(first, SpelledSource) or len(pieces) <= 2 * _SAMPLED_FILES)
+        step = -(-len(pieces) // (_SMALL_FILES if many else _SAMPLED_FILES))
         self._first_name = pieces[0].name
         self._columns = list(dict.fromkeys([*first.formats, *pieces[0].constants]))
         # A file that stores no column as text leaves the others nothing to judge.
         chosen = by_name[::step] if first.worded(list(first.formats)) else [0]
-        self._kept = {at: self._checked_piece(at) if at else first for at in chosen}
-        sample = list(self._kept.values())
-        undecided = set.intersection(*(source.undecided() for source in sample))
-        for at in (at for at in by_name if at not in self._kept):
-            if not undecided:
-                break
-            if settled := undecided - (other := self._checked_piece(at)).undecided():
-                sample.append(other)
-                undecided -= settled
+        self._sampled, self._kept = {at: pieces[at] for at in chosen}, {0: first}
+
+        def keep(at: int) -> Source:
+            return self._kept.setdefault(at, self._checked_piece(at) if at else first)
+
+        sample = [source for _, source in in_runs(self._sampled, keep, Run.counted)]
+        sizes = sum(piece.size for piece in self._sampled.values())
+        self._rows_a_size = sum(s.estimated_rows() or 0 for s in sample) / max(1, sizes)
+        if undecided := set.intersection(*(source.undecided() for source in sample)):
+            others = {at: pieces[at] for at in by_name if at not in self._sampled}
+            for _, other in in_runs(others, self._checked_piece, Run.counted):
+                if settled := undecided - other.undecided():
+                    sample.append(other)
+                if not (undecided := undecided - settled):
+                    break
         self.labels, self._how = first.labels, sample[0].notes()[:1]
-        sizes = sum(pieces[at].size for at in self._kept)
-        self._rows_a_size = sum(s.estimated_rows() or 0 for s in self._kept.values()) / max(
-            1, sizes
-        )
 
         spelled = [source for source in sample if isinstance(source, SpelledSource)]
         self._typed = [source for source in sample if not isinstance(source, SpelledSource)]
@@ -70,7 +74,7 @@ class FileSetSource(JudgedSource):
             name: sum((source.census.get(name, Census()) for source in spelled), Census())
             for name in self._columns
         }
-        constant = [name for name in self._columns if name not in first.formats]
+        self._constant = constant = [name for name in self._columns if name not in first.formats]
         if constant:
             cells = {name: [p.constants.get(name) for p in pieces.values()] for name in constant}
             frame = pl.DataFrame(cells, dict.fromkeys(constant, pl.String))
@@ -79,7 +83,7 @@ class FileSetSource(JudgedSource):
         known = {**_stored_formats(self._typed, bool(spelled)), **request.known}
         judge = Judge(request.options, known, marks.pop() if len(marks) == 1 else None)
         self._start_judging(judge, census, constant)
-        self._anywhere = _NaAnywhere(list(pieces.values()), request)
+        self._anywhere = _NaAnywhere(pieces, request)
 
     def _judged(self) -> dict[str, ColumnFormat]:
         """What files disagree on is left open, for each to settle by itself."""
@@ -108,23 +112,23 @@ class FileSetSource(JudgedSource):
 
     def whole_census(self, names: Sequence[str]) -> dict[str, Census]:
         total = dict.fromkeys(names, Census())
-        for at, piece in self._pieces.items():
-            if isinstance(source := self._opened(at), SpelledSource):
-                with naming(piece.name):
+        for at, source in in_runs(self._pieces, self._opened):
+            if isinstance(source, SpelledSource):
+                with naming(self._pieces[at].name):
                     total = {n: total[n] + c for n, c in source.whole_census(names).items()}
         return total
 
     def spellings(self) -> Mapping[str, Spelling]:
-        return summed(map(self._spellings_of, self._pieces))
+        return summed(self._each_spelling())
 
-    def _spellings_of(self, at: int) -> Mapping[str, Spelling]:
-        piece, source = self._pieces[at], self._opened(at)
-        constants = {
-            name: spelling_of(pl.Series([cell], dtype=pl.String), self._formats[name])
-            for name, cell in piece.constants.items()
-        }
-        with naming(piece.name):
-            return {**constants, **source.spellings()}
+    def _each_spelling(self) -> Iterator[Mapping[str, Spelling]]:
+        folders = {item for piece in self._pieces.values() for item in piece.constants.items()}
+        for name, cell in folders:
+            if name in self._constant:
+                yield {name: spelling_of(pl.Series([cell], dtype=pl.String), self._formats[name])}
+        for at, source in in_runs(self._pieces, self._opened):
+            with naming(self._pieces[at].name):
+                yield source.spellings()
 
     def carry_as(self, spellings: Mapping[str, Spelling]) -> None:
         self._spellings = spellings
@@ -135,14 +139,25 @@ class FileSetSource(JudgedSource):
         if original and self._spellings is None:
             self.carry_as(self.spellings())
         log = ReadLog()
-        for at in self._pieces:
-            yield from self._read(at, columns, log, original=original)
+
+        def members(run: Run) -> list[Placed] | None:
+            run.carry_as(self._spellings or {})
+            return run.members([name for name in columns if name in run.formats], original)
+
+        for at, source in in_runs(self._pieces, self._opened, members):
+            yield from self._read(at, source, columns, log, original=original)
         self.conclude(log)
 
     def _read(
-        self, at: int, columns: Sequence[str], log: ReadLog, *, original: bool = False
+        self,
+        at: int,
+        source: Source,
+        columns: Sequence[str],
+        log: ReadLog,
+        *,
+        original: bool = False,
     ) -> Iterator[Batch]:
-        piece, source, seen = self._pieces[at], self._opened(at), ReadLog()
+        piece, seen = self._pieces[at], ReadLog()
         source.carry_as(self._spellings or {})
         cells = {
             name: pl.Series(name, [piece.constants[name]], pl.String)
@@ -187,7 +202,8 @@ class FileSetSource(JudgedSource):
             if unreadable := [name for name in self.unreadable() if name in self._census]:
                 reader._read_as_text(unreadable)
             columns = sorted(set(self._columns) - reader.unreadable().keys())
-            return sum(copies.checksum(b.frame) for b in reader._read(at, columns, ReadLog()))
+            batches = reader._read(at, reader._opened(at), columns, ReadLog())
+            return sum(copies.checksum(batch.frame) for batch in batches)
 
         if pair := copies.first_copy(log.files, whole):
             raise RectaError(
@@ -200,9 +216,13 @@ class FileSetSource(JudgedSource):
     def unreadable(self) -> Mapping[str, RectaError]:
         self._settle(self._census)
         errors: dict[str, RectaError] = {}
-        for at in sorted(self._kept, reverse=True):
-            found = self._opened(at).unreadable().items()
-            errors |= {n: RectaError(within(self._pieces[at].name, e.message)) for n, e in found}
+
+        def without_news(run: Run) -> list[Placed] | None:
+            return None if run.failing([n for n in run.formats if n not in errors]) else []
+
+        for at, source in in_runs(dict(sorted(self._sampled.items())), self._opened, without_news):
+            for name, error in source.unreadable().items():
+                errors.setdefault(name, RectaError(within(self._pieces[at].name, error.message)))
         return errors
 
     def notes(self) -> list[Message]:
@@ -231,11 +251,12 @@ class FileSetSource(JudgedSource):
             return [piece]
         parts = source.parts(on_workers)
         size = piece.size // len(parts)
-        return [replace(piece, open=partial(_as_is, part), size=size) for part in parts]
+        return [replace(piece, open=partial(_as_is, part), size=size, file=None) for part in parts]
 
     def _only(self, at: int, piece: Piece) -> FileSetSource:
         part = copy.copy(self)
         part._pieces, part._kept, part._typed, part.is_part = {at: piece}, {}, [], True
+        part._sampled = {}
         part.name, part.paths, part.log = piece.name, (), None
         return part
 
@@ -274,14 +295,15 @@ class FileSetSource(JudgedSource):
 class _NaAnywhere:
     """Whether any file has NA among its numbers, found out once and only if it matters."""
 
-    pieces: Sequence[Piece]
+    pieces: Mapping[int, Piece]
     request: Request
     found: bool | None = None
 
     def check(self, known: Mapping[str, ColumnFormat]) -> bool:
         if self.found is None:
-            sources = (piece.open(replace(self.request, known=known)) for piece in self.pieces)
-            self.found = any(isinstance(s, SpelledSource) and s.uses_na for s in sources)
+            request = replace(self.request, known=known)
+            sources = in_runs(self.pieces, lambda at: self.pieces[at].open(request))
+            self.found = any(isinstance(s, SpelledSource) and s.uses_na for _, s in sources)
         return self.found
 
 

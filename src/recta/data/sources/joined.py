@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from recta.data.disk import File
 from recta.data.source import Batch, ColumnFormat, Request, Source, counted_from
 from recta.errors import RectaError
 from recta.messages import Message
@@ -23,6 +24,7 @@ class Piece:
     size: int = 1
     #: The cells that folders such as `year=2024` give all of its rows.
     constants: Mapping[str, str | None] = field(default_factory=dict)
+    file: File | None = None
 
 
 class JoinedSource(Source):

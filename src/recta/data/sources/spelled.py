@@ -343,15 +343,20 @@ class SpelledSource(JudgedSource):
         def where(rows: np.ndarray) -> Message:
             return place(self._lines_at(lines, rows).tolist())
 
-        form = self._formats[name]
-        if form.kind == "text" and not form.na_is_missing and self._na_is_missing(name, cells):
-            form = replace(form, na_is_missing=True)
-            converter.log.na_missing.add(name)
+        form = self._with_na(name, cells, self._formats[name], converter)
         try:
             return converter.convert(name, cells, form, where)
         except AmbiguousError:
             self._weigh_late(name, cells)
             return converter.convert(name, cells, self._formats[name], where)
+
+    def _with_na(
+        self, name: str, cells: pl.Series, form: ColumnFormat, converter: Converter
+    ) -> ColumnFormat:
+        if form.kind != "text" or form.na_is_missing or not self._na_is_missing(name, cells):
+            return form
+        converter.log.na_missing.add(name)
+        return replace(form, na_is_missing=True)
 
     def _na_is_missing(self, name: str, cells: pl.Series) -> bool:
         """Whether a level NA is missing after all, because numbers further on use it."""

@@ -20,6 +20,7 @@ SPACES = " "
 GAPS = "  "
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_TEXT_BYTES = b"\t\n\r" + bytes(range(32, 256))
 _DELIMITERS = ("\t", ";", "|", ",")
 _SAMPLE_LINES = 60
 _CELLS = {SPACES: r'"(?:[^"]|"")*"|[^ \t\r]+', GAPS: r'"(?:[^"]|"")*"|[^ \t\r]+(?: [^ \t\r]+)*'}
@@ -83,13 +84,28 @@ class Dialect:
 
 
 def detect_encoding(head: bytes, name: str) -> str:
-    import chardet
-
     head = head.removesuffix(b"\x1a")  # DOS ends its files so
+    if head and is_utf8(head) and not has_control_bytes(head):
+        return "utf-8-sig" if head.startswith(codecs.BOM_UTF8) else "utf-8"
+    import chardet  # which with its work on a full head takes a tenth of a second
+
     found = chardet.detect(head, max_bytes=len(head), include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise not_a_table(name)
     return "utf-8" if found == "ascii" else codecs.lookup(found).name
+
+
+def is_utf8(data: bytes) -> bool:
+    """It may stop in the middle of a character."""
+    try:
+        codecs.utf_8_decode(data)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def has_control_bytes(data: bytes) -> bool:
+    return bool(data.translate(None, _TEXT_BYTES))
 
 
 def not_a_table(name: str) -> RectaError:

@@ -22,7 +22,7 @@ from recta.data.text.grid import Grid
 
 #: Published totals are rounded apart from their parts.
 _TOLERANCE = 0.005
-_MOST_AT_THE_END = 12
+MOST_AT_THE_END = 12
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def summary_rows(grid: Grid, *, last: bool) -> np.ndarray:
 def _closing_run(grid: Grid, last: bool) -> range:
     if not last:
         return range(0)
-    tail, lines = grid.cells.tail(_MOST_AT_THE_END), grid.lines[-_MOST_AT_THE_END:]
+    tail, lines = grid.cells.tail(MOST_AT_THE_END), grid.lines[-MOST_AT_THE_END:]
     known = labelled(tail, SUMMARY_LABEL)
     run = np.logical_and.accumulate((known | labelled(tail, FURTHER_LABEL))[::-1])[::-1]
     # A block under the last blank line is one run, whatever its later rows are called.
