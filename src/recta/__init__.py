@@ -25,7 +25,8 @@ forks.watch()
 if TYPE_CHECKING:
     from recta.api.calls import compare, describe, fit, load, merge, side_by_side
     from recta.api.fits import Fit
-    from recta.api.results import Comparison, Description, GroupFits
+    from recta.api.groups import GroupFits
+    from recta.api.results import Comparison, Description
     from recta.errors import RectaError, RectaWarning
 
 

@@ -9,8 +9,9 @@ from operator import or_
 from typing import Any, overload
 
 from recta.api.fits import Fit
+from recta.api.groups import GroupFits
 from recta.api.jobs import FITTING, READING, check_names, job_for
-from recta.api.results import Comparison, Description, GroupFits
+from recta.api.results import Comparison, Description
 from recta.api.row_arrays import row_arrays
 from recta.api.side_by_side import SideBySide
 from recta.data.source import Source
@@ -25,7 +26,7 @@ from recta.fitting.announcing import announce
 from recta.fitting.compare import compare_formulas
 from recta.fitting.describe import describe_table
 from recta.fitting.fit import fit_model
-from recta.fitting.groups import fit_groups
+from recta.fitting.groups import Grouped, fit_groups
 from recta.fitting.preparation import formula_for
 from recta.fitting.update import merge_models
 from recta.model.options import FitOptions
@@ -121,9 +122,20 @@ def describe(data: Any, y: str | None = None, **options: Any) -> Description:
         return Description(describe_table(job.source, y))
 
 
-def load(path: str | os.PathLike[str]) -> Fit:
-    """Open a model file that `Fit.save` or `recta fit --save` wrote."""
-    return Fit(storage.load(os.fspath(path)))
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a model file that `save` or `recta fit --save` wrote: a Fit, or GroupFits for `by`."""
+    found = storage.load(os.fspath(path))
+    return GroupFits(found) if isinstance(found, Grouped) else Fit(found)
+
+
+def load_fit(path: str | os.PathLike[str]) -> Fit:
+    if isinstance(found := load(path), Fit):
+        return found
+    raise RectaError(
+        "{file} holds the models of --by, which can only be shown and predict. For this, fit one "
+        "group with --where, or give each its own terms, as in `y ~ x*group`.",
+        file=os.fspath(path),
+    )
 
 
 def merge(*fits: Any) -> Fit:
@@ -141,7 +153,7 @@ def side_by_side(*fits: Any) -> SideBySide:
 def _opened(fits: Sequence[Any]) -> list[Fit]:
     if len(fits) == 1 and isinstance(fits[0], list | tuple):
         fits = fits[0]
-    return [one if isinstance(one, Fit) else load(one) for one in fits]
+    return [one if isinstance(one, Fit) else load_fit(one) for one in fits]
 
 
 def _predictors(

@@ -1,4 +1,4 @@
-"""What `describe`, `compare` and `fit(by=...)` return."""
+"""What `describe` and `compare` return."""
 
 from __future__ import annotations
 
@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from recta.api.fits import Fit
-from recta.api.printable import FilePath, Shown, export
+from recta.api.printable import Shown
 from recta.api.side_by_side import SideBySide
 from recta.fitting.compare import Compared
 from recta.fitting.describe import Described
-from recta.fitting.groups import Grouped
 from recta.messages import speaking
 from recta.model.residuals import beside
 from recta.report import records, terminal
@@ -78,22 +77,3 @@ class Comparison(Shown):
 
     def _record(self) -> list[dict[str, Any]]:
         return records.plain(records.comparison_records(self.compared))
-
-
-class GroupFits(Shown):
-    def __init__(self, grouped: Grouped) -> None:
-        self.grouped = grouped
-
-    def table(self) -> pl.DataFrame:
-        """A row for each group: its size, estimates, their standard errors and its scores."""
-        return records.group_frame(self.grouped)
-
-    def export(self, path: FilePath) -> None:
-        """Write the `table` as .csv, .tsv, .xlsx or .parquet."""
-        export(path, [self.table()], None, self.grouped.origin.paths)
-
-    def _show(self, screen: Screen, full: bool) -> None:
-        terminal.show_groups(screen, self.grouped, full)
-
-    def _record(self) -> list[dict[str, Any]]:
-        return list(records.group_records(self.grouped))

@@ -7,6 +7,8 @@ from functools import partial
 
 import numpy as np
 
+from recta.design.arithmetic import numbers
+from recta.design.design import Design
 from recta.design.layout import Layout
 from recta.design.levels import level_codes
 from recta.design.screening import LeftOut
@@ -14,56 +16,66 @@ from recta.design.syntax import Formula
 from recta.design.tally import Tally
 from recta.design.terms import find_column
 from recta.errors import RectaError
+from recta.fitting.exposure import exposed_summaries
 from recta.fitting.fit import row_report, too_few_rows
 from recta.fitting.job import Job, Origin
 from recta.fitting.preparation import Settled, settle, with_columns_found
+from recta.model.group_lines import GroupLines, GroupModels, Shared, blanked
 from recta.model.options import FitOptions
+from recta.model.profile import cell_sizes
 from recta.model.results import RowReport
 from recta.options import flag, incompatible
 from recta.passes.dataset import Dataset, Pass
 from recta.passes.preliminary import learnt
-from recta.passes.rows import Reader, RowCounts, Rows
-from recta.solvers.stacked import fit_each
+from recta.passes.rows import Reader, Rows
+from recta.solvers.ols import norms
+from recta.solvers.stacked import StackedFits, fit_each
+from recta.vcov.by_group import GroupMeat, GroupScores
 
-_ALLOWED = ("weights", "counts", "level", "seed", "folds")
+_ALLOWED = ("weights", "counts", "level", "seed", "se", "lags", "cluster")
 
 
 @dataclass(frozen=True)
 class Grouped:
     """Arrays are (groups,) or (groups, terms), in the groups' sorted order. Undefined is NaN."""
 
-    formula: str
-    by: str
-    level: float
+    models: GroupModels
     origin: Origin
     rows: RowReport
     left_out: list[LeftOut]
-    groups: list[str]
-    terms: list[str]
-    n: np.ndarray
-    estimates: np.ndarray
     std_errors: np.ndarray
     rmse: np.ndarray
     r2: np.ndarray
-    residual_sd: np.ndarray
-    residual_df: np.ndarray
     rebased: np.ndarray  #: whether a group lacks some category's reference level
+
+    def shareable(self) -> Grouped:
+        """Itself, or a copy without what would give rows away."""
+        if (public := self.models.withheld()) is self.models:
+            return self
+        return replace(
+            self, models=public, std_errors=blanked(self.std_errors, self.models.lines.is_private)
+        )
 
 
 @dataclass(frozen=True)
 class _Tallies:
     names: list[str]
     tally: Tally
+    #: (2, measured columns, groups): the greatest of −x, and of x.
+    extremes: np.ndarray
 
     def merge(self, other: _Tallies) -> _Tallies:
         if self.names == other.names:
-            return _Tallies(self.names, self.tally.merge(other.tally))
+            extremes = np.maximum(self.extremes, other.extremes)
+            return _Tallies(self.names, self.tally.merge(other.tally), extremes)
         place = {name: at for at, name in enumerate(dict.fromkeys(self.names + other.names))}
-        first, second = (
-            side.tally.placed(np.array([place[name] for name in side.names]), len(place))
-            for side in (self, other)
-        )
-        return _Tallies(list(place), first.merge(second))
+        return _Tallies.merge(self._placed(place), other._placed(place))
+
+    def _placed(self, place: dict[str, int]) -> _Tallies:
+        places = np.array([place[name] for name in self.names])
+        extremes = np.full((*self.extremes.shape[:2], len(place)), -np.inf)
+        extremes[..., places] = self.extremes
+        return _Tallies(list(place), self.tally.placed(places, len(place)), extremes)
 
 
 def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grouped:
@@ -72,16 +84,24 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
             "--by does not apply to a formula with absorbed effects or instruments. Fit each "
             "group with --where, or give each its own slopes, as in `y ~ x:group | firm`."
         )
+    allowed = {*_ALLOWED, *["time"] * (options.se == "hac")}
     for name, value in options.given().items():
-        if name not in _ALLOWED or (name == "folds" and value):
+        if name not in allowed and (name, value) != ("folds", 0):
             raise incompatible("--by", flag(name))
     by, options = find_column(by, job.source.formats), with_columns_found(options, job.source)
-    settled, found, counts = _read(job, formula, by, options)
-    design = settled.design
+    if by in options.cluster:  # each group would be a single cluster
+        raise incompatible(f"--by {by}", f"--cluster {by}")
+    settled, dataset = _prepared(job, formula, by, options)
+    found, counts = dataset.run(Pass.mapping(partial(_tallies, by, job.threads)))
+    design = dataset.reader.design
     if found is None:
         raise too_few_rows(counts, len(design.terms) + design.intercept)
     places = {name: at for at, name in enumerate(found.names)}
-    order = np.array([places[name] for name in job.source.formats[by].in_order(places)])
+    by_format = job.source.formats[by]
+    names = by_format.in_order(places)
+    order = np.array([places[name] for name in names])
+    by_format = replace(by_format, levels=tuple(names)) if by_format.codes else by_format
+    design = replace(design, formats={**design.formats, by: by_format})
     layout, tally = Layout.of(design, found.tally), found.tally[order]
     stack, references = layout.summary(tally), _own_references(layout, tally)
     if references.any():
@@ -92,42 +112,72 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
     n = weight.round().astype(np.int64) if options.counts else stack.count
     df = n - np.isfinite(fits.estimates).sum(axis=1)
     # With more coefficients than rows, those that happen to come first would mean nothing.
-    known = np.where((df == 0) & (n < len(layout.names)), np.nan, 1.0)
-    residual = fits.residual_norm * known
+    is_open = (df == 0) & (n < len(layout.names))
+    residual = blanked(fits.residual_norm, is_open)
     sd = residual / np.sqrt(np.where(df > 0, df, np.nan))
-    return Grouped(
+    roots, errors, test_df = fits.roots, fits.unit_errors, df
+    if vcov := options.vcov:
+        scores = GroupScores(
+            layout, by, {name: at for at, name in enumerate(names)}, fits, n, df, sd
+        )
+        roots, errors, test_df = _robust(fits, vcov.by_group(scores, dataset))
+    ends = np.stack([-found.extremes[0], found.extremes[1]], axis=2)[:, order]
+    ranges = dict(zip(_measured(design), ends, strict=True))
+    shared = Shared(
         *(
             formula.text,
+            options,
             by,
-            options.level,
-            job.origin(),
-            row_report(counts),
-            settled.left_out,
+            layout,
+            fits.origin,
+            cell_sizes(tally.total()) if tally.keys else {},
         ),
-        groups=[found.names[at] for at in order.tolist()],
-        terms=layout.names,
-        n=n,
-        estimates=fits.estimates * known[:, None],
-        std_errors=fits.unit_errors * sd[:, None],
+        *(int(n.sum()), int(stack.count.sum()), float(weight.sum()), float(tally.log_weight.sum())),
+        (float(stack.minimum[-1]), float(stack.maximum[-1])),
+        {
+            name: (float(ranges[name].min()), float(ranges[name].max()))
+            for name in design.target.columns
+            if name in ranges
+        },
+    )
+    lines = GroupLines(
+        blanked(fits.at_origin, is_open),
+        roots * sd[:, None, None],
+        {name: ranges[name] for name in design.numeric_predictors},
+        tally.sizes[:, :, 0] > 0,
+        exposed_summaries(design, tally),
+    )
+    return Grouped(
+        GroupModels(shared, names, n, blanked(fits.estimates, is_open), sd, df, test_df, lines),
+        *(job.origin(), row_report(counts), settled.left_out),
+        std_errors=errors * sd[:, None],
         rmse=residual / np.sqrt(weight),
         r2=1 - np.square(residual / np.where(fits.total_norm > 0, fits.total_norm, np.nan)),
-        residual_sd=sd,
-        residual_df=df,
         rebased=references.sum(axis=1) > 0,
     )
 
 
-def _read(
-    job: Job, formula: Formula, by: str, options: FitOptions
-) -> tuple[Settled, _Tallies | None, RowCounts]:
+def _prepared(job: Job, formula: Formula, by: str, options: FitOptions) -> tuple[Settled, Dataset]:
     settled = settle(job.source, formula, options, reserved=[by])
+    labels = (by, *options.cluster, *filter(None, [options.time]))
     # Each batch pays for every group that it meets, so the batches are made long.
-    dataset = Dataset(
-        job.source, Reader(settled.design, (by,), batch_size=50), job.engine, job.threads
-    )
-    dataset = dataset.reading(design=learnt(dataset))
-    settled = replace(settled, design=dataset.reader.design)
-    return settled, *dataset.run(Pass.mapping(partial(_tallies, by, job.threads)))
+    reader = Reader(settled.design, labels, batch_size=50)
+    dataset = Dataset(job.source, reader, job.engine, job.threads)
+    if options.vcov:
+        dataset.expect_passes()
+    return settled, dataset.reading(design=learnt(dataset))
+
+
+def _robust(fits: StackedFits, meat: GroupMeat) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For a residual SD of 1: the covariances' roots and the errors. Then the tests' df."""
+    values, vectors = np.linalg.eigh(meat.products)
+    factors = blanked(vectors * np.sqrt(np.maximum(values, 0.0))[:, None], meat.df < 1)
+    whole = fits.coefficient_roots @ factors
+    errors = norms(whole.reshape(-1, whole.shape[2])).reshape(whole.shape[:2])
+    # A cluster's own mean has residuals that sum to zero. Its "error" would be only rounding.
+    lacks = ~(errors > 1e-7 * fits.unit_errors) & (fits.residual_norm > 0)[:, None]
+    lacks |= meat.unsupported | np.isnan(fits.estimates)
+    return fits.roots @ factors, np.where(lacks, np.nan, errors), meat.df
 
 
 def _own_references(layout: Layout, tally: Tally) -> np.ndarray:
@@ -146,6 +196,19 @@ def _own_references(layout: Layout, tally: Tally) -> np.ndarray:
     return references
 
 
+def _measured(design: Design) -> list[str]:
+    """The columns whose ranges are kept. A transformed target's say if it can be undone."""
+    target = [] if design.target.column else design.target.numeric_columns
+    return list(dict.fromkeys([*design.numeric_predictors, *target]))
+
+
 def _tallies(by: str, threads: int | None, rows: Rows) -> _Tallies:
     codes, names = level_codes(rows.frame[by])
-    return _Tallies(names, Tally.of(rows.encoded, rows.weights, (codes, len(names)), threads))
+    extremes = np.full((2, len(measured := _measured(rows.design)), len(names)), -np.inf)
+    for at, name in enumerate(measured):
+        values = numbers(rows.frame[name]).astype(float, copy=False)
+        np.maximum.at(extremes[0, at], codes, -values)
+        np.maximum.at(extremes[1, at], codes, values)
+    return _Tallies(
+        names, Tally.of(rows.encoded, rows.weights, (codes, len(names)), threads), extremes
+    )

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from recta.core.t_tests import t_tests
 from recta.fitting.compare import Compared
 from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted
-from recta.fitting.groups import Grouped
 from recta.fitting.paired import have_one_scale
 from recta.fitting.storage.fields import plain
 from recta.inference.importance import standardised
-from recta.model.residuals import beside
 from recta.model.results import defined
 from recta.report.findings import phrased
 
@@ -168,43 +164,6 @@ def description_record(described: Described) -> Record:
         "ranking": [{"column": name, "correlation": r} for name, r in described.ranking],
     }
     return plain(record)
-
-
-def group_frame(grouped: Grouped) -> pl.DataFrame:
-    """A row for each group: its size, estimates, their standard errors and its scores."""
-    estimates = dict(zip(grouped.terms, grouped.estimates.T, strict=True))
-    errors = {
-        f"{term} std_error": e for term, e in zip(grouped.terms, grouped.std_errors.T, strict=True)
-    }
-    scores = {key: getattr(grouped, key) for key in ("rmse", "r2", "residual_sd", "residual_df")}
-    first = beside(
-        pl.DataFrame(), pl.DataFrame({grouped.by: grouped.groups}), pl.DataFrame({"n": grouped.n})
-    )
-    middle, last = (
-        pl.DataFrame(columns, nan_to_null=True) for columns in (estimates | errors, scores)
-    )
-    return beside(first, middle, last)
-
-
-def group_records(grouped: Grouped) -> Iterator[Record]:
-    columns = t_tests(
-        grouped.estimates, grouped.std_errors, grouped.residual_df[:, None], grouped.level
-    )
-    figures = plain(np.stack(list(columns.values()), axis=2))
-    scores = {
-        key: plain(getattr(grouped, key))
-        for key in ("n", "rmse", "r2", "residual_sd", "residual_df")
-    }
-    for at, group in enumerate(grouped.groups):
-        terms = zip(grouped.terms, figures[at], strict=True)
-        yield {
-            "group": group,
-            **({"removed": grouped.origin.removed} if grouped.origin.reading.where else {}),
-            "coefficients": [
-                {"term": term, **dict(zip(columns, row, strict=True))} for term, row in terms
-            ],
-            "train": {key: values[at] for key, values in scores.items()},
-        }
 
 
 def frame(records: Sequence[Record]) -> pl.DataFrame:

@@ -1,29 +1,26 @@
-"""What the terminal shows of a fit, a description, a comparison, groups and predictions."""
+"""What the terminal shows of a fit, a description and predictions."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from recta.design.levels import level_name
 from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted
-from recta.fitting.groups import Grouped
-from recta.messages import Plural, number, printable, say
+from recta.messages import Plural, printable, say
 from recta.report import econometric, headline, tables, wording
 from recta.report.answers import show_answers
 from recta.report.equation import equation
 from recta.report.findings import in_brief, phrased
-from recta.report.numbers import figure, fixed
+from recta.report.numbers import figure
 from recta.report.screen import Screen
 from recta.report.tables import TextTable
 
 #: Past these sizes the output is cut short, unless all of it is asked for.
 MOST_COEFFICIENTS = 25
 MOST_TERMS = 15
-MOST_GROUPS = 30
 MOST_CORRELATIONS = 13
 
 
@@ -148,55 +145,6 @@ def show_description(screen: Screen, described: Described, full: bool = False) -
         screen.table(tables.correlation_table(described))
     if described.ranking:
         screen.table(tables.ranking_table(described))
-
-
-def show_groups(screen: Screen, grouped: Grouped, full: bool = False) -> None:
-    count = len(grouped.groups)
-    screen.paragraph(printable(grouped.formula), "bold")
-    title = Plural(
-        "Least squares for {n:,} group of {column!r}",
-        "Least squares for each of the {n:,} groups of {column!r}",
-        count,
-        column=grouped.by,
-    )
-    screen.paragraph(str(title))
-    sentences = [*map(str, grouped.origin.notes), *wording.rows_sentences(grouped.rows)]
-    for sentence in sentences + wording.left_out_sentences(grouped.left_out):
-        screen.paragraph(sentence, "dim")
-    rows = [
-        [
-            printable(grouped.groups[at]),
-            number(grouped.n[at], ","),
-            *(figure(estimate, 6) for estimate in grouped.estimates[at]),
-            figure(grouped.rmse[at]),
-            fixed(grouped.r2[at]),
-        ]
-        for at in range(count if full else min(count, MOST_GROUPS))
-    ]
-    headings = [
-        printable(grouped.by),
-        say("Rows"),
-        *map(printable, grouped.terms),
-        say("RMSE"),
-        "R²",
-    ]
-    screen.table(TextTable(headings, rows))
-    if len(rows) < count:
-        screen.paragraph(
-            say("--full lists all the groups, and --coefficients FILE saves them."), "dim"
-        )
-    if np.isnan(grouped.estimates).any():
-        screen.paragraph(
-            say("A dash marks what a group's rows are too few or too alike to tell."), "dim"
-        )
-    if rebased := [grouped.groups[at] for at in np.flatnonzero(grouped.rebased)]:
-        caveat = Plural(
-            "Group {groups!r} lacks a category's reference level, so its own first level is used.",
-            "Groups {groups!r} lack a category's reference level, so each uses its own first.",
-            len(rebased),
-            groups=rebased,
-        )
-        screen.paragraph(str(caveat), "dim")
 
 
 def show_predictions(screen: Screen, frame: pl.DataFrame) -> None:

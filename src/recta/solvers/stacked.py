@@ -6,6 +6,7 @@ It serves thousands of small groups, where a call to `LeastSquares` for each wou
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,19 @@ class StackedFits:
     unit_errors: np.ndarray  #: the standard errors that a residual SD of 1 would give
     residual_norm: np.ndarray
     total_norm: np.ndarray  #: of the target about its mean, or about 0 without an intercept
+    at_origin: np.ndarray  #: each line's height at `origin`
+    #: (groups, coefficients, coefficients), upper triangular: as `LeastSquares.root`, but with a
+    #: column of zeros for each redundant one.
+    roots: np.ndarray
+    origin: np.ndarray  #: the same for all
+
+    @cached_property
+    def coefficient_roots(self) -> np.ndarray:
+        """`roots` for rows `[1, x]`."""
+        roots = self.roots.copy()
+        if roots.shape[1] > len(self.origin):
+            roots[:, 0] -= self.origin @ roots[:, 1:]
+        return roots
 
 
 def fit_each(stack: Summary, intercept: bool) -> StackedFits:
@@ -31,7 +45,7 @@ def fit_each(stack: Summary, intercept: bool) -> StackedFits:
         stack = stack.about(np.zeros(stack.width))
     step = max(_CELLS_AT_ONCE // (stack.width + 1) ** 2, 1)
     parts = (_swept(stack[at : at + step], intercept) for at in range(0, len(stack), step))
-    return StackedFits(*map(np.concatenate, zip(*parts, strict=True)))
+    return StackedFits(*map(np.concatenate, zip(*parts, strict=True)), origin=stack.shift[:-1])  # type: ignore[misc]
 
 
 def _swept(stack: Summary, intercept: bool) -> tuple[np.ndarray, ...]:
@@ -48,6 +62,7 @@ def _swept(stack: Summary, intercept: bool) -> tuple[np.ndarray, ...]:
         length + np.abs(shift) * np.sqrt(stack.products.high[:, 0, 0])
     )
     kept = np.zeros((size, len(stack)), bool)
+    roots = np.zeros((size, size, len(stack)))
 
     def left_of_target() -> np.ndarray:
         cancelled = (np.abs(matrix.high[:size, -1]) * length[:size] * kept).sum(axis=0) + length[-1]
@@ -62,6 +77,8 @@ def _swept(stack: Summary, intercept: bool) -> tuple[np.ndarray, ...]:
         kept[j] = matrix.high[j, j] > limit**2
         pivot = matrix[j, j].map(lambda half, j=j: np.where(kept[j], half, 1.0))  # type: ignore[misc]
         inverse = (Pair(np.ones(len(stack))) / pivot).scaled(kept[j])
+        roots[:j, j], roots[j, j] = -matrix.high[:j, j], 1.0
+        roots[:, j] *= np.sqrt(inverse.high)
         column = matrix[j] * inverse
         matrix = matrix - column[:, None] * matrix[j]
         matrix[j], matrix[:, j] = column, column
@@ -71,6 +88,7 @@ def _swept(stack: Summary, intercept: bool) -> tuple[np.ndarray, ...]:
 
     solution, variances = matrix[:size, -1], -np.einsum("iig->ig", matrix.high)[:size]
     estimates = solution.high.copy()
+    at_origin = (solution[0] + shift[-1]).high if intercept else np.zeros(len(stack))
     if intercept and shift.any():
         origin = np.vstack([[1.0], -shift[1:size]])
         estimates[0] = ((solution * origin).sum() + shift[-1]).high
@@ -82,4 +100,6 @@ def _swept(stack: Summary, intercept: bool) -> tuple[np.ndarray, ...]:
         np.where(kept, errors, np.nan).T,
         left_of_target(),
         total,
+        np.ldexp(at_origin, exponent[-1]),
+        np.moveaxis(np.ldexp(roots, -exponent[:size, None]), -1, 0),
     )

@@ -21,6 +21,7 @@ from recta.vcov.covariance import Covariance
 
 if TYPE_CHECKING:
     from recta.model.options import FitOptions
+    from recta.vcov.by_group import GroupMeat, GroupScores
 
 T = TypeVar("T")
 
@@ -102,7 +103,7 @@ class Scores(ABC):
         width: int = 0,
     ) -> T:
         """`work` on the training rows, in pieces whose scores are few enough to hold."""
-        found = dataset.reduce(partial(_in_pieces, work, merge, width or self.layout.width), merge)
+        found = dataset.reduce(partial(in_pieces, work, merge, width or self.layout.width), merge)
         assert found is not None
         return found
 
@@ -134,6 +135,13 @@ class Vcov(ABC):
     def covariance(self, scores: Scores, dataset: Dataset) -> Covariance: ...
 
     @abstractmethod
+    def by_group(self, scores: GroupScores, dataset: Dataset) -> GroupMeat:
+        """The same for each group of `--by`, all in one pass."""
+
+    @abstractmethod
+    def group_description(self) -> Message: ...
+
+    @abstractmethod
     def description(self, covariance: Covariance) -> Message:
         """A sentence on what the standard errors allow for."""
 
@@ -143,5 +151,5 @@ def semidefinite_root(matrix: np.ndarray) -> np.ndarray:
     return vectors * np.sqrt(np.where(values > 1e-13 * values.max(initial=0.0), values, 0.0))
 
 
-def _in_pieces(work: Callable[[Rows], T], merge: Callable[[T, T], T], width: int, batch: Rows) -> T:
+def in_pieces(work: Callable[[Rows], T], merge: Callable[[T, T], T], width: int, batch: Rows) -> T:
     return reduce(merge, map(work, batch.in_pieces(width)))

@@ -7,17 +7,20 @@ clusters gives the small-sample factor and the degrees of freedom.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+import polars as pl
 
 from recta.messages import Message, Sentences
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
-from recta.vcov.base import Scores, Vcov
+from recta.vcov.base import Scores, Vcov, in_pieces
+from recta.vcov.by_group import GroupMeat, GroupScores
 from recta.vcov.cluster_totals import ClusterTotals, cluster_codes, crossed, totals_by
 from recta.vcov.covariance import Covariance
 
@@ -42,12 +45,11 @@ class Cluster(Vcov):
         ways = [cluster_codes(column) for column in labels]
         count = min(int(codes.max()) + 1 for codes in ways)
         meat = np.zeros((len(values), len(values)))
-        for size in range(1, len(ways) + 1):
-            for some in combinations(ways, size):
-                totals = totals_by(crossed(some), values)
-                if not scores.sum_to_zero:
-                    totals -= totals.mean(axis=1, keepdims=True)
-                meat -= (-1) ** size * (totals @ totals.T)
+        for sign, some in _crossings(ways):
+            totals = totals_by(crossed(some), values)
+            if not scores.sum_to_zero:
+                totals -= totals.mean(axis=1, keepdims=True)
+            meat += sign * (totals @ totals.T)
         meat *= scores.small_sample * count / max(count - 1, 1)
         meat = (meat + scores.unseen_meat) * (count > 1)
         lift = _negative_part(meat, scores.bread[:-1]) if len(ways) > 1 else None
@@ -61,6 +63,41 @@ class Cluster(Vcov):
         if rows.design.are_counts:
             values *= np.reshape(rows.repeats, (-1, 1))
         return ClusterTotals.of(rows.frame[list(self.columns)], values)
+
+    def by_group(self, scores: GroupScores, dataset: Dataset) -> GroupMeat:
+        work = partial(self._group_totals, scores)
+        found = dataset.reduce(partial(in_pieces, work, ClusterTotals.merge, scores.layout.width))
+        assert found is not None
+        labels, values = found.joined()
+        groups, ways = labels["group"].to_numpy(), list(map(cluster_codes, labels.drop("group")))
+        products, counts = np.zeros(scores.fits.roots.shape), np.full(len(scores.n), len(groups))
+        for sign, some in _crossings(ways):
+            totals = totals_by(codes := crossed([groups, *some]), values)
+            owners = np.empty(totals.shape[1], np.intp)
+            owners[codes] = groups
+            products += sign * scores.products(owners, totals, totals)
+            counts = np.minimum(counts, np.bincount(owners))
+        products *= scores.per_df((scores.n - 1) * counts / np.maximum(counts - 1, 1))
+        if len(ways) > 1:
+            for at in np.flatnonzero(np.linalg.eigvalsh(products)[:, 0] < 0).tolist():
+                kept = np.flatnonzero(np.isfinite(scores.fits.estimates[at]))
+                block = np.array(at), kept[:, None], kept
+                lift = _negative_part(products[block], scores.fits.coefficient_roots[block])
+                products[block] += 0.0 if lift is None else lift
+        return GroupMeat(products, counts - 1)
+
+    def _group_totals(self, scores: GroupScores, rows: Rows) -> ClusterTotals:
+        groups = scores.groups(rows)
+        whitened, residuals = scores.of(rows, groups)
+        ways = {str(at): rows.frame[name] for at, name in enumerate(self.columns)}
+        labels = pl.DataFrame({"group": groups, **ways})
+        return ClusterTotals.of(labels, (whitened * (residuals * rows.repeats)).T)
+
+    def group_description(self) -> Message:
+        return Message(
+            "Within each group, standard errors are clustered by {columns!r}.",
+            columns=list(self.columns),
+        )
 
     def description(self, covariance: Covariance) -> Message:
         if len(self.columns) == 1:
@@ -77,6 +114,12 @@ class Cluster(Vcov):
         )
         lifted = Message("The covariance had negative eigenvalues, which were set to zero.")
         return Sentences([ways, lifted]) if covariance.was_indefinite else ways
+
+
+def _crossings(ways: list[np.ndarray]) -> Iterator[tuple[int, tuple[np.ndarray, ...]]]:
+    """Each set of the ways, with whether its meat is added or subtracted."""
+    sizes = range(1, len(ways) + 1)
+    return ((1 if size % 2 else -1, some) for size in sizes for some in combinations(ways, size))
 
 
 def _negative_part(meat: np.ndarray, bread: np.ndarray) -> np.ndarray | None:

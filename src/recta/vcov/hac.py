@@ -21,8 +21,9 @@ from recta.errors import RectaError
 from recta.messages import Message, Plural
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows, rows_at_once
-from recta.solvers.row_limit import most_rows
-from recta.vcov.base import Scores, Vcov
+from recta.solvers.row_limit import check_rows, most_rows
+from recta.vcov.base import Scores, Vcov, in_pieces
+from recta.vcov.by_group import GroupMeat, GroupScores
 from recta.vcov.covariance import Covariance
 
 if TYPE_CHECKING:
@@ -89,13 +90,7 @@ class NeweyWest(Vcov):
         return cls(options.lags, options.time)
 
     def covariance(self, scores: Scores, dataset: Dataset) -> Covariance:
-        lags = usual_lags(scores.n) if self.lags is None else self.lags
-        if lags >= scores.n:
-            raise RectaError(
-                "--lags must be fewer than the {rows:,} rows, not {lags:,}.",
-                rows=scores.n,
-                lags=lags,
-            )
+        lags = usual_lags(scores.n) if self.lags is None else self._checked(self.lags, scores.n)
         whole = scores.summed(dataset, partial(self._stretch, scores, lags), Windows.merge)
         if not whole.is_in_order:
             whole = self._sorted(scores, dataset, lags)
@@ -119,7 +114,51 @@ class NeweyWest(Vcov):
         times, values = zip(*scores.summed(dataset, partial(self._held, scores), add), strict=True)
         moments = pl.concat(times, how="vertical_relaxed").to_series()
         order = moments.arg_sort().to_numpy()
-        if len(repeated := moments.filter(moments.is_duplicated())):
+        self._check_once(moments, moments.is_duplicated())
+        held, step = np.concatenate(values), rows_at_once(scores.layout.width)
+        pieces = (held[order[at : at + step]] for at in range(0, len(held), step))
+        return reduce(Windows.merge, (Windows.of(piece, lags) for piece in pieces))
+
+    def _held(self, scores: Scores, rows: Rows) -> list[tuple[pl.DataFrame, np.ndarray]]:
+        return [(rows.frame[[str(self.time)]], scores.of(rows))]
+
+    def by_group(self, scores: GroupScores, dataset: Dataset) -> GroupMeat:
+        """Groups' rows may come in any order, so the scores are all held."""
+        check_rows(int(scores.n.sum()), scores.layout.width)
+        work = partial(in_pieces, partial(self._group_held, scores), add, scores.layout.width)
+        keys, parts = zip(*dataset.reduce(work, add) or (), strict=True)
+        table = pl.concat(keys, how="vertical_relaxed")
+        if self.time is not None:
+            self._check_once(table["time"], table.is_duplicated())
+        order = table.with_row_index().sort(table.columns, maintain_order=True)["index"].to_numpy()
+        groups, values = table["group"].to_numpy()[order], np.concatenate(parts, axis=1)[:, order]
+        most = int(scores.n.max())
+        lags = np.full(len(scores.n), self._checked(self.lags or 0, most))
+        if self.lags is None:
+            lags = np.array(list(map(usual_lags, scores.n.tolist())))
+        # Each score with twice the weighted scores before it, whose products are then symmetrised.
+        earlier = values.copy()
+        for lag in range(1, lags.max() + 1):
+            weights = 2 * np.maximum(1 - lag / (lags + 1), 0.0)[groups[lag:]]
+            earlier[:, lag:] += values[:, :-lag] * (weights * (groups[lag:] == groups[:-lag]))
+        products = scores.products(groups, values, earlier)
+        return GroupMeat(products * scores.per_df(scores.n), scores.df)
+
+    def _group_held(self, scores: GroupScores, rows: Rows) -> list[tuple[pl.DataFrame, np.ndarray]]:
+        groups = scores.groups(rows)
+        whitened, residuals = scores.of(rows, groups)
+        times = {} if self.time is None else {"time": rows.frame[self.time]}
+        return [(pl.DataFrame({"group": groups, **times}), whitened * residuals)]
+
+    def _checked(self, lags: int, rows: int) -> int:
+        if lags >= rows:
+            raise RectaError(
+                "--lags must be fewer than the {rows:,} rows, not {lags:,}.", rows=rows, lags=lags
+            )
+        return lags
+
+    def _check_once(self, times: pl.Series, is_repeated: pl.Series) -> None:
+        if len(repeated := times.filter(is_repeated)):
             raise RectaError(
                 "--se hac needs one row for each time, and {column!r} is {time} in {n:,} rows. For "
                 "a panel, use --cluster with the column of its units instead.",
@@ -127,12 +166,9 @@ class NeweyWest(Vcov):
                 time=level_name(repeated[0]),
                 n=int((repeated == repeated[0]).sum()),
             )
-        held, step = np.concatenate(values), rows_at_once(scores.layout.width)
-        pieces = (held[order[at : at + step]] for at in range(0, len(held), step))
-        return reduce(Windows.merge, (Windows.of(piece, lags) for piece in pieces))
 
-    def _held(self, scores: Scores, rows: Rows) -> list[tuple[pl.DataFrame, np.ndarray]]:
-        return [(rows.frame[[str(self.time)]], scores.of(rows))]
+    def group_description(self) -> Message:
+        return Message("Within each group, standard errors are Newey-West's.")
 
     def description(self, covariance: Covariance) -> Message:
         lags = Plural("{n:,} lag", "{n:,} lags", covariance.lags or 0)

@@ -11,7 +11,9 @@ import numpy as np
 from recta.messages import Message
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
-from recta.vcov.base import Scores, Vcov
+from recta.solvers.ols import norms
+from recta.vcov.base import Scores, Vcov, in_pieces
+from recta.vcov.by_group import GroupMeat, GroupScores
 from recta.vcov.covariance import Covariance
 
 if TYPE_CHECKING:
@@ -48,16 +50,45 @@ class HC(Vcov):
 
     def meat(self, scores: Scores, rows: Rows) -> Meat:
         factors, unsupported = np.sqrt(rows.repeats), np.zeros(1, bool)
-        if power := _LEVERAGE_POWER[self.kind]:
+        if _LEVERAGE_POWER[self.kind]:
             whitened = scores.layout.case_coordinates(rows.encoded, scores.least_squares)
-            free = 1 - rows.precisions * np.einsum("ij,ij->i", whitened, whitened)
-            exact = free < FULL_LEVERAGE
-            factors = np.where(exact, 0.0, factors / np.where(exact, 1.0, free) ** power)
+            factors, exact = self._factors(rows, whitened)
             if exact.any():
                 unsupported = scores.pulled_by(rows.encoded.take(np.flatnonzero(exact)))
         return Meat(scores.products(rows, factors), unsupported)
 
+    def by_group(self, scores: GroupScores, dataset: Dataset) -> GroupMeat:
+        work = partial(
+            in_pieces, partial(self._group_meat, scores), Meat.merge, scores.layout.width
+        )
+        meat = dataset.reduce(work)
+        assert meat is not None
+        factor = scores.per_df(scores.n) if self.kind == "hc1" else 1.0
+        return GroupMeat(meat.products * factor, scores.df, meat.unsupported)
+
+    def _group_meat(self, scores: GroupScores, rows: Rows) -> Meat:
+        groups, fits = scores.groups(rows), scores.fits
+        whitened, residuals = scores.of(rows, groups)
+        factors, exact = self._factors(rows, whitened.T)
+        directions = whitened.T[exact] / norms(whitened.T[exact])[:, None]
+        pull = np.abs(np.einsum("ijk,ik->ij", fits.coefficient_roots[groups[exact]], directions))
+        unsupported = np.zeros(fits.estimates.shape, bool)
+        np.logical_or.at(unsupported, groups[exact], pull > 1e-7 * fits.unit_errors[groups[exact]])
+        whitened *= residuals * factors
+        return Meat(scores.products(groups, whitened, whitened), unsupported)
+
+    def _factors(self, rows: Rows, whitened: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What multiplies each row's score, and which rows are fitted exactly."""
+        if not (power := _LEVERAGE_POWER[self.kind]):
+            return np.sqrt(rows.repeats), np.zeros(len(rows), bool)
+        free = 1 - rows.precisions * np.einsum("ij,ij->i", whitened, whitened)
+        exact = free < FULL_LEVERAGE
+        return np.sqrt(rows.repeats) / np.where(exact, np.inf, free) ** power, exact
+
     def description(self, covariance: Covariance) -> Message:
+        return self.group_description()
+
+    def group_description(self) -> Message:
         return Message(
             "Standard errors are robust to unequal variance ({kind}).", kind=self.kind.upper()
         )

@@ -22,7 +22,7 @@ def run(options: Arguments) -> None:
     from recta.data.writing import refuse_overwrite
     from recta.model.plan import inputs
 
-    fit, path = calls.load(options["model"]), options["output"]
+    fit, path = calls.load_fit(options["model"]), options["output"]
     refuse_overwrite(path, [options["model"]])
     fit.export_model(path, table=options["table"])
     print_written(path)

@@ -26,6 +26,7 @@ _TABLES = {
     "effects": "effects",
 }
 _OUTPUTS = ("save", "report", *_TABLES)
+_OF_GROUPS = ("coefficients", "save")
 _EVERYDAY = ("-y", "-x", "--save", "--report", "--missing", "--test-size", "--by", "--lang")
 
 
@@ -57,7 +58,7 @@ def run(options: Arguments) -> None:
     outputs = {name: options[name] for name in _OUTPUTS if options[name] is not None}
     if len({Path(path).resolve() for path in outputs.values()}) < len(outputs):
         raise RectaError("Two outputs have the same name. Give each its own file.")
-    if options["by"] and (others := [name for name in outputs if name != "coefficients"]):
+    if options["by"] and (others := [name for name in outputs if name not in _OF_GROUPS]):
         raise incompatible("--by", f"--{others[0]}")
     result = fitted_to(options, outputs.values())
     try:
@@ -74,9 +75,9 @@ def run(options: Arguments) -> None:
 
 def _write(result: Any, output: str, path: str) -> Path | None:
     """Gives the companion of a model file, if it has one."""
-    from recta.api.results import GroupFits
+    from recta.api.groups import GroupFits
 
-    if isinstance(result, GroupFits):
+    if isinstance(result, GroupFits) and output in _TABLES:
         result.export(path)
         return None
     return (

@@ -21,7 +21,7 @@ def run(options: Arguments) -> None:
     from recta.cli.progress import progress_bar
     from recta.cli.running import among, report_and_print
 
-    fit = calls.load(options["model"])
+    fit = calls.load_fit(options["model"])
     with progress_bar():
         score = fit.score(options["data"], **among(options, RUNNING))
     report_and_print(score, options)

@@ -17,7 +17,10 @@ def add_arguments(parser: Parser) -> None:
 
 def run(options: Arguments) -> None:
     from recta.api import calls
-    from recta.cli.running import among, report_and_print
+    from recta.cli.running import among, print_result, report_and_print
 
-    fit = calls.load(options["model"])
-    report_and_print(fit.asked(**among(options, FitOptions.questions())), options)
+    questions = among(options, FitOptions.questions())
+    if options["report"] or any(questions.values()):
+        report_and_print(calls.load_fit(options["model"]).asked(**questions), options)
+    else:
+        print_result(calls.load(options["model"]), options)

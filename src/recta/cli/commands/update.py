@@ -20,5 +20,7 @@ def run(options: Arguments) -> None:
     from recta.cli.running import among, save_and_print
 
     with progress_bar():
-        updated = calls.load(options["model"]).update(options["data"], **among(options, RUNNING))
+        updated = calls.load_fit(options["model"]).update(
+            options["data"], **among(options, RUNNING)
+        )
     save_and_print(updated, options)

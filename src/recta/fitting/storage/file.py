@@ -14,10 +14,11 @@ from recta.data.disk import reading
 from recta.data.writing import atomic
 from recta.errors import RectaError
 from recta.fitting.fitted import Fitted
-from recta.fitting.storage import format1, format2
+from recta.fitting.groups import Grouped
+from recta.fitting.storage import format1, format2, groups
 from recta.fitting.withholding import shareable
 
-FORMAT = "recta-model"
+FORMAT, GROUPS_FORMAT = "recta-model", "recta-groups"
 FORMAT_VERSION = 2
 MAX_BYTES = 2_000_000_000
 COMPANION_SUFFIX = ".private"
@@ -37,13 +38,15 @@ _MALFORMED = (
 )
 
 
-def save(fitted: Fitted, path: str | Path) -> Path | None:
+def save(model: Fitted | Grouped, path: str | Path) -> Path | None:
     """Gives the companion that holds the sums, if they would give rows away."""
-    companion, whole = companion_of(path), format2.written(fitted)
-    if (public := shareable(fitted)) is fitted:
+    companion, whole = companion_of(path), _written(model)
+    public = model.shareable() if isinstance(model, Grouped) else shareable(model)
+    if public is model:
         with atomic(path) as draft:
             draft.write_text(_as_text(whole), encoding="utf-8")
-        if fitted.model.sums is not None and _stated_checksum(companion):
+        is_whole = isinstance(model, Fitted) and model.model.sums is not None
+        if is_whole and _stated_checksum(companion):
             companion.unlink()  # it belonged to the model that this one replaced
         return None
     # Both are written before either takes its place, so that a full disk leaves the old pair.
@@ -51,32 +54,37 @@ def save(fitted: Fitted, path: str | Path) -> Path | None:
         private.chmod(0o600)
         private.write_text(_as_text(whole), encoding="utf-8")
         draft.write_text(
-            _as_text(format2.written(public) | {"companion": checksum(whole)}), encoding="utf-8"
+            _as_text(_written(public) | {"companion": checksum(whole)}), encoding="utf-8"
         )
     return companion
 
 
-def load(path: str | Path) -> Fitted:
+def load(path: str | Path) -> Fitted | Grouped:
     """From the companion, if the file has one and it is there."""
     content = _content(_bytes(path), str(path))
     if (wanted := content.get("companion")) and _stated_checksum(
         companion := companion_of(path)
     ) == wanted:
-        return from_text(_bytes(companion), str(companion))
-    return _fitted(content, str(path))
+        content, path = _content(_bytes(companion), str(companion)), companion
+    return _read(content, str(path))
 
 
 def companion_of(path: str | Path) -> Path:
     return Path(f"{path}{COMPANION_SUFFIX}")
 
 
-def as_text(fitted: Fitted) -> str:
+def as_text(model: Fitted | Grouped) -> str:
     """The whole model, with its sums whatever they hold."""
-    return _as_text(format2.written(fitted))
+    return _as_text(_written(model))
 
 
-def from_text(text: str | bytes, name: str) -> Fitted:
-    return _fitted(_content(text, name), name)
+def from_text(text: str | bytes, name: str) -> Any:
+    """What `as_text` was given."""
+    return _read(_content(text, name), name)
+
+
+def _written(model: Fitted | Grouped) -> Content:
+    return groups.written(model) if isinstance(model, Grouped) else format2.written(model)
 
 
 def checksum(content: Content) -> str:
@@ -86,7 +94,8 @@ def checksum(content: Content) -> str:
 
 
 def _as_text(content: Content) -> str:
-    head = {"format": FORMAT, "format_version": FORMAT_VERSION, "recta": recta.__version__}
+    kind = GROUPS_FORMAT if "groups" in content else FORMAT
+    head = {"format": kind, "format_version": FORMAT_VERSION, "recta": recta.__version__}
     document = head | {"checksum": checksum(content)} | content
     lines = (f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
@@ -105,7 +114,7 @@ def _stated_checksum(path: Path) -> str | None:
     """None unless a model file is there, and may be read."""
     with suppress(*_MALFORMED):
         document = json.loads(_bytes(path))
-        return document["checksum"] if document["format"] == FORMAT else None
+        return document["checksum"] if document["format"] in (FORMAT, GROUPS_FORMAT) else None
     return None
 
 
@@ -115,7 +124,10 @@ def _content(text: str | bytes, name: str) -> Content:
         document = json.loads(text)
     except _MALFORMED:
         raise _damaged(name) from None
-    if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
+    if not isinstance(document, dict) or document.pop("format", None) not in (
+        FORMAT,
+        GROUPS_FORMAT,
+    ):
         raise _not_a_model(name)
     version, stated = document.pop("format_version", None), document.pop("checksum", None)
     document.pop("recta", None)
@@ -137,9 +149,9 @@ def _content(text: str | bytes, name: str) -> Content:
     return document
 
 
-def _fitted(content: Content, name: str) -> Fitted:
+def _read(content: Content, name: str) -> Fitted | Grouped:
     try:
-        return format2.read(content)
+        return groups.read(content) if "groups" in content else format2.read(content)
     except _MALFORMED:
         raise _damaged(name) from None
 
