@@ -1,9 +1,10 @@
 """Whether findings keep quiet on sound tables, speak on faulty ones, and intervals cover.
 
-    python benchmarks/simulation.py [--quick]
+    python benchmarks/simulation.py [sound|hard|planted] [--quick]
 
 Every table is seeded. The exit status is 1 if a target is missed: at most 10% of sound fits raise
 a warning, 95% intervals cover 94 to 96%, and each planted problem is found 90% of the time.
+On the hard tables, which break the textbook's assumptions, intervals must cover 92 to 98%.
 """
 
 import argparse
@@ -14,7 +15,8 @@ from itertools import product
 from zlib import crc32
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.signal import lfilter
+from scipy.special import ndtr, ndtri
 
 import recta
 
@@ -22,6 +24,7 @@ import recta
 SIZES = {50: 3_000, 100: 1_800, 500: 1_800, 5_000: 1_800, 100_000: 960, 1_000_000: 600}
 PLANTED_ROWS = 500
 PLANTED_TABLES = 50
+HARD_TABLES = 600
 NEW_ROWS = 50
 LEVELS = np.array(["a", "b", "c", "d"])
 
@@ -70,6 +73,61 @@ def sound_fit(rows, number):
     lower, upper = (predicted[side].to_numpy() - mean[rows:] for side in ("lower", "upper"))
     warnings = {f.code for f in fit.findings if f.severity == "warning"}
     return warnings, held, float(np.mean(ndtr(upper) - ndtr(lower)))
+
+
+def unequal(rng, rows):
+    x = rng.uniform(1, 10, rows + NEW_ROWS)
+    return {"x": x, "y": 20 + 2 * x + 0.3 * x * rng.normal(size=len(x))}, {}
+
+
+def series(rng, rows):
+    """The new rows are the next ones, and each error keeps half of the one before."""
+    errors = lfilter([1], [1, -0.5], rng.normal(size=rows + NEW_ROWS))
+    x = np.arange(len(errors)) / 50
+    return {"x": x, "y": 20 + 2 * x + errors}, {"time": "x", "se": "hac"}
+
+
+def clustered(rng, rows):
+    """Each new row is of a new cluster."""
+    firm = np.append(np.arange(rows) // 10, rows + np.arange(NEW_ROWS))
+    x, errors = rng.normal(size=(2, firm.max() + 1))[:, firm] + rng.normal(size=(2, len(firm)))
+    return {"firm": firm, "x": x, "y": 20 + 2 * x + errors}, {"cluster": "firm"}
+
+
+def high_quantile(rng, rows):
+    x, errors = rng.normal(size=(2, rows + NEW_ROWS))
+    return {"x": x, "y": 20 + 2 * x + errors - ndtri(0.95)}, {"quantile": 0.95, "folds": 5}
+
+
+#: Each makes a table whose true line is 20 + 2x, and the options to fit it with.
+HARD = {
+    "Unequal variance": (unequal, (100, 500)),
+    "A series": (series, (200, 1_000)),
+    "Clusters of 10": (clustered, (300, 1_000)),
+    "Quantile 0.95": (high_quantile, (100, 400, 1_000)),
+}
+
+
+def hard_fit(make, rows, number):
+    """The coverage of the printed intervals of the coefficients, if any, and of the predictions."""
+    table, options = make(generator(make.__name__, rows, number), rows)
+    fit = recta.fit({name: x[:rows] for name, x in table.items()}, "y ~ x", **options)
+    pairs = zip(fit.fitted.trusted_coefficients, (20, 2), strict=True)
+    held = [math.nan if c.conf_low is None else c.conf_low <= b <= c.conf_high for c, b in pairs]
+    new = fit.predict({name: x[rows:] for name, x in table.items()})
+    return np.mean(held), new["y"].is_between(new["lower"], new["upper"]).mean()
+
+
+def run_hard(scale):
+    count, met = math.ceil(HARD_TABLES * scale), True
+    print(f"\nCovered, in {count} tables of each kind: coefficients, and predictions")
+    for kind, (make, sizes) in HARD.items():
+        for rows in sizes:
+            shares = np.mean([hard_fit(make, rows, number) for number in range(count)], axis=0)
+            met &= not any(abs(share - 0.95) > 0.03 for share in shares)
+            shown = ("withheld" if np.isnan(share) else f"{share:8.1%}" for share in shares)
+            print(f"{kind:<18} {rows:6,}", *shown, flush=True)
+    return met
 
 
 def base(rng):
@@ -238,8 +296,8 @@ PLANTED = {
 def is_found(code, way, number):
     table = PLANTED[code][way](generator(code, way, number))
     fit = recta.fit(table, "y ~ " + " + ".join(name for name in table if name != "y"))
-    # A long tail is only a note unless its log predicts better.
-    is_enough = ("warning", "note") if code == "skewed_target" else ("warning",)
+    # These are only notes unless their remedy predicts better.
+    is_enough = ("warning", "note") if code in ("skewed_target", "overfitting") else ("warning",)
     return any(f.code == code and f.severity in is_enough for f in fit.findings)
 
 
@@ -294,8 +352,12 @@ def main():
     parser.add_argument(
         "--quick", action="store_true", help="a sixth of the tables, so chance may miss a target"
     )
-    scale = 1 / 6 if parser.parse_args().quick else 1
-    met = run_sound(scale) & run_planted(scale)
+    parts = {"sound": run_sound, "hard": run_hard, "planted": run_planted}
+    parser.add_argument("part", nargs="?", choices=parts, help="default: all three")
+    asked = parser.parse_args()
+    chosen = [parts[asked.part]] if asked.part else parts.values()
+    outcomes = [run(1 / 6 if asked.quick else 1) for run in chosen]
+    met = all(outcomes)
     print("\nEvery target is met." if met else "\nA target is missed.")
     return 0 if met else 1
 

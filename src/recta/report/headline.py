@@ -36,7 +36,7 @@ def figures(fitted: Fitted) -> dict[str, str]:
         return {rmse: figure(fitted.train.rmse), r2: fixed(fitted.train.r2)}
     shown = {}
     if fitted.usual_miss is not None:
-        shown[say("Half the misses are within")] = figure(fitted.usual_miss)
+        shown[say("Usual miss")] = figure(fitted.usual_miss)
     shown |= {rmse: figure(scores.rmse), say("RMSE of the mean"): figure(scores.baseline_rmse)}
     # R² is on the fitted scale and has a baseline of its own, so it may seem to disagree.
     if (share := getattr(scores, "r2", None) or 0) > 0 and not failure(fitted):
@@ -126,8 +126,8 @@ def _pinball_sentences(fitted: Fitted) -> list[str]:
     return [
         say("Of unseen rows, {below} do.", below=percent(pinball.below)),
         say(
-            "Its pinball loss, which is how a quantile's misses are scored, is {loss} in "
-            "{target!r}. A constant gives {baseline}.",
+            "Its pinball loss in {target!r} is {loss}, and that of a constant is {baseline}. The "
+            "lower that score, the better the quantile.",
             loss=figure(pinball.loss),
             target=fitted.model.design.target.label,
             baseline=figure(pinball.baseline_loss),

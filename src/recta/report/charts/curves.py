@@ -293,8 +293,8 @@ def _effect(
         curve.label(ax, model.design.target.label)
 
     caption = say(
-        "The fit as {column!r} changes and the rest stay at typical values. Each point adds a "
-        "row's residual to it.",
+        "The fit as {column!r} changes and the rest stay at typical values. Each point is a row, "
+        "as far from the fit as the model missed it by.",
         column=column,
     )
     height = max(HEIGHT, height_for(len(curve.x)) * curve.has_levels)

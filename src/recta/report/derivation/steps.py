@@ -27,7 +27,8 @@ def derivation(fitted: Fitted, full: bool = False, with_rows: bool = True) -> li
         steps = of_one_predictor(work)
     else:
         steps = of_several(work)
-    return [*steps, _scores(work)]
+    # A quantile misses the mean on purpose, so MSE and R² would misjudge it.
+    return steps if model.estimator.is_off_centre else [*steps, _scores(work)]
 
 
 def show_derivation(screen: Screen, steps: list[Step]) -> None:

@@ -85,7 +85,7 @@ def _follows_spread(fitted: Fitted) -> bool:
 def _heavy_tails(fitted: Fitted, beyond_three_sd: float) -> Worded:
     return Message(
         "Very large misses are more common than a bell curve allows: {share:.1%} of the rows have "
-        "one, where 0.3% would. Check those rows for mistakes.",
+        "one, where 0.3% would. --rows FILE lists every row's miss.",
         share=beyond_three_sd,
     ), None
 
@@ -112,17 +112,17 @@ def _autocorrelation(
         advice = Message("These standard errors allow for that.")
     elif is_series and "hac" in model.estimator.robust_errors and not model.options.counts:
         if order:
-            advice = Message("These standard errors assume that they are not. Use --se hac.")
+            advice = Message("No standard error here allows for that. Use --se hac.")
             next_step = command(fitted, se="hac", time=order)
         else:
             advice = Message(
-                "These standard errors assume that they are not. If the rows are in order of time, "
-                "use --se hac. If they come in groups, name the groups with --cluster."
+                "No standard error here allows for that. If the rows are in order of time, use "
+                "--se hac. If they come in groups, name the groups with --cluster."
             )
     else:
         advice = Message(
-            "These standard errors assume that they are not. If the rows come in groups, name the "
-            "groups with --cluster."
+            "No standard error here allows for that. If the rows come in groups, name the groups "
+            "with --cluster."
         )
     return Sentences([evidence, advice]), next_step
 

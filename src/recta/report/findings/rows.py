@@ -33,7 +33,7 @@ def _influential_rows(fitted: Fitted, rows: list[Mapping[str, Any]], count: int)
             "{place} ({about})", place=_places([row]), about="; ".join([*values, distance])
         )
 
-    worst = [described(row) for row in rows[:3]]
+    worst = described(rows[0])
     if rows[0]["cooks_distance"] > STRONG_COOKS_DISTANCE:
         evidence = Plural(
             "One row pulls the fit strongly: {rows}.",
@@ -48,9 +48,11 @@ def _influential_rows(fitted: Fitted, rows: list[Mapping[str, Any]], count: int)
             count,
             rows=worst,
         )
-    return Sentences(
-        [evidence, Plural("Check it for mistakes.", "Check them for mistakes.", count)]
-    ), None
+    parts: list[Message] = [evidence]
+    if rows[1:]:
+        parts.append(Message("Next in pull: {rows}.", rows=_places(rows[1:5])))
+    parts.append(Plural("Check it for mistakes.", "Check them for mistakes.", count))
+    return Sentences(parts), None
 
 
 def _full_leverage(
