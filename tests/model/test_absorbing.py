@@ -192,6 +192,8 @@ def test_filling_gaps_beside_effects():
         ("y ~ x | firm", {"test_size": 0.3}, "--test-size does not apply"),
         ("y ~ x | firm", {"by": "shift"}, "--by does not apply"),
         ("y ~ x | e ~ z", {"missing": "fill"}, "--missing fill does not apply"),
+        ("y ~ x | firm", {"time": "year"}, "--time only orders the rows"),
+        ("y ~ s(x) | firm", {}, "has a penalty of its own"),
         ("y ~ x | log(z)", {}, "effects to absorb"),
         ("y ~ x | firm * year", {}, "effects to absorb"),
         ("y ~ x | frim", {}, "Did you mean `firm`"),
@@ -205,6 +207,16 @@ def test_filling_gaps_beside_effects():
 def test_what_cannot_be_done_is_refused_by_name(formula, options, words):
     with pytest.raises(RectaError, match=words):
         recta.fit(TABLE, formula, **options)
+
+
+def test_a_comparison_sets_the_coefficients_side_by_side_and_ranks_nothing():
+    formulas = ["y ~ x + e", "y ~ x + e | worker", "y ~ x | worker | e ~ w"]
+    compared = recta.compare(TABLE, formulas)
+    assert compared.best is None
+    dummies = recta.compare(TABLE, ["y ~ x + e", "y ~ x + e + C(worker)"]).table()["f_statistic"]
+    assert compared.table()["f_statistic"].to_list() == [None, pytest.approx(dummies[1]), None]
+    for words in ("(3) y ~ x | worker | e ~ w", "worker effects", "! (3) The instruments for `e`"):
+        assert words in str(compared)
 
 
 def test_update_and_merge_are_refused():

@@ -89,6 +89,12 @@ def test_an_instrument_that_bears_on_the_target_is_caught():
     assert codes(recta.fit(table, "y ~ x | e ~ z + v")) == ["instruments_disagree"]
 
 
+def test_unequal_variance_under_classical_errors_is_a_warning():
+    table = TABLE.with_columns(y=pl.col("y") * pl.col("x").exp())
+    assert "not_robust" in codes(recta.fit(table, "y ~ x | e ~ z"))
+    assert "not_robust" not in codes(recta.fit(table, "y ~ x | e ~ z", se="hc1"))
+
+
 def test_an_instrument_that_adds_nothing_is_named():
     fit = recta.fit(TABLE, "y ~ x | worker | e ~ z + town", cluster="worker")
     assert (codes(fit), fit.overidentification) == (["idle_instruments"], None)

@@ -61,7 +61,9 @@ class Comparison(Shown):
         self.compared = compared
         self.fits: list[Fit] = [Fit(one.fitted) for one in compared]
         #: The one with the least error on held-out rows or, with `folds=0`, the least BIC.
-        self.best: Fit = self.fits[[one.is_best for one in compared].index(True)]
+        #: None if some have absorbed effects or instruments: those are not ranked.
+        pairs = zip(self.fits, compared, strict=True)
+        self.best: Fit | None = next((fit for fit, one in pairs if one.is_best), None)
 
     def table(self) -> pl.DataFrame:
         """A row for each formula."""

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from recta.checks.summary import lost_row_findings
-from recta.checks.undefined import undefined_findings
+from recta.checks.undefined import FEW_CLUSTERS, undefined_findings
+from recta.checks.variance import unequal_variance
 from recta.estimators.stages import Stages
+from recta.model.evidence import Evidence
 from recta.model.instrument_tests import InstrumentTests
 from recta.model.model import Model
 from recta.model.results import Finding, RowReport, note, warning
@@ -19,12 +21,17 @@ _REJECTED = 0.05
 
 
 def identification_findings(
-    model: Model, stages: Stages, rows: RowReport, tests: InstrumentTests | None
+    evidence: Evidence, stages: Stages, rows: RowReport, tests: InstrumentTests | None
 ) -> list[Finding]:
     """Warnings first. Nothing here is about prediction."""
-    found = [*_without_estimates(model, stages), *_of_effects(model)]
+    model = evidence.model
+    found = [*_without_estimates(model, stages), *_disconnected(model)]
     if tests:
         found += [*_idle_instruments(stages), *_of_instruments(tests)]
+    # The residuals of a wild estimate show faults that the errors do not have.
+    is_weak = any(finding.code == "weak_instruments" for finding in found)
+    if model.has_classical_errors and model.layout.width and not is_weak:
+        found += _against_classical_errors(evidence)
     found += [f for f in undefined_findings(model, None, False) if f.code != "intercept_only"]
     found += lost_row_findings(model, rows)
     return sorted(found, key=lambda finding: finding.severity != "warning")
@@ -46,18 +53,22 @@ def _without_estimates(model: Model, stages: Stages) -> Iterator[Finding]:
         yield warning("absorbed", terms=absorbed)
 
 
-def _of_effects(model: Model) -> Iterator[Finding]:
-    if (effects := model.effects) is None:
-        return
-    terms = model.design.absorbed
-    for pair in effects.components:
-        labels = [terms[at].label for at in pair.effects]
+def _disconnected(model: Model) -> Iterator[Finding]:
+    for pair in model.effects.components if model.effects else ():
+        labels = [model.design.absorbed[at].label for at in pair.effects]
         yield note("disconnected", effects=labels, groups=pair.count)
-    largest = max(range(len(terms)), key=lambda at: len(effects.each[at].index))
-    column = terms[largest].factors[0].column
-    is_many = len(effects.each[largest].index) >= 20 and len(terms[largest].factors) == 1
-    if model.has_classical_errors and model.layout.width and column and is_many:
+
+
+def _against_classical_errors(evidence: Evidence) -> Iterator[Finding]:
+    """Clusters allow for unequal variance too, so they are advised where a panel has units."""
+    model = evidence.model
+    each = zip(model.design.absorbed, model.effects.each if model.effects else (), strict=True)
+    units = {one.factors[0].column: len(e.index) for one, e in each if len(one.factors) == 1}
+    column = max(units, key=units.__getitem__, default=None)
+    if column and units[column] >= FEW_CLUSTERS:
         yield note("unclustered", column=column)
+    elif unequal := unequal_variance(evidence):
+        yield warning("not_robust", ratio=unequal.evidence["ratio"])
 
 
 def _idle_instruments(stages: Stages) -> Iterator[Finding]:

@@ -16,7 +16,10 @@ def announce(source: Source, formulas: Sequence[Formula]) -> None:
     computed = {
         folded(name)
         for formula in formulas
-        for name in (*_computed(formula.left, True), *_computed(formula.right, False))
+        for side in filter(
+            None, (formula.left, formula.right, formula.endogenous, formula.instruments)
+        )
+        for name in _computed(side, side is formula.left)
     }
     source.prefer_numbers(
         [name for name in source.formats if source.codes(name) and folded(name) in computed]

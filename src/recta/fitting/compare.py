@@ -47,8 +47,12 @@ def compare_formulas(job: Job, formulas: Sequence[Formula], options: FitOptions)
     announce(job.source, formulas)
     options = with_columns_found(options, job.source)
     designs = [settle(copy(job.source), formula, options).design for formula in formulas]
+    # A model that is fitted for its slopes holds no rows out, so neither do its rivals.
+    is_econometric = any(design.is_econometric for design in designs)
+    if is_econometric and options.folds is None:
+        options = replace(options, folds=0)
     for design in designs:
-        if design.target.columns != designs[0].target.columns:
+        if design.target.columns != designs[0].target.columns and not is_econometric:
             raise _unlike(designs[0].target.label, design.target.label)
     used = (
         design.target.columns if options.missing == "fill" else design.columns for design in designs
@@ -60,6 +64,8 @@ def compare_formulas(job: Job, formulas: Sequence[Formula], options: FitOptions)
         fit_model(replace(job, source=copy(job.source)), formula, options, required, scheme)
         for formula in formulas
     ]
+    if is_econometric:
+        return _unranked(fits)
     _check_comparable(fits)
     errors = held_out_errors(fits, own_units=not have_one_scale(fits))
     is_held_out = any(fitted.held_out for fitted in fits)
@@ -75,6 +81,13 @@ def compare_formulas(job: Job, formulas: Sequence[Formula], options: FitOptions)
         )
         for at, (fitted, error) in enumerate(zip(fits, errors, strict=True))
     ]
+
+
+def _unranked(fits: Sequence[Fitted]) -> list[Compared]:
+    """Which estimate to believe rests on assumptions that no score can judge, so none is best."""
+    tests = [(NestedTest(), None), *map(_tests, fits, fits[1:])]
+    pairs = zip(fits, tests, strict=True)
+    return [Compared(fitted, None, False, None, False, *test) for fitted, test in pairs]
 
 
 def _check_comparable(fits: Sequence[Fitted]) -> None:

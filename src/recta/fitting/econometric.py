@@ -28,6 +28,7 @@ from recta.fitting.series import Scheme
 from recta.inference.instruments import instrument_tests
 from recta.inference.within import within_scores, within_terms
 from recta.model.calibration import Calibration
+from recta.model.evidence import Evidence
 from recta.model.model import Model
 from recta.model.options import FitOptions
 from recta.model.profile import Profile
@@ -45,6 +46,12 @@ def fit_econometric(
 ) -> Fitted:
     _check_options(formula, options)
     settled = settle(job.source, formula, options)
+    for term in settled.design.penalised_terms:
+        raise RectaError(
+            "{term!r} has a penalty of its own, so it does not go with absorbed effects or "
+            "instruments. Use a spline such as ns(x, 4), or a plain category.",
+            term=term.source,
+        )
     required = [*required, *settled.design.absorbed_columns]
     dataset = prepare(job, settled.design, replace(options, folds=0), Scheme(), required)
     dataset.expect_passes()
@@ -71,12 +78,14 @@ def fit_econometric(
     model = _model(formula, options, stages, gathered.ranges, dataset)
     rows = row_report(counts).without_singletons(panel.singletons if panel else 0)
     tests = instrument_tests(stages, options.vcov, dataset) if design.endogenous else None
+    evidence = Evidence(model, gathered.reservoir.sample(design), dict)
     known = {
+        "evidence": evidence,
         "train": within_scores(model, stages),
         "terms": within_terms(model),
         "importances": [],
         "instruments": tests,
-        "findings": identification_findings(model, stages, rows, tests),
+        "findings": identification_findings(evidence, stages, rows, tests),
         "calibration": Calibration(),
         **dict.fromkeys(("validation", "unequal_variance", "sketch")),
     }
@@ -88,6 +97,11 @@ def _check_options(formula: Formula, options: FitOptions) -> None:
     given = options.given()
     if given.get("folds") == 0:
         del given["folds"]
+    if options.time and options.se != "hac":
+        raise RectaError(
+            "With absorbed effects or instruments, --time only orders the rows for --se hac. "
+            "To allow for each period, absorb it: `y ~ x | firm + year`."
+        )
     if formula.instruments is None:
         given.pop("missing", None)
     if options.se in (None, *WithinEstimator.robust_errors):

@@ -29,11 +29,9 @@ def nested_test(small: Model, large: Model, covariance: Covariance | None) -> Ne
     """`covariance` is that of the larger model. A robust one gives Wald's test."""
     if small.design.target != large.design.target:
         return NestedTest(untested="targets")
-    if not (large.has_tests and covariance):
+    if not (large.has_tests and covariance) or small.design.endogenous or large.design.endogenous:
         return NestedTest(untested="method")
-    if {*small.design.terms} - {*large.design.terms} or (
-        small.design.intercept > large.design.intercept
-    ):
+    if not _contains(large, small):
         return NestedTest(untested="not_nested")
     if not (gained := round(small.residual_df - large.residual_df)):
         return NestedTest(untested="same_size")
@@ -46,6 +44,13 @@ def nested_test(small: Model, large: Model, covariance: Covariance | None) -> Ne
     if math.isnan(f):
         return NestedTest(untested="undefined")
     return NestedTest(f, defined(f_tail(f, gained, covariance.df)))
+
+
+def _contains(large: Model, small: Model) -> bool:
+    """Their rows differ if one has dropped more singletons."""
+    outer, inner = large.design, small.design
+    has_terms = {*inner.terms} <= {*outer.terms} and {*inner.absorbed} <= {*outer.absorbed}
+    return has_terms and inner.is_centred <= outer.is_centred and small.n == large.n
 
 
 def _added(small: Model, large: Model) -> list[int]:

@@ -48,6 +48,8 @@ def row_figures(model: Model, rows: Rows) -> RowFigures:
             if rows.test is not None:
                 leverage[rows.test] = np.nan
             standardised /= np.sqrt(np.where(leverage == 1, np.nan, 1 - np.nan_to_num(leverage)))
+        elif model.effects:  # only the average of their leverages is known
+            standardised *= np.sqrt(model.n / max(model.residual_df, 1))
         df, square = model.residual_df, np.square(standardised)
         # When the other rows fit exactly, rounding decides the sign of what is left.
         studentised = standardised * np.sqrt((df - 1) / np.maximum(df - square, 1e-15 * df))

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from recta.fitting.compare import Compared
+from recta.fitting.fitted import Fitted
 from recta.fitting.paired import have_one_scale
 from recta.messages import Message, Plural, printable, say
 from recta.passes.splits import TimeFolds
 from recta.report import wording
+from recta.report.findings import phrased
 from recta.report.numbers import figure, fixed, p_value
 from recta.report.records import comparison_records
 from recta.report.screen import Screen
+from recta.report.side_by_side import PaperTable
 from recta.report.tables import TextTable
 
 _UNTESTED = {
@@ -24,6 +27,9 @@ _UNTESTED = {
 
 
 def show_comparison(screen: Screen, compared: Sequence[Compared]) -> None:
+    if not any(one.is_best for one in compared):
+        _show_side_by_side(screen, [one.fitted for one in compared])
+        return
     first = next(one.fitted for one in compared if one.is_best)
     title = say("{n:,} formulas on the same {rows:,} rows", n=len(compared), rows=first.rows.used)
     screen.paragraph(title, "bold")
@@ -34,6 +40,23 @@ def show_comparison(screen: Screen, compared: Sequence[Compared]) -> None:
         screen.paragraph(remark, "dim", "  ")
     screen.gap()
     screen.paragraph(" ".join(_verdict(compared)))
+
+
+def _show_side_by_side(screen: Screen, fits: Sequence[Fitted]) -> None:
+    table = PaperTable(fits)
+    for heading, fitted in zip(table.headings[1:], fits, strict=True):
+        screen.paragraph(printable(fitted.model.formula), "bold", f"{heading} ")
+    fullest = max(fits, key=lambda fitted: fitted.rows.used)
+    for sentence in (*map(str, fullest.origin.notes), *wording.rows_sentences(fullest.rows)):
+        screen.paragraph(sentence, "dim")
+    if any(fitted.rows.used < fullest.rows.used for fitted in fits):
+        screen.paragraph(say("A model with fewer rows has dropped more singletons."), "dim")
+    table.show(screen)
+    for heading, fitted in zip(table.headings[1:], fits, strict=True):
+        for finding in phrased(fitted) if fitted.model.design.is_econometric else ():
+            if finding.severity == "warning" and finding.code != "rows_lost":
+                screen.gap()
+                screen.paragraph(finding.message, "", f"! {heading} ", "bold yellow")
 
 
 def comparison_table(compared: Sequence[Compared]) -> TextTable:

@@ -36,7 +36,7 @@ def run(options: Arguments) -> None:
     if path == "-":
         print_result(compared.coefficients, options)
         return
-    if files and not options["json"]:
+    if files and compared.best and not options["json"]:
         print_result(compared.coefficients, options)
         print()
     print_result(compared, options)

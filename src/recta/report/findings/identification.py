@@ -31,6 +31,15 @@ def _unclustered(fitted: Fitted, column: str) -> Worded:
     return message, command(fitted, cluster=(column,))
 
 
+def _not_robust(fitted: Fitted, ratio: float) -> Worded:
+    message = Message(
+        "The errors are {ratio:.1f} times as large in some rows as in others, so these standard "
+        "errors and tests may mislead. --se hc1 allows for that.",
+        ratio=ratio,
+    )
+    return message, command(fitted, se="hc1")
+
+
 def _idle_instruments(fitted: Fitted, terms: list[str]) -> Worded:
     message = Plural(
         "The instrument {terms!r} adds nothing: it is constant, or follows from other columns or "
@@ -78,6 +87,7 @@ WORDINGS: Wordings = {
     "absorbed": _absorbed,
     "idle_instruments": _idle_instruments,
     "instruments_disagree": _instruments_disagree,
+    "not_robust": _not_robust,
     "unclustered": _unclustered,
     "weak_instruments": _weak_instruments,
     "redundant_within": only(

@@ -67,7 +67,7 @@ def page(fitted: Fitted) -> str:
         findings=findings,
         lesser_findings=lesser,
         more_findings=str(Plural("{n:,} lesser finding", "{n:,} lesser findings", len(lesser))),
-        all_clear=headline.failure(fitted) or say("The checks found nothing to warn of."),
+        all_clear=_all_clear(fitted),
         calculator=form(fitted),
         no_script=say("The calculator needs JavaScript, which is turned off here."),
         charts={name: list(map(_chart, panels)) for name, panels in groups.items() if panels},
@@ -78,6 +78,14 @@ def page(fitted: Fitted) -> str:
         },
         footer=say("Made with recta {version}.", version=recta.__version__),
     )
+
+
+def _all_clear(fitted: Fitted) -> str:
+    if fitted.model.design.is_econometric:
+        return say(
+            "Nothing was found against these estimates. Single rows and curves were not checked."
+        )
+    return headline.failure(fitted) or say("The checks found nothing to warn of.")
 
 
 def _title(fitted: Fitted) -> str:

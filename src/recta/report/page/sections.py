@@ -60,15 +60,8 @@ def answer(fitted: Fitted) -> dict[str, Any]:
 
 def _coefficients_first(screen: HtmlScreen, fitted: Fitted) -> dict[str, Any]:
     econometric.show_coefficients(screen, fitted, full=False)
-    sentences = [
-        econometric.effects_sentence(fitted),
-        econometric.instruments_sentence(fitted),
-    ]
-    return {
-        "equation": str(screen),
-        "figures": econometric.fit_figures(fitted),
-        "sentences": list(filter(None, sentences)),
-    }
+    econometric.show_identification(screen, fitted)
+    return {"equation": str(screen), "figures": econometric.fit_figures(fitted), "sentences": []}
 
 
 def _slope_sentence(fitted: Fitted) -> str | None:
@@ -102,10 +95,11 @@ def _slope_sentence(fitted: Fitted) -> str | None:
 
 def figures_in_full(fitted: Fitted) -> list[Passage]:
     scores = HtmlScreen()
-    scores.heading(say("Error and fit"))
+    is_econometric = fitted.model.design.is_econometric
+    scores.heading(say("The equation") if is_econometric else say("Error and fit"))
     remarks = [wording.reference_sentence(fitted), *wording.coefficient_remarks(fitted)]
-    if fitted.model.design.is_econometric:
-        econometric.show_identification(scores, fitted)
+    if is_econometric:
+        scores.equation(equation(fitted.model))
         rest = _long_table(say("Coefficients"), tables.coefficient_table(fitted), remarks)
         is_cut = len(fitted.coefficients) > econometric.MOST_COEFFICIENTS
         return [Passage(str(scores)), *rest * is_cut]
