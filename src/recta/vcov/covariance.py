@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -16,6 +16,21 @@ if TYPE_CHECKING:
 
 CLASSICAL = "classical"
 _MOST_CELLS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class RootFactors:
+    """`left @ right`, plus `values` at a few cells: a root, under its row for the height."""
+
+    left: np.ndarray
+    right: np.ndarray
+    cells: np.ndarray  #: (2, values): their rows and their columns
+    values: np.ndarray
+
+    def multiplied(self) -> np.ndarray:
+        rows = self.left @ self.right
+        rows[*self.cells] += self.values
+        return rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +57,12 @@ class Covariance:
     is_complete: bool = True
     lags: int | None = None
     was_indefinite: bool = False  #: whether negative eigenvalues were set to zero
+    #: A large category's root in a form that is small enough to save. `replace` drops it.
+    factors: RootFactors | None = field(default=None, init=False, repr=False)
+
+    def made_of(self, factors: RootFactors | None) -> Self:
+        vars(self)["factors"] = factors
+        return self
 
     @staticmethod
     def classical(fit: LeastSquares, sd: float, df: float, kind: str = CLASSICAL) -> Covariance:

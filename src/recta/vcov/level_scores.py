@@ -11,7 +11,7 @@ from recta.passes.rows import Rows
 from recta.solvers.levels import LevelLeastSquares
 from recta.solvers.ols import norms
 from recta.vcov.base import semidefinite_root
-from recta.vcov.covariance import Covariance
+from recta.vcov.covariance import Covariance, RootFactors
 from recta.vcov.least_squares import SquaresScores
 
 
@@ -76,12 +76,17 @@ class LevelScores(SquaresScores):
         inverse = np.divide(own, values, np.zeros(own.shape), where=values > 0)
         cross = (inverse.swapaxes(1, 2) @ by_level[..., :shared]).reshape(levels * parts, shared)
         left = semidefinite_root(meat[:shared, :shared] - cross.T @ cross)
-        bread = self.sd * np.vstack([fit.coefficient_case_root, fit.case_height])
-        root = bread[:, :shared] @ np.hstack([left, cross.T])
+        bread = self.sd * np.vstack([fit.case_height, fit.coefficient_case_root])
         level, part = (places >= 0).nonzero()
-        columns = shared + parts * level[:, None] + np.arange(parts)
-        rows = places[level, part]
-        root[rows[:, None], columns] += np.einsum("ij,ijk->ik", bread[rows, shared:], own[level])
+        rows, columns = 1 + places[level, part], shared + parts * level[:, None] + np.arange(parts)
+        factors = RootFactors(
+            bread[:, :shared],
+            np.hstack([left, cross.T]),
+            np.array([rows.repeat(parts), columns.ravel()]),
+            np.einsum("ij,ijk->ik", bread[rows, shared:], own[level]).ravel(),
+        )
+        root = factors.multiplied()
         lacks = norms(root) < 1e-7 * norms(bread)
-        lacking = tuple(np.flatnonzero(lacks[:-1] | unsupported).tolist())
-        return Covariance(kind, df, root[:-1], root[-1], self.origin, None, lacking, clusters)
+        lacking = tuple(np.flatnonzero(lacks[1:] | unsupported).tolist())
+        found = Covariance(kind, df, root[1:], root[0], self.origin, None, lacking, clusters)
+        return found.made_of(factors)

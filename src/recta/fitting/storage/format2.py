@@ -35,7 +35,7 @@ from recta.model.options import FitOptions
 from recta.model.profile import Profile
 from recta.model.results import Finding
 from recta.passes.summary_pass import Ranges
-from recta.vcov.covariance import Covariance
+from recta.vcov.covariance import Covariance, RootFactors
 
 _MOMENTS = ("mean", "spread", "minimum", "maximum")
 
@@ -211,7 +211,6 @@ def _estimate_read(stored: Stored, layout: Layout) -> Estimate:
 def _covariance_written(covariance: Covariance | None) -> Stored | None:
     if covariance is None:
         return None
-    rows = np.nan_to_num(np.vstack([covariance.at_origin, covariance.root]))
     keys: tuple[str, ...] = (
         "kind",
         "df",
@@ -222,20 +221,28 @@ def _covariance_written(covariance: Covariance | None) -> Stored | None:
         "is_complete",
     )
     keys += ("lags", "was_indefinite")
+    written = {key: getattr(covariance, key) for key in keys}
+    if covariance.factors:
+        return written | {"at_origin": [], "root": [], "factors": vars(covariance.factors)}
+    rows = np.nan_to_num(np.vstack([covariance.at_origin, covariance.root]))
     root = [np.trim_zeros(row, "b") if at else row for at, row in enumerate(rows)]
-    return {key: getattr(covariance, key) for key in keys} | {
-        "at_origin": root[0],
-        "root": root[1:],
-    }
+    return written | {"at_origin": root[0], "root": root[1:]}
 
 
 def _covariance_read(stored: Stored | None, layout: Layout) -> Covariance | None:
     if stored is None:
         return None
     size = len(layout.names)
-    rows = triangle([stored["at_origin"], *stored["root"]]).reshape(
-        size + 1, len(stored["at_origin"])
-    )
+    factors = None
+    if found := stored.get("factors"):
+        left, right = array(found["left"], size + 1, -1), array(found["right"])
+        if right.shape[1] > 2 * size:
+            raise ValueError("factors")
+        factors = RootFactors(left, right, np.array(found["cells"], int), array(found["values"]))
+        rows = factors.multiplied()
+    else:
+        rows = triangle([stored["at_origin"], *stored["root"]])
+        rows = rows.reshape(size + 1, len(stored["at_origin"]))
     return Covariance(
         kind=str(stored["kind"]),
         df=number(stored["df"]),
@@ -248,7 +255,7 @@ def _covariance_read(stored: Stored | None, layout: Layout) -> Covariance | None
         is_complete=bool(stored["is_complete"]),
         lags=maybe(int)(stored.get("lags")),
         was_indefinite=bool(stored.get("was_indefinite")),
-    )
+    ).made_of(factors)
 
 
 def _results_written(fitted: Fitted) -> Stored:
