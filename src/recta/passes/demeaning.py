@@ -6,7 +6,7 @@ Summing those afresh costs a pass, but an error in the effects then enters the s
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -21,7 +21,7 @@ from recta.design.layout import Layout
 from recta.design.matrix import shifted
 from recta.passes.census import Panel
 from recta.passes.dataset import Pass
-from recta.passes.rows import Rows
+from recta.passes.rows import Rows, rows_at_once
 from recta.solvers.absorption.effects import solve_effects
 
 #: What is left of a column below this share of its norm is the error of the effects themselves.
@@ -69,8 +69,8 @@ def demeaned(
     own = {term.factors[0].column for term in terms if len(term.factors) == 1}
     doubtful = [] if own >= {*clusters} else [at for at, known in enumerate(named) if not known]
     pairs = [(at, cluster) for at in doubtful for cluster in clusters]
-    step = partial(_summed, columns, panel.indexes, pairs)
-    sums, _ = panel.dataset.run(Pass[_Sums](step, _Sums.merge))
+    summing = _Summing(columns, panel.indexes, pairs)
+    sums, _ = panel.dataset.run(Pass[_Sums](summing.add, _Sums.merge, summing.pieces))
     assert sums is not None
     spread = raw.spread()
     effects = solve_effects(panel.incidence, sums.columns, spread, threads or core_count())
@@ -105,35 +105,49 @@ class _Sums:
         return self
 
 
-def _summed(
-    columns: Columns,
-    indexes: Sequence[LevelIndex],
-    pairs: list[tuple[int, str]],
-    sums: _Sums | None,
-    batch: Rows,
-) -> _Sums:
-    are_counts, width, far = batch.design.are_counts, len(columns.origin), np.iinfo(np.int64).max
-    sums = sums or _Sums(
-        [np.zeros((width, len(index))) for index in indexes],
-        [np.zeros(len(index) * are_counts) for index in indexes],
-        {pair: (far + (z := np.zeros(len(indexes[pair[0]]), np.int64)), z - far) for pair in pairs},
-    )
-    for rows in batch.in_pieces(width):
-        values = columns.of(rows)
+#: Some rows' weighted (columns, rows) values, their codes, and the keys of their clusters.
+_Piece = tuple[np.ndarray, list[np.ndarray], dict[str, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class _Summing:
+    columns: Columns
+    indexes: Sequence[LevelIndex]
+    pairs: list[tuple[int, str]]  #: of an effect and a way of clustering that may nest it
+
+    def pieces(self, batch: Rows) -> Iterable[_Piece]:
+        """Ready at once, unless a category's columns would make that large."""
+        pieces = map(self._piece, batch.in_pieces(width := len(self.columns.origin)))
+        return list(pieces) if len(batch) <= rows_at_once(width) else pieces
+
+    def add(self, sums: _Sums | None, pieces: Iterable[_Piece]) -> _Sums:
+        sums = sums or self._nothing()
+        for values, codes, keys in pieces:
+            for at, totals, counted in zip(codes, sums.columns, sums.rows, strict=True):
+                for total, column in zip(totals, values, strict=True):
+                    np.add.at(total, at, column)
+                if len(counted):
+                    np.add.at(counted, at, 1.0)
+            for (effect, name), (low, high) in sums.clusters.items():
+                np.minimum.at(low, codes[effect], keys[name])
+                np.maximum.at(high, codes[effect], keys[name])
+        return sums
+
+    def _piece(self, rows: Rows) -> _Piece:
+        values = self.columns.of(rows)
         if rows.weights is not None:
             values *= rows.weights
-        codes = [i.find(one) for i, one in zip(indexes, rows.encoded.labels, strict=True)]
-        for at, totals, counted in zip(codes, sums.columns, sums.rows, strict=True):
-            at = at.astype(np.intp)
-            for total, column in zip(totals, values, strict=True):
-                np.add.at(total, at, column)
-            if are_counts:
-                np.add.at(counted, at, 1.0)
-        keys = {name: _keys(rows.frame[name]) for name in {name for _, name in pairs}}
-        for (effect, name), (low, high) in sums.clusters.items():
-            np.minimum.at(low, codes[effect], keys[name])
-            np.maximum.at(high, codes[effect], keys[name])
-    return sums
+        labels = zip(self.indexes, rows.encoded.labels, strict=True)
+        codes = [index.find(one).astype(np.intp) for index, one in labels]
+        return values, codes, {name: _keys(rows.frame[name]) for name in {n for _, n in self.pairs}}
+
+    def _nothing(self) -> _Sums:
+        sizes, far = list(map(len, self.indexes)), np.iinfo(np.int64).max
+        return _Sums(
+            [np.zeros((len(self.columns.origin), size)) for size in sizes],
+            [np.zeros(size * self.columns.layout.design.are_counts) for size in sizes],
+            {p: (np.full(sizes[p[0]], far), np.full(sizes[p[0]], -far)) for p in self.pairs},
+        )
 
 
 def _keys(clusters: pl.Series) -> np.ndarray:

@@ -21,6 +21,8 @@ from recta.passes.rows import RowCounts, Rows
 SMALL_BYTES = 32 << 20
 #: Of a larger one, so much stays in memory. The rest goes to a temporary file.
 MEMORY_BYTES = 96 << 20
+#: Absorbing effects takes four more passes, which repay more memory.
+PANEL_BYTES = 256 << 20
 #: A table that its owner has in memory is never written out, and its rows are often mere views.
 FRAME_BYTES = 1 << 30
 
@@ -48,11 +50,11 @@ class RowStore:
     def recording(self, batches: Iterable[Counted], expected_rows: int) -> Iterator[Counted]:
         """The same batches, which are kept if they are read to the end."""
         pieces: list[tuple[Rows | _Spilled, RowCounts]] | None = []
-        room, may_spill = self._room(), self.will_reread and not self._is_in_memory
+        may_spill = self.will_reread and not self._is_in_memory
         size, file = 0, None
         for rows, counts in batches:
             if pieces is not None:
-                size += (added := _size(rows))
+                size, room = size + (added := _size(rows)), self._room(rows.design)
                 foreseen = max(size, added / max(counts.read, 1) * expected_rows)
                 if foreseen > room and not may_spill:
                     pieces = None
@@ -70,10 +72,10 @@ class RowStore:
         self._pieces, self.readings = pieces, self.readings + 1
         self.will_reread |= self.readings > 1
 
-    def _room(self) -> int:
+    def _room(self, design: Design) -> int:
         if self._is_in_memory:
             return FRAME_BYTES if self.will_reread else SMALL_BYTES
-        return MEMORY_BYTES
+        return PANEL_BYTES if design.absorbed else MEMORY_BYTES
 
     def _displace_others(self) -> None:
         with suppress(KeyError):

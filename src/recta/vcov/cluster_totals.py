@@ -24,7 +24,13 @@ class ClusterTotals:
     def of(labels: pl.DataFrame, values: np.ndarray) -> ClusterTotals:
         """`values` is (rows, columns). A cluster is a combination of the labels."""
         as_text = pl.col(pl.Enum, pl.Categorical).cast(pl.String)  # each batch has its own codes
-        return ClusterTotals(((labels.with_columns(as_text), values.T),))
+        labels, values = labels.with_columns(as_text), values.T
+        # A panel's rows mostly come cluster by cluster, and then need not wait.
+        is_start = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
+        starts = labels.select(is_start.arg_true()).to_series().to_numpy()
+        if 2 * len(starts) < len(labels):
+            labels, values = labels[starts], np.add.reduceat(values, starts, axis=1)
+        return ClusterTotals(((labels, values),))
 
     def merge(self, other: ClusterTotals) -> ClusterTotals:
         both = ClusterTotals(self.runs + other.runs)

@@ -35,7 +35,7 @@ def solve_effects(
     if not narrow and not wide:
         return [means]
     tables = _DenseTables(incidence, largest, narrow)
-    narrow_sums = _side_by_side(sums, narrow) - means @ tables.with_largest
+    narrow_sums = _side_by_side(sums, narrow) - sums[largest] @ tables.shares
     wide_effects = _side_by_side(sums, wide)
     if wide:
         from recta.solvers.absorption.wide import WideSystem
@@ -78,16 +78,16 @@ class _DenseTables:
     def __init__(self, incidence: Incidence, largest: int, narrow: list[int]) -> None:
         self._incidence, self._narrow = incidence, narrow
         *self._starts, self._width = accumulate((incidence.sizes[at] for at in narrow), initial=0)
-        self.with_largest = self.against([largest])
+        weights = incidence.level_weights[largest][:, None]
+        shares = self.against([largest])
+        shares /= np.sqrt(weights)
+        taken = shares.T @ shares
+        shares /= np.sqrt(weights)
         #: For each level of the largest effect, the share of its weight in each narrow level.
-        self.shares = self.with_largest / incidence.level_weights[largest][:, None]
-        own = (
-            np.diag(incidence.level_weights[narrow[0]])
-            if len(narrow) == 1
-            else self.against(narrow)
-        )
-        scale = 1 / np.sqrt(own.diagonal())
-        left = own - self.with_largest.T @ self.shares
+        self.shares = shares
+        is_one = len(narrow) == 1
+        own = np.diag(incidence.level_weights[narrow[0]]) if is_one else self.against(narrow)
+        scale, left = 1 / np.sqrt(own.diagonal()), own - taken
         values, vectors = np.linalg.eigh(left * scale * scale[:, None])
         kept = values > _NULL
         #: Times its transpose, an inverse of what the largest effect leaves of their block.

@@ -48,7 +48,16 @@ class Incidence:
         return picked
 
     def distinct(self) -> Incidence:
-        """With each cell once."""
+        """With each cell once. Neighbours go first, which takes less memory than all at once."""
+        starts = range(0, len(self), 4 * CELLS_AT_ONCE)
+        parts = [self._slice(slice(at, at + starts.step))._grouped() for at in starts]
+        return parts[0] if len(parts) == 1 else Incidence.joined(parts, self.sizes)._grouped()
+
+    def _slice(self, cells: slice) -> Incidence:
+        repeats, weights = (a if a is None else a[cells] for a in (self.repeats, self.weights))
+        return Incidence([codes[cells] for codes in self.codes], self.sizes, repeats, weights)
+
+    def _grouped(self) -> Incidence:
         keys = {str(at): codes for at, codes in enumerate(self.codes)}
         amounts = {"repeats": self.repeats, "weights": self.weights}
         sums = (
