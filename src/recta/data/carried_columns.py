@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from recta.data.infer import dates
-from recta.data.infer.cells import PADDING, plain
+from recta.data.infer.cells import LITERAL, PADDING, plain
 from recta.data.infer.conversion import Converter
 from recta.data.source import ColumnFormat, place
 from recta.errors import RectaError
@@ -22,7 +22,15 @@ _NUMBER = (
     r"^(?:\u2063.*|-?(?:(?:0|[1-9][0-9]{0,14})(?:[.,][0-9]{0,20})?|[.,][0-9]{1,20}"
     r"|[0-9](?:[.,][0-9]+)?[eE][-+][0-9]+))$"
 )
+#: Those of them that surely convert, by their decimal mark.
+_BARE = {
+    mark: rf"^-?(?:(?:0|[1-9][0-9]{{0,14}})(?:[{mark}][0-9]{{1,20}})?"
+    rf"|[0-9](?:[{mark}][0-9]+)?[eE][-+][0-9]+)$"
+    for mark in ".,"
+}
 _MOST_DIGITS = 17
+_TOO_MANY_DIGITS = rf"^[-0.,]*[1-9](?:[.,]?[0-9]){{{_MOST_DIGITS}}}"
+_MAY_CHANGE = f"^(?:[{PADDING}{LITERAL}]|$)"
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,7 @@ def summed(parts: Iterable[Mapping[str, Spelling]]) -> dict[str, Spelling]:
 def spelling_of(cells: pl.Series, form: ColumnFormat) -> Spelling:
     if form.kind == "number":
         return _spelling_of_numbers(cells.drop_nulls(), form)
-    text = _trimmed(cells).drop_nulls()
+    text = _trimmed(cells.unique()).drop_nulls()
     values = None if form.kind == "text" else _values(text, form)
     if values is None or values.has_nulls():
         return Spelling(lossless=False)
@@ -68,34 +76,56 @@ def spelling_of(cells: pl.Series, form: ColumnFormat) -> Spelling:
         return Spelling()
     zoned = dates.offset(pl.first()).is_not_null() | ~pl.first().str.contains(r"[^0-9\u2063]")
     midnight = values.cast(pl.Date).cast(values.dtype).equals(values)
-    return Spelling(not text.unique().to_frame().select(zoned.any()).item(), midnight)
+    return Spelling(not text.to_frame().select(zoned.any()).item(), midnight)
 
 
 def _spelling_of_numbers(text: pl.Series, form: ColumnFormat) -> Spelling:
-    if not text.str.contains(_NUMBER).all():
-        text = _trimmed(text).drop_nulls()
+    if evenly := _even_spelling(text, form.decimal):
+        return evenly
+    if form.decimal and text.str.contains(_BARE[form.decimal]).all():
+        is_whole = not text.str.contains("[.,eE]").any()
+    else:
         if not text.str.contains(_NUMBER).all():
+            text = _trimmed(text).drop_nulls()
+            if not text.str.contains(_NUMBER).all():
+                return Spelling(lossless=False)
+        if (values := _values(text, form)) is None or values.has_nulls():
             return Spelling(lossless=False)
-    values, length = _values(text, form), text.str.len_bytes()
-    if values is None or values.has_nulls():
-        return Spelling(lossless=False)
-    if not values.dtype.is_float():
+        is_whole = not values.dtype.is_float()
+    if is_whole:
         return Spelling()
+    length = text.str.len_bytes()
     long = text.filter(length > _MOST_DIGITS + 1)
-    digits = long.str.replace_all(r"^\u2063.*|^[-0.,]+|[.,]|[eE].*", "").str.len_bytes()
     decimals = length - text.str.find(form.decimal or ".", literal=True) - 1
     zeros = text.filter(text.str.ends_with("0") & (decimals > 1))
     return Spelling(
-        lossless=bool((digits <= _MOST_DIGITS).all()),
+        lossless=not long.str.contains(_TOO_MANY_DIGITS).any(),
         whole=False,
         padded=not zeros.str.contains("[eE]").all(),
         decimals=frozenset({decimals.min(), decimals.max()} - {None}),  # type: ignore[arg-type]
     )
 
 
+def _even_spelling(text: pl.Series, mark: str | None) -> Spelling | None:
+    """One pattern settles a column whose cells all have as many decimals as its first."""
+    places = len(text[0].partition(mark)[2]) if mark and len(text) else 0
+    if places >= _MOST_DIGITS:
+        return None
+    fraction = f"[{mark}][0-9]{{{places}}}" if places else ""
+    whole = f"0|[1-9][0-9]{{0,{min(14, _MOST_DIGITS - 1 - places)}}}"
+    if not text.str.contains(f"^-?(?:{whole}){fraction}$").all():
+        return None
+    if not places:
+        return Spelling()
+    has_zeros = any(some.str.ends_with("0").any() for some in (text.head(100), text))
+    return Spelling(whole=False, padded=places > 1 and has_zeros, decimals=frozenset({places}))
+
+
 def carried(cells: pl.Series, form: ColumnFormat, spelling: Spelling) -> pl.Series:
     values = _values(cells, form) if spelling.keeps_values else None
     if values is None:
+        if not cells.str.contains(_MAY_CHANGE).any():
+            return cells
         text = pl.when(pl.first().str.strip_chars(PADDING) != "").then(plain(pl.first()))
         return cells.to_frame().select(text).to_series()
     if form.kind == "number":

@@ -35,6 +35,7 @@ _EXCEL_INTEGERS = 10**15
 #: What a spreadsheet would run: anything that starts like a formula, except a bare sign or number.
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _HARMLESS = r"^[+-]*$|^[+-][0-9.,]+(?:[eE][+-]?[0-9]+)? ?[%€$]?$"
+_TEXT: dict[str, Any] = {"include_header": False, "time_format": "%H:%M:%S%.f"}
 
 
 @contextmanager
@@ -82,7 +83,7 @@ def refuse_overwrite(output: str | Path, inputs: Iterable[str | Path]) -> None:
 def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
     """Stream frames with the same columns to the format that the suffix names; `-` is CSV."""
     if str(path) == "-":
-        _write_stdout(_as_text(frames, ","))
+        _write_stdout(frame.write_csv(**_TEXT) for frame in _text_frames(frames))
         return
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
@@ -94,9 +95,8 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
     with atomic(path) as draft:
         if suffix in (".csv", ".tsv"):
             with draft.open("wb") as stream:
-                stream.writelines(
-                    map(str.encode, _as_text(frames, "," if suffix == ".csv" else "\t"))
-                )
+                for frame in _text_frames(frames):
+                    frame.write_csv(stream, separator="," if suffix == ".csv" else "\t", **_TEXT)
         elif suffix == ".xlsx":
             _write_workbook(frames, draft)
         else:
@@ -155,7 +155,7 @@ def _for_sheet(column: pl.Series) -> pl.Series:
 
 def _defused(column: pl.Series) -> pl.Series:
     """Text with an apostrophe before whatever a spreadsheet would run as a formula."""
-    if column.dtype != pl.String:
+    if column.dtype != pl.String or not column.str.contains(_FORMULA).any():
         return column
     cell = pl.col("cell")
     risky = cell.str.contains(_FORMULA) & ~cell.str.contains(_HARMLESS)
@@ -163,15 +163,12 @@ def _defused(column: pl.Series) -> pl.Series:
     return column.to_frame("cell").select(defused).to_series()
 
 
-def _as_text(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[str]:
-    def lines(frame: pl.DataFrame) -> str:
-        safe = pl.DataFrame([_for_text(column) for column in frame])
-        return safe.write_csv(separator=separator, include_header=False, time_format="%H:%M:%S%.f")
-
+def _text_frames(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The names as a row, and then the rows."""
     for number, frame in enumerate(frames):
         if number == 0:
-            yield lines(pl.DataFrame([frame.columns], orient="row"))
-        yield lines(frame)
+            yield pl.DataFrame(list(map(_for_text, pl.DataFrame([frame.columns], orient="row"))))
+        yield pl.DataFrame(list(map(_for_text, frame)))
 
 
 def _write_stdout(texts: Iterable[str]) -> None:

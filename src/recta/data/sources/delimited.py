@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import chain, islice
 
 import numpy as np
 import polars as pl
 
+from recta.data.carried_columns import Spelling, spelling_of
 from recta.data.infer.cells import LITERAL, MARKER, cleaned
 from recta.data.read_ahead import map_ahead, read_ahead
 from recta.data.source import PART_BYTES, Batch, Mapper, Request, Source
@@ -247,17 +248,44 @@ class TextSource(SpelledSource):
             ) from error
 
     def _grids(self) -> Iterator[tuple[Grid, bool]]:
-        return iter([(self._head, True)]) if self._complete else self._grids_in(0, None)
-
-    def _own_grids(self) -> Iterator[tuple[Grid, bool]]:
-        return self._grids_in(self._start, self._stop) if self.is_part else self._grids()
-
-    def _grids_in(self, start: int, stop: int | None) -> Iterator[tuple[Grid, bool]]:
-        line = 1 if start else self._lines_above + 1
-        for chunk in self._raw_chunks(start, stop):
+        if self._complete:
+            yield self._head, True
+            return
+        line = self._lines_above + 1
+        for chunk in self._raw_chunks(0, None):
             data = self._prepared(chunk)
             yield self._grid(data, line), chunk.last
             line += chunks.line_count(data)
+
+    def _each_spelling(self, names: Sequence[str]) -> Iterator[Mapping[str, Spelling]]:
+        if self._complete:
+            yield from super()._each_spelling(names)
+            return
+
+        def attempt(chunk: Chunk) -> tuple[Chunk, bytes, dict[str, Spelling] | None]:
+            data = self._prepared(chunk)
+            is_end = chunk.first or chunk.last
+            return chunk, data, None if is_end else self._lossless(data, chunk.quoted, list(names))
+
+        line = 1 if self._start else self._lines_above + 1
+        with (
+            closing(self._raw_chunks(self._start, self._stop)) as raw,
+            closing(map_ahead(attempt, raw, _PARSERS)) as attempts,
+        ):
+            for chunk, data, found in attempts:
+                yield found or self._spelling_in(self._grid(data, line), names, last=chunk.last)
+                line += chunks.line_count(data)
+
+    def _lossless(self, data: bytes, quoted: bool, names: list[str]) -> dict[str, Spelling] | None:
+        """The columns' spellings if all their cells are values, so that no line needs tidying."""
+        positions, delimiter = self._header.positions, self._dialect.delimiter
+        if not names or (quoted and not chunks.is_regular(data, delimiter, self._header.width)):
+            return None
+        dtypes = {positions[name]: pl.String() for name in names}
+        if (cells := chunks.parse(data, delimiter, self._header.width, dtypes, quoted)) is None:
+            return None
+        found = {n: spelling_of(cells[str(positions[n])], self._formats[n]) for n in names}
+        return found if all(spelling.lossless for spelling in found.values()) else None
 
     def _telling_cells(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         positions = {self._header.positions[name]: pl.String() for name in names}
@@ -312,16 +340,19 @@ class TextSource(SpelledSource):
                     positions = self._header.positions
                     columns = {name: frame[str(positions[name])] for name in reading.columns}
                     lines = np.arange(line, line + frame.height)
-                    yield from self._from_columns(columns, lines, reading)
+                    original = self._carried(frame) if reading.original else None
+                    yield from self._from_columns(columns, lines, reading, original)
                     line += frame.height
 
     def _attempt(self, reading: Scan, chunk: Chunk) -> tuple[bytes, pl.DataFrame | None]:
         """The chunk's text and, if every line of it is an ordinary row, its wanted columns."""
         data = self._prepared(chunk)
-        if chunk.first or chunk.last or reading.original:
+        if chunk.first or chunk.last:
             return data, None
         width, delimiter = self._header.width, self._dialect.delimiter
         decimal, dtypes = self._native_dtypes(reading, data)
+        if reading.original:
+            dtypes = self._carrying_dtypes(dtypes, decimal)
         witness = self._witness(dtypes)
         # Without quotes, a full last column and the right number of delimiters prove the shape.
         dtypes.setdefault(width - 1, pl.String())
@@ -351,6 +382,28 @@ class TextSource(SpelledSource):
                 dtype = pl.String()
             dtypes[self._header.positions[name]] = dtype
         return decimal, dtypes
+
+    def _carrying_dtypes(
+        self, wanted: Mapping[int, pl.DataType], decimal: str
+    ) -> dict[int, pl.DataType]:
+        """For every column: text, unless it is to be copied as numbers and may be read as such."""
+        dtypes: dict[int, pl.DataType] = {}
+        for name, position in self._header.positions.items():
+            form, spelling = self._formats[name], (self._spellings or {}).get(name, Spelling(False))
+            is_bare = form.kind == "number" and spelling.keeps_values
+            if not is_bare or wanted.get(position) == pl.String:
+                dtypes[position] = pl.String()
+            elif spelling.whole:
+                dtypes[position] = pl.Int64()
+            else:
+                dtypes[position] = pl.Float64() if form.decimal == decimal else pl.String()
+        return dtypes
+
+    def _carried(self, parsed: pl.DataFrame) -> pl.DataFrame:
+        columns = {name: parsed[str(at)] for name, at in self._header.positions.items()}
+        return pl.DataFrame(
+            {n: self._carried_cells(n, c) if c.dtype == pl.String else c for n, c in columns.items()}
+        )
 
     def _witness(self, dtypes: dict[int, pl.DataType]) -> int | None:
         """The column in which to look for a repeated heading; None if the parser would object."""

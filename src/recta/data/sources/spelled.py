@@ -11,7 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
-from recta.data.carried_columns import Spelling, carried, spelling_of
+from recta.data.carried_columns import Spelling, carried, spelling_of, summed
 from recta.data.disk import File
 from recta.data.infer.cells import LITERAL
 from recta.data.infer.census import Census, gather
@@ -162,20 +162,24 @@ class SpelledSource(JudgedSource):
 
     def spellings(self) -> Mapping[str, Spelling]:
         found = {name: Spelling(form.kind != "text") for name, form in self._formats.items()}
-        for grid, last in self._own_grids():
-            if not (names := [name for name, so_far in found.items() if so_far.lossless]):
+        names = [name for name, so_far in found.items() if so_far.lossless]
+        for more in self._each_spelling(names) if names else ():
+            found = summed([found, more])
+            # In place, so that the reader stops looking at the columns that are settled.
+            names[:] = [name for name in names if found[name].lossless]
+            if not names:
                 break
-            grid = self._data(grid, last=last, lines=self._lines)
-            for name in names:
-                found[name] += spelling_of(self._shown(grid, name), self._formats[name])
         return found
+
+    def _each_spelling(self, names: Sequence[str]) -> Iterator[Mapping[str, Spelling]]:
+        return (self._spelling_in(grid, names, last=last) for grid, last in self._grids())
+
+    def _spelling_in(self, grid: Grid, names: Sequence[str], *, last: bool) -> dict[str, Spelling]:
+        grid = self._data(grid, last=last, lines=self._lines)
+        return {name: spelling_of(self._shown(grid, name), self._formats[name]) for name in names}
 
     def carry_as(self, spellings: Mapping[str, Spelling]) -> None:
         self._spellings = spellings
-
-    def _own_grids(self) -> Iterator[tuple[Grid, bool]]:
-        """As `_grids`, but of a part only its own."""
-        return self._grids()
 
     def unreadable(self) -> Mapping[str, RectaError]:
         self._settle(self._census)
@@ -416,13 +420,11 @@ class SpelledSource(JudgedSource):
         return sums
 
     def _original(self, grid: Grid) -> pl.DataFrame:
-        spellings = self._spellings or {}
-        return pl.DataFrame(
-            [
-                carried(self._shown(grid, n), form, spellings.get(n, Spelling(False))).alias(n)
-                for n, form in self._formats.items()
-            ]
-        )
+        return pl.DataFrame({n: self._carried_cells(n, self._shown(grid, n)) for n in self._formats})
+
+    def _carried_cells(self, name: str, cells: pl.Series) -> pl.Series:
+        spelling = (self._spellings or {}).get(name, Spelling(False))
+        return carried(cells, self._formats[name], spelling)
 
     def _shown(self, grid: Grid, name: str) -> pl.Series:
         """A column as its owner sees it."""
