@@ -40,6 +40,14 @@ def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
     return codes.to_numpy(), names
 
 
+def level_texts(column: pl.Series) -> pl.Series:
+    """Each row's level by its name, in a column without gaps."""
+    if column.dtype == pl.String or column.dtype.is_integer():
+        return column.cast(pl.String)
+    codes, names = level_codes(column)
+    return pl.Series(column.name, names, pl.String).gather(codes)
+
+
 def compressed(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct values of some whole numbers that are not negative, and each one's place."""
     if codes.max(initial=0) > 4 * len(codes):

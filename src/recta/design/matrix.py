@@ -9,6 +9,9 @@ import numpy as np
 from recta.core.pairs import Pair
 from recta.design.transforms.base import Values
 
+#: With fewer columns to a category than this, multiplying its zeros is quicker than looking up.
+_LEAST_LOOKED_UP = 6
+
 
 @dataclass(frozen=True)
 class ModelMatrix:
@@ -32,17 +35,36 @@ class ModelMatrix:
             result = np.zeros(len(self))
             for column, slope in zip(self.dense.T, right[self.places], strict=True):
                 result += column * slope
-        elif len(self.sparse) > len(right) / 40:
+        elif not self.sparse:  # by columns, along which later sums and scalings are quickest
+            return (right[self.places].T @ self.dense.T).T
+        elif len(right) - len(self.places) < _LEAST_LOOKED_UP * len(self.sparse):
             return self.expanded() @ right
         else:
             result = self.dense @ right[self.places]
         if self.sparse and len(right):
+            # A last row of zeros serves the reference, if the rows repay making the copy.
+            is_long = len(self) > len(right)
+            table = np.concatenate([right, np.zeros_like(right[:1])]) if is_long else right
             for at, values in self.sparse:
-                taken = right.take(at, axis=0)
-                taken[at < 0] = 0.0
+                taken = table.take(at, axis=0)
+                if not is_long:
+                    taken[at < 0] = 0.0
                 result += taken if values is None else (taken.T * values).T
-            result -= self.origin @ right
+            if self.origin.any():
+                result -= self.origin @ right
         return result
+
+    def totals(self, factors: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+        """(groups, columns): the sums of each group's rows, each times its factor."""
+        width = len(self.origin)
+        sums = np.zeros((count, width + 1))  # the first column is the reference's
+        for at, values in self.sparse:
+            weights = factors if values is None else factors * values
+            cells = np.bincount(groups * (width + 1) + (at + 1), weights, sums.size)
+            sums += cells.reshape(sums.shape)
+        for place, column in zip(self.places, self.dense.T, strict=True):
+            sums[:, place + 1] = np.bincount(groups, factors * column, count)
+        return sums[:, 1:] - np.outer(np.bincount(groups, factors, count), self.origin)
 
     def squares(self, factors: np.ndarray) -> np.ndarray:
         """For each row, Σ (value × its column's factor)², with the sparse columns about zero."""

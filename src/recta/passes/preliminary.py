@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import partial
 from operator import add
 
 import numpy as np
+import polars as pl
 
 from recta.core.summarise import summarise
 from recta.core.summary import Summary
 from recta.design.arithmetic import numbers
 from recta.design.design import Design
 from recta.design.encoding import Encoder
-from recta.design.levels import level_codes
+from recta.design.levels import level_texts
 from recta.design.syntax import Node
 from recta.errors import RectaError
 from recta.passes.dataset import Dataset
@@ -25,10 +25,13 @@ from recta.passes.splits import EXACT_SPLIT_ROWS, scrambled
 #: Up to this many rows, knots are learnt from every one.
 LEARNT_ROWS = 200_000
 
+#: How many training rows there are, and the moments of some or all of them.
+_Times = tuple[int, list[np.ndarray]]
+
 
 def count_rows(table: Dataset) -> int:
     """The usable training rows."""
-    return table.reduce(len, add) or 0
+    return table.reduce(_training_rows, add, _every_row) or 0
 
 
 def fill_values(table: Dataset, otherwise: Mapping[str, float] | None = None) -> dict[str, float]:
@@ -64,15 +67,20 @@ def learnt(table: Dataset) -> Design:
     )
 
 
-def cluster_sizes(table: Dataset, column: str) -> Counter[str]:
-    return table.reduce(partial(_level_sizes, column), add) or Counter()
+def cluster_sizes(table: Dataset, column: str) -> dict[str, int]:
+    if not (parts := table.reduce(partial(_level_sizes, column), _merged_sizes, _every_row)):
+        return {}
+    sizes = _summed_sizes(parts)
+    return dict(zip(sizes["level"].to_list(), sizes["rows"].to_list(), strict=True))
 
 
 def time_starts(table: Dataset, column: str, shares: Iterable[float]) -> tuple[float, ...]:
     """The moments from which each share of the rows is the latest, or as near as ties allow."""
-    keep_one_in = 1 + count_rows(table) // EXACT_SPLIT_ROWS
-    parts = table.reduce(partial(_times, column, keep_one_in), add)
-    if not parts:
+    rows, parts = table.reduce(partial(_times, column, 1), _few_times, _every_row) or (0, [])
+    if rows >= EXACT_SPLIT_ROWS:
+        some = partial(_times, column, 1 + rows // EXACT_SPLIT_ROWS)
+        _, parts = table.reduce(some, _all_times, _every_row) or (0, [])
+    if not rows:
         return (math.inf,)
     times = np.sort(np.concatenate(parts))
     starts = np.flatnonzero(times[1:] > times[:-1]) + 1
@@ -116,10 +124,42 @@ def _merged_each(first: list[Summary], second: list[Summary]) -> list[Summary]:
     return list(map(Summary.merge, first, second))
 
 
-def _level_sizes(column: str, rows: Rows) -> Counter[str]:
-    codes, names = level_codes(rows.frame[column])
-    return Counter(dict(zip(names, np.bincount(codes).tolist(), strict=True)))
+def _every_row(rows: Rows) -> Rows:
+    """For work on one column, which need not wait for all the others to be copied."""
+    return rows
 
 
-def _times(column: str, keep_one_in: int, rows: Rows) -> list[np.ndarray]:
-    return [numbers(rows.frame[column])[scrambled(rows.position, 0) % keep_one_in == 0]]
+def _training_rows(rows: Rows) -> int:
+    return len(rows) - (0 if rows.test is None else int(np.count_nonzero(rows.test)))
+
+
+def _level_sizes(column: str, rows: Rows) -> list[pl.DataFrame]:
+    labels = rows.frame[column] if rows.test is None else rows.frame[column].filter(~rows.test)
+    sizes = labels.alias("level").value_counts(name="rows")
+    return [pl.DataFrame([level_texts(sizes["level"]), sizes["rows"].cast(pl.Int64)])]
+
+
+def _merged_sizes(first: list[pl.DataFrame], second: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    """Waiting for as many rows as there are clusters keeps the whole cost linear."""
+    summed, *waiting = map(len, both := first + second)
+    return [_summed_sizes(both)] if sum(waiting) > max(summed, 100_000) else both
+
+
+def _summed_sizes(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(parts).group_by("level").sum()
+
+
+def _times(column: str, keep_one_in: int, rows: Rows) -> _Times:
+    kept = np.ones(len(rows), bool) if rows.test is None else ~rows.test
+    if keep_one_in > 1:
+        kept &= scrambled(rows.position, 0) % keep_one_in == 0
+    return _training_rows(rows), [numbers(rows.frame[column])[kept]]
+
+
+def _all_times(first: _Times, second: _Times) -> _Times:
+    return first[0] + second[0], first[1] + second[1]
+
+
+def _few_times(first: _Times, second: _Times) -> _Times:
+    rows, parts = _all_times(first, second)
+    return rows, parts if rows < EXACT_SPLIT_ROWS else []

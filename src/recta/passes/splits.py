@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from recta.design.arithmetic import numbers
-from recta.design.levels import level_codes
+from recta.design.levels import level_texts
 
 #: Up to this many rows the test rows are scikit-learn's; above it, a shuffled pattern repeats.
 EXACT_SPLIT_ROWS = 5_000_000
@@ -63,12 +63,18 @@ class ClusterSplit:
 
     def __init__(self, column: str, ordered: Sequence[str], share: float, seed: int) -> None:
         chosen = np.random.RandomState(seed).permutation(len(ordered))
-        self._column = column
-        self._held = {ordered[at] for at in chosen[: math.ceil(share * len(ordered))]}
+        self._column, self._names = column, pl.Enum(ordered)
+        self._held = np.zeros(len(ordered) + 1, bool)
+        self._held[chosen[: math.ceil(share * len(ordered))]] = True
 
     def holds_out(self, frame: pl.DataFrame, position: np.ndarray) -> np.ndarray:
-        codes, names = level_codes(frame[self._column])
-        return np.array([name in self._held for name in names], bool)[codes]
+        return self._held[_places(frame[self._column], self._names)]
+
+
+def _places(labels: pl.Series, names: pl.Enum) -> np.ndarray:
+    """Of each row's label among the names, or −1."""
+    places = level_texts(labels).cast(names, strict=False).to_physical()
+    return (places.cast(pl.Int64).fill_null(-1) if places.has_nulls() else places).to_numpy()
 
 
 class RandomFolds:
@@ -113,13 +119,11 @@ class ClusterFolds:
         luck = scrambled(np.arange(len(names)), seed)
         rank = np.lexsort((luck, -np.array([sizes[name] for name in names]))).argsort()
         turn = rank % (2 * self.count)
-        self._fold = dict(
-            zip(names, np.minimum(turn, 2 * self.count - 1 - turn).tolist(), strict=True)
-        )
+        self._names = pl.Enum(names)
+        self._fold = np.append(np.minimum(turn, 2 * self.count - 1 - turn), 0)
 
     def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
-        codes, names = level_codes(frame[self.column])
-        return np.array([self._fold.get(name, 0) for name in names], int)[codes]
+        return self._fold[_places(frame[self.column], self._names)]
 
 
 @dataclass(frozen=True)

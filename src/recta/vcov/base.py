@@ -17,6 +17,7 @@ from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
 from recta.solvers.ols import LeastSquares, norms
 from recta.solvers.solution import Solution
+from recta.vcov.cluster_totals import totals_by
 from recta.vcov.covariance import Covariance
 
 if TYPE_CHECKING:
@@ -87,6 +88,10 @@ class Scores(ABC):
         scores = self.of(rows)
         scores *= np.reshape(factors, (-1, 1))
         return scores.T @ scores
+
+    def totals(self, rows: Rows, groups: np.ndarray, count: int) -> np.ndarray:
+        """(groups, scores): the sums of each group's scores, with their repeats."""
+        return totals_by(groups, self.of(rows).T * rows.repeats).T
 
     def pulled_by(self, rows: Encoded) -> np.ndarray:
         """Which coefficients would move with the targets of some rows."""

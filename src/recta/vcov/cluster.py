@@ -21,7 +21,7 @@ from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
 from recta.vcov.base import Scores, Vcov, in_pieces
 from recta.vcov.by_group import GroupMeat, GroupScores
-from recta.vcov.cluster_totals import ClusterTotals, cluster_codes, crossed, totals_by
+from recta.vcov.cluster_totals import ClusterTotals, cluster_codes, crossed, members, totals_by
 from recta.vcov.covariance import Covariance
 
 if TYPE_CHECKING:
@@ -59,10 +59,10 @@ class Cluster(Vcov):
         return replace(covariance, was_indefinite=lift is not None)
 
     def _totals(self, scores: Scores, rows: Rows) -> ClusterTotals:
-        values = scores.of(rows)
-        if rows.design.are_counts:
-            values *= np.reshape(rows.repeats, (-1, 1))
-        return ClusterTotals.of(rows.frame[list(self.columns)], values)
+        labels = rows.frame[list(self.columns)]
+        codes = crossed([cluster_codes(column) for column in labels])
+        clusters = labels[members(codes)]
+        return ClusterTotals.of(clusters, scores.totals(rows, codes, len(clusters)))
 
     def by_group(self, scores: GroupScores, dataset: Dataset) -> GroupMeat:
         work = partial(self._group_totals, scores)

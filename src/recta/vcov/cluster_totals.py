@@ -48,9 +48,14 @@ class ClusterTotals:
         """With each cluster once."""
         labels, values = self.joined()
         codes = crossed([cluster_codes(column) for column in labels])
-        member = np.empty(codes.max() + 1, np.intp)
-        member[codes] = np.arange(len(codes))
-        return labels[member], totals_by(codes, values)
+        return labels[members(codes)], totals_by(codes, values)
+
+
+def members(codes: np.ndarray) -> np.ndarray:
+    """A row of each cluster."""
+    member = np.empty(codes.max() + 1, np.intp)
+    member[codes] = np.arange(len(codes))
+    return member
 
 
 def cluster_codes(labels: pl.Series) -> np.ndarray:

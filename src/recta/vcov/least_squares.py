@@ -19,6 +19,14 @@ class SquaresScores(Scores):
         scores *= self.standardised(rows)[:, None]
         return scores
 
+    def totals(self, rows: Rows, groups: np.ndarray, count: int) -> np.ndarray:
+        """Whitening is linear, so it can wait until the rows are summed."""
+        fit, factors = self.least_squares, self.standardised(rows) * rows.repeats
+        sums = self.layout.matrix(rows.encoded, self.origin).totals(factors, groups, count)
+        if fit.has_intercept:
+            sums = np.column_stack([np.bincount(groups, factors, count), sums])
+        return sums @ fit.root
+
     def standardised(self, rows: Rows) -> np.ndarray:
         residuals = self.layout.residuals(rows.encoded, self.solution)
         return residuals * (rows.precisions / self.sd if self.sd > 0 else 0.0)

@@ -402,7 +402,10 @@ class TextSource(SpelledSource):
     def _carried(self, parsed: pl.DataFrame) -> pl.DataFrame:
         columns = {name: parsed[str(at)] for name, at in self._header.positions.items()}
         return pl.DataFrame(
-            {n: self._carried_cells(n, c) if c.dtype == pl.String else c for n, c in columns.items()}
+            {
+                n: self._carried_cells(n, c) if c.dtype == pl.String else c
+                for n, c in columns.items()
+            }
         )
 
     def _witness(self, dtypes: dict[int, pl.DataType]) -> int | None:

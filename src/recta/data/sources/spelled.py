@@ -420,7 +420,9 @@ class SpelledSource(JudgedSource):
         return sums
 
     def _original(self, grid: Grid) -> pl.DataFrame:
-        return pl.DataFrame({n: self._carried_cells(n, self._shown(grid, n)) for n in self._formats})
+        return pl.DataFrame(
+            {n: self._carried_cells(n, self._shown(grid, n)) for n in self._formats}
+        )
 
     def _carried_cells(self, name: str, cells: pl.Series) -> pl.Series:
         spelling = (self._spellings or {}).get(name, Spelling(False))
