@@ -58,7 +58,8 @@ def test_where_the_rows_wait_changes_nothing(path, options, monkeypatch, full_re
     def outcome():
         full_readings.clear()
         fit = recta.fit(path, FORMULA, **options)
-        return fit.to_dict(), fit.table("rows").to_dicts()
+        schemas = [rows.frame.schema for rows, _ in fit.fitted.kept.dataset.batches()]
+        return fit.to_dict(), fit.table("rows").to_dicts(), schemas
 
     in_memory, readings = outcome(), len(full_readings)
     monkeypatch.setattr(row_store, "MEMORY_BYTES", 30_000)

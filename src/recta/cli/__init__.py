@@ -69,8 +69,11 @@ def _configure_libraries(threads: int) -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
     if threads > 0:
         os.environ["POLARS_MAX_THREADS"] = str(min(threads, 4096))
-    # polars keeps freed memory for over a second, in which a pass goes through dozens of batches.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:50,muzzy_decay_ms:0")
+    # polars' allocator keeps freed memory for each thread apart, and hands large blocks back at
+    # once. Shared, the same few blocks serve batch after batch without being faulted in again.
+    arenas = max(1, (threads or os.cpu_count() or 1) // 4)
+    settings = f"narenas:{arenas},oversize_threshold:0,dirty_decay_ms:500,muzzy_decay_ms:0"
+    os.environ.setdefault("_RJEM_MALLOC_CONF", settings)
 
 
 def _fail(message: str, status: int = 1) -> int:

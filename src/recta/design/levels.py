@@ -20,24 +20,34 @@ def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
         cells = column.to_list()
         place = {name: at for at, name in enumerate(sorted(set(cells)))}
         return np.fromiter(map(place.__getitem__, cells), np.int64, len(cells)), list(place)
+    elif column.dtype == pl.String:
+        return _text_codes(column)
     elif column.dtype.is_float():
         column = column.fill_nan(None) + 0.0  # −0 and 0 are one level
     distinct = column.unique().drop_nulls().sort()
-    if column.dtype == pl.String:
-        names = distinct.to_list()
-        codes = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
-    else:
-        # A float32 is named as it was typed: 0.2, and not 0.200000003.
-        shown = (
-            distinct.cast(pl.String).cast(pl.Float64) if column.dtype == pl.Float32 else distinct
-        )
-        names = [level_name(value) for value in shown.to_list()]
-        codes = column.replace_strict(distinct, range(len(names)), return_dtype=pl.Int64)
+    # A float32 is named as it was typed: 0.2, and not 0.200000003.
+    shown = distinct.cast(pl.String).cast(pl.Float64) if column.dtype == pl.Float32 else distinct
+    names = [level_name(value) for value in shown.to_list()]
+    codes = column.replace_strict(distinct, range(len(names)), return_dtype=pl.Int64)
     if column.has_nulls():
-        if MISSING_LEVEL not in names:
-            names.append(MISSING_LEVEL)
-        codes = codes.fill_null(names.index(MISSING_LEVEL))
+        codes, names = codes.fill_null(len(names)), [*names, MISSING_LEVEL]
     return codes.to_numpy(), names
+
+
+def _text_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
+    """Each cell is hashed once, and only the distinct ones are sorted."""
+    categories = pl.Categories.random()
+    coded = column.cast(pl.Categorical(categories))
+    distinct = categories.to_series()
+    order = distinct.arg_sort().to_numpy()
+    names, places = distinct.gather(order).to_list(), np.empty(len(order) + 1, np.int64)
+    places[order] = np.arange(len(order))
+    if not column.has_nulls():
+        return places.take(coded.to_physical().to_numpy()), names
+    if MISSING_LEVEL not in names:
+        names.append(MISSING_LEVEL)
+    places[-1] = names.index(MISSING_LEVEL)
+    return places.take(coded.to_physical().fill_null(len(order)).to_numpy()), names
 
 
 def level_texts(column: pl.Series) -> pl.Series:

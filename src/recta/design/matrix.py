@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from recta.design.transforms.base import Values
 
 #: With fewer columns to a category than this, multiplying its zeros is quicker than looking up.
 _LEAST_LOOKED_UP = 6
+_CACHED_CELLS = 65_536
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,13 @@ class ModelMatrix:
             # A last row of zeros serves the reference, if the rows repay making the copy.
             is_long = len(self) > len(right)
             table = np.concatenate([right, np.zeros_like(right[:1])]) if is_long else right
-            for at, values in self.sparse:
-                taken = table.take(at, axis=0)
+            step = max(_CACHED_CELLS // max(right[0].size, 1), 1)
+            for (at, values), start in product(self.sparse, range(0, len(self), step)):
+                some = slice(start, start + step)
+                taken = table.take(at[some], axis=0)
                 if not is_long:
-                    taken[at < 0] = 0.0
-                result += taken if values is None else (taken.T * values).T
+                    taken[at[some] < 0] = 0.0
+                result[some] += taken if values is None else (taken.T * values[some]).T
             if self.origin.any():
                 result -= self.origin @ right
         return result

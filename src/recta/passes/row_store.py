@@ -20,7 +20,7 @@ from recta.passes.rows import RowCounts, Rows
 #: A table of up to this many bytes is kept for as long as its fit is.
 SMALL_BYTES = 32 << 20
 #: Of a larger one, so much stays in memory. The rest goes to a temporary file.
-MEMORY_BYTES = 96 << 20
+MEMORY_BYTES = 112 << 20
 #: Absorbing effects takes four more passes, which repay more memory.
 PANEL_BYTES = 256 << 20
 #: A table that its owner has in memory is never written out, and its rows are often mere views.
@@ -97,10 +97,12 @@ class _SpillFile:
     def added(self, rows: Rows) -> _Spilled:
         weights = pl.DataFrame({} if rows.weights is None else {"weights": rows.weights})
         origin = rows.origin(np.arange(len(rows)))
-        files = origin["file"].rle().struct.unnest()
-        cells, weighed, lines = map(self._written, (rows.frame, weights, origin.select("row")))
+        # Lines mostly follow one another, so only their steps are stored.
+        offsets = origin["row"] - np.arange(len(rows))
+        coded = pl.DataFrame(list(map(_coded, rows.frame)))
+        cells, weighed, steps = map(self._written, (coded, weights, _runs(offsets)))
         position = int(rows.position[0]) if len(rows) else 0
-        return _Spilled(self, cells, weighed, lines, files, position)
+        return _Spilled(self, cells, weighed, steps, _runs(origin["file"]), position)
 
     def read(self, place: range) -> pl.DataFrame:
         with self._lock:
@@ -122,21 +124,38 @@ class _SpillFile:
 @dataclass(frozen=True)
 class _Spilled:
     file: _SpillFile
-    frame: range
+    cells: range
     weights: range
-    lines: range
-    files: pl.DataFrame  #: the `len` and `value` of each run of rows from one file
+    offsets: range  #: from each row's index to its line, in runs
+    files: pl.DataFrame  #: in runs
     position: int
 
     def rows(self, design: Design) -> Rows:
-        frame = self.file.read(self.frame)
+        frame = pl.DataFrame(list(map(_decoded, self.file.read(self.cells))))
         weights = self.file.read(self.weights).to_series().to_numpy() if design.weights else None
         position = np.arange(self.position, self.position + len(frame))
         return Rows(frame, design, weights, position, None, None, self._origin)
 
     def _origin(self, indices: np.ndarray) -> pl.DataFrame:
-        runs = np.searchsorted(self.files["len"].cum_sum().to_numpy(), indices, side="right")
-        return self.file.read(self.lines)[indices].with_columns(file=self.files["value"][runs])
+        lines = _in_runs(self.file.read(self.offsets), indices).to_numpy() + indices
+        return pl.DataFrame({"row": lines, "file": _in_runs(self.files, indices)})
+
+
+def _runs(values: pl.Series) -> pl.DataFrame:
+    return values.rle().struct.unnest()
+
+
+def _in_runs(runs: pl.DataFrame, indices: np.ndarray) -> pl.Series:
+    return runs["value"].gather(np.searchsorted(runs["len"].to_numpy().cumsum(), indices, "right"))
+
+
+def _decoded(column: pl.Series) -> pl.Series:
+    return column.cast(pl.String) if isinstance(column.dtype, pl.Categorical) else column
+
+
+def _coded(column: pl.Series) -> pl.Series:
+    is_text = column.dtype == pl.String
+    return column.cast(pl.Categorical(pl.Categories.random())) if is_text else column
 
 
 def _size(rows: Rows) -> int:

@@ -83,8 +83,13 @@ class Scores(ABC):
         """How many numbers `products` holds for each row."""
         return self.layout.width
 
-    def products(self, rows: Rows, factors: np.ndarray | float) -> np.ndarray:
-        """The meat of independent rows, with each one's score times its factor."""
+    def products(
+        self, rows: Rows, factors: np.ndarray | float, cases: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The meat of independent rows, with each one's score times its factor.
+
+        `cases` are the rows' case coordinates, if they are at hand and may be overwritten.
+        """
         scores = self.of(rows)
         scores *= np.reshape(factors, (-1, 1))
         return scores.T @ scores

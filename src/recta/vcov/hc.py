@@ -50,12 +50,13 @@ class HC(Vcov):
 
     def meat(self, scores: Scores, rows: Rows) -> Meat:
         factors, unsupported = np.sqrt(rows.repeats), np.zeros(1, bool)
+        whitened = None
         if _LEVERAGE_POWER[self.kind]:
             whitened = scores.layout.case_coordinates(rows.encoded, scores.least_squares)
             factors, exact = self._factors(rows, whitened)
             if exact.any():
                 unsupported = scores.pulled_by(rows.encoded.take(np.flatnonzero(exact)))
-        return Meat(scores.products(rows, factors), unsupported)
+        return Meat(scores.products(rows, factors, whitened), unsupported)
 
     def by_group(self, scores: GroupScores, dataset: Dataset) -> GroupMeat:
         work = partial(

@@ -19,6 +19,13 @@ class SquaresScores(Scores):
         scores *= self.standardised(rows)[:, None]
         return scores
 
+    def products(
+        self, rows: Rows, factors: np.ndarray | float, cases: np.ndarray | None = None
+    ) -> np.ndarray:
+        scores = self.layout.whitened(rows.encoded, self.least_squares) if cases is None else cases
+        scores *= (self.standardised(rows) * factors)[:, None]
+        return scores.T @ scores
+
     def totals(self, rows: Rows, groups: np.ndarray, count: int) -> np.ndarray:
         """Whitening is linear, so it can wait until the rows are summed."""
         fit, factors = self.least_squares, self.standardised(rows) * rows.repeats

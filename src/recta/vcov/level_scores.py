@@ -28,7 +28,9 @@ class LevelScores(SquaresScores):
     def products_width(self) -> int:
         return self.least_squares.case_root.shape[1]
 
-    def products(self, rows: Rows, factors: np.ndarray | float) -> np.ndarray:
+    def products(
+        self, rows: Rows, factors: np.ndarray | float, cases: np.ndarray | None = None
+    ) -> np.ndarray:
         fit, large = self.least_squares, self.layout.large_category
         assert large is not None
         scores = self.layout.case_coordinates(rows.encoded, fit)
