@@ -75,6 +75,12 @@ def test_a_solve_that_does_not_converge_is_an_error(monkeypatch):
         recta.fit(chain(), "y ~ x | worker + firm")
 
 
+def test_a_link_too_faint_to_solve_for_is_an_error():
+    table = chain(20).with_columns(w=pl.when(pl.col("worker") // 3 == 9).then(1e-15).otherwise(1.0))
+    with pytest.raises(RectaError, match="connected only by rows whose weights"):
+        recta.fit(table, "y ~ x | worker + firm", weights="w")
+
+
 @pytest.mark.parametrize("scale", [1e-150, 1.0, 1e150])
 def test_timestamps_and_extreme_scales(route, scale):
     table = TABLE.with_columns(x=(pl.col("x") * 1000).round())

@@ -12,6 +12,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from recta.errors import RectaError
 from recta.solvers.absorption.incidence import CELLS_AT_ONCE, Incidence
 
 #: The narrow effects have at most so many levels in all.
@@ -20,6 +21,8 @@ _NARROW_LEVELS = 400
 _SMALL_TABLES, _ENTRIES_FOR_A_CELL = 200_000, 3
 #: A direction with less than this share of its levels' weight left is a redundancy among them.
 _NULL = 1e-12
+#: Weights that span more powers of ten than this could make a sound direction look like one.
+_UNEQUAL_DIGITS = 6
 
 
 def solve_effects(
@@ -35,6 +38,14 @@ def solve_effects(
     if not narrow and not wide:
         return [means]
     tables = _DenseTables(incidence, largest, narrow)
+    if incidence.weights is not None and narrow and _span(incidence.weights) > _UNEQUAL_DIGITS:
+        unweighted = _DenseTables(Incidence(incidence.codes, incidence.sizes), largest, narrow)
+        if tables.root.shape[1] < unweighted.root.shape[1]:
+            raise RectaError(
+                "Some levels of the absorbed effects are connected only by rows whose weights are "
+                "too small beside the others to solve for. Leave those rows out, or make the "
+                "weights less unequal."
+            )
     narrow_sums = _side_by_side(sums, narrow) - sums[largest] @ tables.shares
     wide_effects = _side_by_side(sums, wide)
     if wide:
@@ -66,6 +77,10 @@ def _ranked(incidence: Incidence) -> tuple[int, list[int], list[int]]:
     room = min(_NARROW_LEVELS, entries // sizes[largest])
     count = sum(total <= room for total in accumulate(sizes[at] for at in others))
     return largest, others[:count], others[count:]
+
+
+def _span(weights: np.ndarray) -> float:
+    return float(np.log10(weights.max()) - np.log10(weights.min()))
 
 
 def _side_by_side(sums: Sequence[np.ndarray], effects: list[int]) -> np.ndarray:

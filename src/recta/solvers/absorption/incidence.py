@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 CELLS_AT_ONCE = 1 << 16
 
@@ -32,11 +31,14 @@ class Incidence:
             pairs = zip(parts, arrays, strict=True)
             return np.concatenate([np.ones(len(part)) if a is None else a for part, a in pairs])
 
+        repeats = weights = stacked([part.repeats for part in parts])
+        if any(part.weights is not part.repeats for part in parts):
+            weights = stacked([part.weights for part in parts])
         return Incidence(
             [np.concatenate(codes) for codes in zip(*(part.codes for part in parts), strict=True)],
             sizes,
-            stacked([part.repeats for part in parts]),
-            stacked([part.weights for part in parts]),
+            repeats,
+            weights,
         )
 
     def of_effects(self, effects: Sequence[int]) -> Incidence:
@@ -58,16 +60,17 @@ class Incidence:
         return Incidence([codes[cells] for codes in self.codes], self.sizes, repeats, weights)
 
     def _grouped(self) -> Incidence:
-        keys = {str(at): codes for at, codes in enumerate(self.codes)}
-        amounts = {"repeats": self.repeats, "weights": self.weights}
-        sums = (
-            (pl.len().cast(pl.Float64) if values is None else pl.col(name).sum()).alias(name)
-            for name, values in amounts.items()
-        )
-        table = pl.DataFrame(keys | {k: v for k, v in amounts.items() if v is not None})
-        table = table.group_by(*keys, maintain_order=True).agg(sums)
-        *codes, repeats, weights = (column.to_numpy() for column in table)
-        return Incidence(codes, self.sizes, repeats, weights)
+        keys = np.zeros(len(self), np.int64)
+        for codes, size in zip(self.codes, self.sizes, strict=True):
+            if int(keys.max()) * size >= 2**62:
+                keys = np.unique(keys, return_inverse=True)[1]
+            keys = keys * size + codes
+        cells = np.unique(keys, return_inverse=True)[1]
+        member = np.empty(cells.max() + 1, np.intp)
+        member[cells] = np.arange(len(cells))
+        repeats = np.bincount(cells, self.repeats).astype(float)
+        weights = repeats if self.weights is self.repeats else np.bincount(cells, self.weights)
+        return Incidence([codes[member] for codes in self.codes], self.sizes, repeats, weights)
 
     def among(self, cells: np.ndarray) -> tuple[Incidence, list[np.ndarray]]:
         """Some of the cells, and for each effect the levels that they have, numbered afresh."""
