@@ -120,6 +120,8 @@ def test_typing_a_case_gives_what_the_command_predicts(opened, tmp_path, capsys)
         ),
         ("y ~ x", {"method": "ridge", "alpha": 1, "folds": 0}, {"x": 0.0}, "smallest"),
         ("log(y) ~ x", {"method": "lad", "level": 0.8}, {"x": 0.0}, "smallest"),
+        ("log(y) ~ x:g | g:flag + w", {"weights": "z"}, {"x": 0.0}, "smallest"),
+        ("y ~ z | x ~ near", {}, {"x": 0.0}, "smallest"),
         ("y ~ x + z + flag", {"select": "bic"}, {"x": 0.0}, "smallest"),
     ],
 )

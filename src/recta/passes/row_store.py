@@ -37,7 +37,7 @@ class RowStore:
 
     def __init__(self, is_in_memory: bool) -> None:
         self._is_in_memory = is_in_memory
-        self._pieces: list[tuple[Rows | _Spilled, RowCounts]] | None = None
+        self._pieces: list[tuple[_Held | _Spilled, RowCounts]] | None = None
         #: Whether a further pass is likely enough to repay writing the rows out.
         self.will_reread = False
         self.readings = 0
@@ -45,11 +45,11 @@ class RowStore:
     def replayed(self, design: Design) -> Iterator[Counted] | None:
         if self._pieces is None:
             return None
-        return ((p if isinstance(p, Rows) else p.rows(design), n) for p, n in self._pieces)
+        return ((piece.rows(design), counts) for piece, counts in self._pieces)
 
     def recording(self, batches: Iterable[Counted], expected_rows: int) -> Iterator[Counted]:
         """The same batches, which are kept if they are read to the end."""
-        pieces: list[tuple[Rows | _Spilled, RowCounts]] | None = []
+        pieces: list[tuple[_Held | _Spilled, RowCounts]] | None = []
         may_spill = self.will_reread and not self._is_in_memory
         size, file = 0, None
         for rows, counts in batches:
@@ -59,7 +59,7 @@ class RowStore:
                 if foreseen > room and not may_spill:
                     pieces = None
                 elif size <= room:
-                    pieces.append((rows, counts))
+                    pieces.append((_Held(rows), counts))
                 else:
                     try:
                         file = file or _SpillFile(foreseen)
@@ -82,6 +82,18 @@ class RowStore:
             while True:
                 self._large.pop()._pieces = None
         self._large.add(self)
+
+
+class _Held:
+    """Without the rows' positions, which are quicker to count again than they are worth keeping."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._frame, self._weights, self._origin = rows.frame, rows.weights, rows.origin
+        self._position = int(rows.position[0]) if len(rows) else 0
+
+    def rows(self, design: Design) -> Rows:
+        position = np.arange(self._position, self._position + len(self._frame))
+        return Rows(self._frame, design, self._weights, position, None, None, self._origin)
 
 
 class _SpillFile:
@@ -159,7 +171,6 @@ def _coded(column: pl.Series) -> pl.Series:
 
 
 def _size(rows: Rows) -> int:
-    """polars counts a text's letters, but not its 16 bytes of view. Places take 16 more."""
-    return int(rows.frame.estimated_size()) + 16 * len(rows) * (
-        1 + rows.frame.dtypes.count(pl.String())
-    )
+    """polars counts a text's letters, but not its 16 bytes of view. Its line takes 8 more."""
+    views = 16 * rows.frame.dtypes.count(pl.String())
+    return int(rows.frame.estimated_size()) + (8 + views) * len(rows)
