@@ -76,18 +76,18 @@ class LevelIndex:
 
     def add(self, labels: pl.DataFrame) -> np.ndarray:
         """Each row's code, once the levels that are new have been given one."""
-        codes = self.find(labels)
+        slots, known = self._slots_for(labels), len(self)
+        codes = slots.codes.take(places := slots.of(labels)) - 1 if slots else self.find(labels)
         if not len(new := np.flatnonzero(codes < 0)):
             return codes
-        labels, known = labels if len(new) == len(codes) else labels[new], len(self)
-        if slots := self._slots_for(labels):
-            places, order = slots.of(labels), np.arange(len(new), dtype=np.int32)
-            slots.codes[places] = order
+        if slots:
+            places, order = places[new], np.arange(len(new), dtype=np.int32)
+            slots.codes[places] = order  # one row of each new level is left holding its slot
             rows = np.flatnonzero(slots.codes[places] == order)
             slots.codes[places[rows]] = known + 1 + np.arange(len(rows))
-            fresh, codes[new] = labels[rows], slots.codes[places] - 1
+            fresh, codes[new] = labels[new[rows]], slots.codes[places] - 1
         else:
-            fresh, self._slots = labels.unique(maintain_order=True), None
+            fresh, self._slots = (labels := labels[new]).unique(maintain_order=True), None
             codes[new] = known + LevelIndex(fresh).find(labels)
         self.levels = pl.concat(_alike(self.levels, fresh))
         return codes
