@@ -81,6 +81,19 @@ def test_refusals(question, text, message):
         getattr(FIT, question)(text)
 
 
+@pytest.mark.parametrize(
+    ("formula", "asked", "message"),
+    [
+        ("y ~ s(x)", {"hypothesis": "s(x)"}, "A penalty holds"),
+        ("y ~ x | g", {"pairs": "g"}, "`g` is absorbed"),
+        ("y ~ 1", {"slopes": "x"}, "needs a model with predictors"),
+    ],
+)
+def test_a_question_that_the_model_cannot_answer_fails_the_fit(formula, asked, message):
+    with pytest.raises(recta.RectaError, match=message):
+        recta.fit(TABLE, formula, **asked)
+
+
 def test_what_redundant_columns_leave_open_has_no_estimate():
     assert FIT.slopes("x").estimate is None
     holed = TABLE.filter((pl.col("g") != "c") | pl.col("flag"))

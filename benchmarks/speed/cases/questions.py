@@ -83,7 +83,12 @@ def written(rows):
 
 def from_csv(rows, job):
     formula, options, package, call = JOBS[job]
-    words = [word for name, given in options.items() for one in np.ravel(given) for word in (f"--{name}", one)]
+    words = [
+        word
+        for name, given in options.items()
+        for one in np.ravel(given)
+        for word in (f"--{name}", one)
+    ]
     script = tables.script(f"{job}.R", f"{START}print({call})")
     return {
         "recta": command("fit", written(rows), formula, *words),

@@ -98,8 +98,9 @@ def add_output(parser: Parser) -> Any:
     return group
 
 
-def add_fitting(parser: Parser) -> None:
-    add_declared(parser, FitOptions.keywords())
+def add_fitting(parser: Parser, with_questions: bool = True) -> None:
+    unasked = {} if with_questions else FitOptions.questions()
+    add_declared(parser, {n: one for n, one in FitOptions.keywords().items() if n not in unasked})
     add_running(parser)
 
 

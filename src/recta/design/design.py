@@ -11,6 +11,7 @@ import polars as pl
 from recta.data.source import ColumnFormat
 from recta.design.encoding import Cells, Encoded, Encoder
 from recta.design.expansion import Expansion
+from recta.design.resolver import Resolver
 from recta.design.syntax import Formula, Node, quoted
 from recta.design.terms import Part, Term
 from recta.design.transforms.base import Transform
@@ -145,6 +146,9 @@ class Design:
     def weighted(self, text: str, are_counts: bool, formats: Mapping[str, ColumnFormat]) -> Design:
         """This design with the weights that a column, or an expression of columns, gives."""
         source = quoted(text) if text in formats else f"I({text})"
+        if text not in formats:  # so that an error shows the expression as it was typed
+            typed = Formula(text, is_condition=True)
+            Resolver(typed, formats).arithmetic(typed.right)
         weights = replace(
             Expansion(Formula(f"{source} ~ 1"), formats, lambda _: ()).target, label=text
         )

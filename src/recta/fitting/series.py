@@ -19,6 +19,7 @@ from recta.model.options import FitOptions
 _JUDGED_ROWS = 20_000
 #: With fewer moments than this, the earlier half would be too little to fit.
 LEAST_MOMENTS = 20
+_MANY_CLUSTERS = 500
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,12 @@ def is_regular(moments: np.ndarray) -> bool:
     """Whether sorted, distinct moments are evenly spaced, as months and working days nearly are."""
     gaps = np.diff(moments)
     return bool(np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.12) >= 0.7)
+
+
+def has_many_clusters(source: Source, column: str) -> bool:
+    """Whether a long table's first rows already show that."""
+    head = _head(source, [column])
+    return head is not None and len(head) == _JUDGED_ROWS and head.n_unique() >= _MANY_CLUSTERS
 
 
 def _head(source: Source, columns: list[str]) -> pl.DataFrame | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recta.core.t_tests import t_tests
+from recta.design.terms import find_column
 from recta.design.transforms.base import Categorical
 from recta.errors import RectaError, nearest
 from recta.inference.anova import relations
@@ -114,8 +115,29 @@ def check_only_levels(model: Model, category: Categorical) -> None:
                 )
 
 
+def predictor_named(model: Model, name: str) -> str | None:
+    """Among the columns of the terms that have coefficients."""
+    try:
+        return find_column(name, _predictors(model))
+    except RectaError:
+        return None
+
+
+def _predictors(model: Model) -> list[str]:
+    terms = (model.design.terms[i] for i in model.layout.terms)
+    return list(dict.fromkeys(name for term in terms for name in term.columns))
+
+
 def not_a_predictor(model: Model, option: str, name: str) -> RectaError:
-    predictors = model.layout.predictors
+    if name in model.design.absorbed_columns:
+        return RectaError(
+            "{column!r} is absorbed, so its levels have no standard errors to compare. For "
+            "{option}, write C({column}) before the bar instead.",
+            option=option,
+            column=name,
+        )
+    if not (predictors := _predictors(model)):
+        return RectaError("{option} needs a model with predictors.", option=option)
     close = nearest(name, predictors)
     return RectaError(
         "{option} asks about {column!r}, which is not among the model's predictors: {known!r}.",

@@ -9,6 +9,7 @@ import numpy as np
 from recta.core.distributions import f_tail
 from recta.core.t_tests import t_tests
 from recta.errors import RectaError
+from recta.inference.anova import places
 from recta.inference.contrasts import check_complete, standard_errors
 from recta.inference.restrictions import restrictions
 from recta.inference.wald import wald_f
@@ -36,7 +37,7 @@ class HypothesisTest:
 
 def hypothesis_test(model: Model, robust: Covariance | None, text: str) -> HypothesisTest:
     rows = restrictions(model, text)
-    _check_estimated(model, rows)
+    _check_testable(model, rows)
     if (covariance := model.covariance) is None:
         raise RectaError("This model has no standard errors, so it cannot test a hypothesis.")
     check_complete(covariance)
@@ -63,7 +64,14 @@ def hypothesis_test(model: Model, robust: Covariance | None, text: str) -> Hypot
     )
 
 
-def _check_estimated(model: Model, rows: np.ndarray) -> None:
+def _check_testable(model: Model, rows: np.ndarray) -> None:
+    for i in model.layout.terms:
+        if (term := model.design.terms[i]).is_penalised and rows[:, places(model, i)].any():
+            raise RectaError(
+                "A penalty holds the coefficients of {term!r} down, so an F test of them would not "
+                "hold. Ask for --slopes, or use a term without a penalty, such as ns() or C().",
+                term=term.label,
+            )
     for place in np.flatnonzero(rows[:, :-1].any(axis=0) & np.isnan(model.estimates)).tolist():
         raise RectaError(
             "The hypothesis names {term!r}, which is redundant: the other terms determine it, so "

@@ -15,7 +15,6 @@ from recta.core.studentised_range import range_critical, range_tail
 from recta.core.t_tests import t_tests
 from recta.design.arithmetic import evaluate, expression
 from recta.design.syntax import Node
-from recta.design.terms import find_column
 from recta.design.transforms.base import Categorical
 from recta.errors import RectaError
 from recta.inference.averages import OverRows, Quantity, averages, expression_of
@@ -25,6 +24,7 @@ from recta.inference.contrasts import (
     check_only_levels,
     contrasts,
     not_a_predictor,
+    predictor_named,
 )
 from recta.model.model import Model
 from recta.vcov.covariance import Covariance
@@ -60,10 +60,8 @@ def pairs(
 def _category(model: Model, name: str) -> Categorical:
     if category := category_named(model, name):
         return category
-    try:
-        column = find_column(name, model.layout.predictors)
-    except RectaError:
-        raise not_a_predictor(model, "--pairs", name) from None
+    if (column := predictor_named(model, name)) is None:
+        raise not_a_predictor(model, "--pairs", name)
     raise RectaError(
         "--pairs needs a category, and {column!r} is not one in this model. If its values are "
         "levels, write C({column}) in the formula. For a number, use --slopes.",

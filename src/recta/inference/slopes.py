@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from recta.design.derivative import derivative, jumps
-from recta.design.terms import find_column
 from recta.design.transforms.base import Categorical
 from recta.errors import RectaError
 from recta.inference.averages import OverRows, Quantity, averages, expression_of
@@ -15,6 +14,7 @@ from recta.inference.contrasts import (
     check_only_levels,
     contrasts,
     not_a_predictor,
+    predictor_named,
 )
 from recta.model.model import Model
 from recta.vcov.covariance import Covariance
@@ -24,10 +24,7 @@ def slopes(
     model: Model, robust: Covariance | None, name: str, over_rows: OverRows
 ) -> list[Contrast]:
     """A number's derivative, or for a category the change from its reference to each level."""
-    try:
-        column = find_column(name, model.layout.predictors)
-    except RectaError:
-        column = None
+    column = predictor_named(model, name)
     if column and (changes := _derivatives(model, column)):
         weights = np.zeros((1, len(model.estimates)))
         weights[0, list(changes)] = averages(model, list(changes.values()), over_rows)

@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from recta.design.arithmetic import numbers
+from recta.design.labels import plain_labels
 from recta.design.levels import level_texts
 
 #: Up to this many rows the test rows are scikit-learn's; above it, a shuffled pattern repeats.
@@ -124,6 +125,33 @@ class ClusterFolds:
 
     def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
         return self._fold[_places(frame[self.column], self._names)]
+
+
+class ManyClusterFolds(ClusterFolds):
+    """So many clusters fill the folds evenly by luck, so each goes by its label, uncounted."""
+
+    def __init__(self, column: str, count: int, seed: int) -> None:
+        self.column, self.count, self._seed = column, count, seed
+
+    def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
+        keys = scrambled(_label_keys(frame[self.column]), self._seed)
+        return (keys % np.uint64(self.count)).astype(np.min_scalar_type(self.count))
+
+
+def _label_keys(column: pl.Series) -> np.ndarray:
+    """A number for each label: the same on any machine, and whether it was read as text or not."""
+    if column.dtype in (pl.Categorical, pl.Enum):
+        column = column.cast(pl.String)
+    if (labels := plain_labels(column)).dtype != pl.String:
+        return labels.to_numpy()
+    lengths = labels.str.len_bytes().to_numpy().astype(np.intp)
+    ends = lengths.cumsum()
+    letters = np.frombuffer(labels.str.join("").item().encode(), np.uint8)
+    places = np.arange(len(letters)) - np.repeat(ends - lengths, lengths)
+    weights = scrambled(np.arange(lengths.max(initial=0)), 0)
+    totals = np.append(np.uint64(0), (letters * weights[places]).cumsum())
+    keys, whole = totals[ends] - totals[ends - lengths], labels.cast(pl.Int64, strict=False)
+    return np.where(whole.is_null(), keys, whole.fill_null(0).to_numpy().astype(np.uint64))
 
 
 @dataclass(frozen=True)

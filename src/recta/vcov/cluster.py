@@ -21,7 +21,14 @@ from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
 from recta.vcov.base import Scores, Vcov, in_pieces
 from recta.vcov.by_group import GroupMeat, GroupScores
-from recta.vcov.cluster_totals import ClusterTotals, cluster_codes, crossed, members, totals_by
+from recta.vcov.cluster_totals import (
+    ClusterTotals,
+    are_scattered,
+    cluster_codes,
+    crossed,
+    members,
+    totals_by,
+)
 from recta.vcov.covariance import Covariance
 
 if TYPE_CHECKING:
@@ -60,6 +67,8 @@ class Cluster(Vcov):
 
     def _totals(self, scores: Scores, rows: Rows) -> ClusterTotals:
         labels = rows.frame[list(self.columns)]
+        if are_scattered(labels):  # summing this batch alone would hardly shorten it
+            return ClusterTotals.of(labels, (scores.of(rows).T * rows.repeats).T)
         codes = crossed([cluster_codes(column) for column in labels])
         clusters = labels[members(codes)]
         return ClusterTotals.of(clusters, scores.totals(rows, codes, len(clusters)))

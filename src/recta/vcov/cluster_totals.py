@@ -12,6 +12,7 @@ from recta.design.levels import compressed
 
 #: Rows wait to be added to their clusters until they hold this many numbers.
 _WAITING_CELLS = 2_000_000
+_GLANCE = 4_000
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,18 @@ def members(codes: np.ndarray) -> np.ndarray:
     return member
 
 
+def are_scattered(labels: pl.DataFrame) -> bool:
+    """Whether many rows start with hardly a label that comes twice."""
+    return len(labels) > _GLANCE and labels.head(_GLANCE).n_unique() > 0.9 * _GLANCE
+
+
 def cluster_codes(labels: pl.Series) -> np.ndarray:
     """Each row's cluster as a number from 0, with none skipped. No label is missing."""
     if labels.dtype == pl.String:
+        if are_scattered(labels.to_frame()):  # sorting hashes is then five times as quick
+            codes = np.unique(labels.hash().to_numpy(), return_inverse=True)[1]
+            if labels.gather(members(codes)[codes]).equals(labels):
+                return codes
         distinct = labels.unique(maintain_order=True)
         return labels.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.intp)
     values = labels.to_physical().to_numpy()
@@ -68,7 +78,7 @@ def cluster_codes(labels: pl.Series) -> np.ndarray:
         steps = values - values.min() if values.itemsize == 8 else values - float(values.min())
         if ((whole := steps.astype(np.intp, copy=False)) == steps).all():
             return compressed(whole)[1]
-    return labels.rank("dense").to_numpy().astype(np.intp) - 1
+    return np.unique(values, return_inverse=True)[1]
 
 
 def crossed(groupings: Sequence[np.ndarray]) -> np.ndarray:

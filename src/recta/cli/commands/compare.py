@@ -16,7 +16,7 @@ def add_arguments(parser: Parser) -> None:
         metavar=say("FILE"),
         help=say("write the models side by side: .md, .tex, .xlsx or .csv; - only prints them"),
     )
-    add_fitting(parser)
+    add_fitting(parser, with_questions=False)
 
 
 def run(options: Arguments) -> None:

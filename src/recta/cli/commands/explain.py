@@ -8,7 +8,7 @@ from recta.cli.parts import Arguments, Parser, add_fitting, add_model_of_data, a
 def add_arguments(parser: Parser) -> None:
     add_model_of_data(parser)
     add_output(parser)
-    add_fitting(parser)
+    add_fitting(parser, with_questions=False)
 
 
 def run(options: Arguments) -> None:

@@ -31,7 +31,7 @@ def add_arguments(parser: Parser) -> None:
         metavar=("20", "-60"),
         help=say("the elevation and azimuth that the plane is seen from, in degrees"),
     )
-    add_fitting(parser)
+    add_fitting(parser, with_questions=False)
 
 
 def run(options: Arguments) -> None:

@@ -18,8 +18,14 @@ def _few_clusters(fitted: Fitted, clusters: int, slopes: int) -> Worded:
         message = Message(
             "{column!r} has one value throughout. With a single cluster, standard errors, tests "
             "and intervals are undefined.",
-            column=fitted.model.options.cluster,
+            column=(columns := fitted.model.options.cluster)[0],
         )
+        if len(columns) > 1:
+            message = Message(
+                "One of {columns!r} has one value throughout. With a single cluster, standard "
+                "errors, tests and intervals are undefined.",
+                columns=list(columns),
+            )
         return message, command(fitted, cluster=None)
     rough = Message(
         "With only {n:,} clusters, cluster-robust errors may be too small. Read the p-values "
