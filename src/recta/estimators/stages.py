@@ -13,9 +13,9 @@ from recta.design.layout import Layout
 from recta.errors import RectaError
 from recta.estimators.training import Training
 from recta.messages import Message, Plural, Sentences
-from recta.passes.census import Panel
+from recta.passes.census import PanelRows
 from recta.passes.dataset import Dataset
-from recta.passes.demeaning import Columns, Demeaned
+from recta.passes.demeaning import Demeaned, WithinColumns
 from recta.solvers.two_stage import Equation, TwoStage
 from recta.vcov.base import Vcov
 from recta.vcov.covariance import Covariance
@@ -26,7 +26,7 @@ from recta.vcov.equation_scores import Absorbed, EquationScores
 class Stages(Training):
     """Its layout has the endogenous terms first and the instruments last."""
 
-    panel: Panel | None = field(default=None, kw_only=True)
+    panel: PanelRows | None = field(default=None, kw_only=True)
     demeaned: Demeaned | None = field(default=None, kw_only=True)
 
     @cached_property
@@ -42,9 +42,11 @@ class Stages(Training):
         return TwoStage(summary, endogenous, self.model_layout.width, design.intercept)
 
     @cached_property
-    def columns(self) -> Columns:
+    def columns(self) -> WithinColumns:
         demeaned = self.demeaned
-        return demeaned.columns if demeaned else Columns(self.layout, self.system.summary.shift)
+        return (
+            demeaned.columns if demeaned else WithinColumns(self.layout, self.system.summary.shift)
+        )
 
     @cached_property
     def equation(self) -> Equation:

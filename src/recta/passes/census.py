@@ -21,7 +21,7 @@ _LOOSE_CELLS = 1 << 23
 
 
 @dataclass(frozen=True)
-class Panel:
+class PanelRows:
     """A table's rows without the singletons, whose residuals their own effects would make 0."""
 
     dataset: Dataset
@@ -30,21 +30,21 @@ class Panel:
     singletons: int
 
 
-def panel_of(dataset: Dataset) -> Panel | None:
+def panel_of(dataset: Dataset) -> PanelRows | None:
     """None if no row is usable."""
-    census, _ = dataset.run(Pass[_Census](_counted, _Census.merge))
+    census, _ = dataset.run(Pass[_LevelCensus](_counted, _LevelCensus.merge))
     if census is None:
         return None
     indexes, incidence = census.indexes, census.incidence()
     if (gone := incidence.singletons()) is None:
-        return Panel(dataset, indexes, incidence, 0)
+        return PanelRows(dataset, indexes, incidence, 0)
     incidence, present = incidence.among(~gone)
     indexes = [LevelIndex(one.levels[at]) for one, at in zip(indexes, present, strict=True)]
     kept = _Subset(dataset, partial(_with_known_levels, indexes))
-    return Panel(kept, indexes, incidence, int(gone.sum()))
+    return PanelRows(kept, indexes, incidence, int(gone.sum()))
 
 
-class _Census:
+class _LevelCensus:
     def __init__(self, indexes: list[LevelIndex]) -> None:
         self.indexes, self._parts = indexes, list[Incidence]()
 
@@ -57,16 +57,16 @@ class _Census:
         if sum(map(len, self._parts)) > max(_LOOSE_CELLS, 2 * len(self._parts[0])):
             self._parts = [self.incidence().distinct()]
 
-    def merge(self, other: _Census) -> _Census:
+    def merge(self, other: _LevelCensus) -> _LevelCensus:
         cells = Incidence.joined(other._parts, ())
         sides = zip(self.indexes, other.indexes, cells.codes, strict=True)
         self.add(replace(cells, codes=[mine.add(theirs.levels)[at] for mine, theirs, at in sides]))
         return self
 
 
-def _counted(census: _Census | None, rows: Rows) -> _Census:
+def _counted(census: _LevelCensus | None, rows: Rows) -> _LevelCensus:
     labels = rows.encoded.labels
-    census = census or _Census([LevelIndex(one.clear()) for one in labels])
+    census = census or _LevelCensus([LevelIndex(one.clear()) for one in labels])
     codes = [index.add(one) for index, one in zip(census.indexes, labels, strict=True)]
     repeats = rows.weights if rows.design.are_counts else None
     census.add(Incidence(codes, (), repeats, rows.weights))

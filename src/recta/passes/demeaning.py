@@ -19,7 +19,7 @@ from recta.core.threads import core_count
 from recta.design.labels import LevelIndex, plain_labels
 from recta.design.layout import Layout
 from recta.design.matrix import shifted
-from recta.passes.census import Panel
+from recta.passes.census import PanelRows
 from recta.passes.dataset import Pass
 from recta.passes.rows import Rows, rows_at_once
 from recta.solvers.absorption.effects import solve_effects
@@ -29,7 +29,7 @@ _ABSORBED = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class WithinColumns:
     """A layout's columns and then the target, less an origin and less any absorbed effects."""
 
     layout: Layout
@@ -53,17 +53,17 @@ class Columns:
 
 @dataclass(frozen=True, eq=False)
 class Demeaned:
-    columns: Columns
+    columns: WithinColumns
     summary: Summary  #: of those columns
     nested: list[bool]  #: whether each effect has every level within one cluster
     lone: list[np.ndarray]  #: each effect's levels that are one row, which has a count
 
 
 def demeaned(
-    panel: Panel, layout: Layout, raw: Summary, clusters: Sequence[str], threads: int | None
+    panel: PanelRows, layout: Layout, raw: Summary, clusters: Sequence[str], threads: int | None
 ) -> Demeaned:
     """`raw` is the summary of the columns as they are."""
-    columns, terms = Columns(layout, raw.mean()), layout.design.absorbed
+    columns, terms = WithinColumns(layout, raw.mean()), layout.design.absorbed
     named = [any(one.column in clusters for one in term.factors) for term in terms]
     # As fixest does, it looks no further when the clusters are themselves effects.
     own = {term.factors[0].column for term in terms if len(term.factors) == 1}
@@ -111,7 +111,7 @@ _Piece = tuple[np.ndarray, list[np.ndarray], dict[str, np.ndarray]]
 
 @dataclass(frozen=True)
 class _Summing:
-    columns: Columns
+    columns: WithinColumns
     indexes: Sequence[LevelIndex]
     pairs: list[tuple[int, str]]  #: of an effect and a way of clustering that may nest it
 
@@ -159,7 +159,7 @@ def _keys(clusters: pl.Series) -> np.ndarray:
     return labels.cast(pl.Int64).to_numpy()
 
 
-def _summary(columns: Columns, threads: int | None, batch: Rows) -> Summary:
+def _summary(columns: WithinColumns, threads: int | None, batch: Rows) -> Summary:
     summary = Summary.empty(width := len(columns.origin))
     for rows in batch.in_pieces(width):
         summary = summary.merge(summarise([columns.of(rows).T], rows.weights, threads=threads))

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recta.passes.demeaning import Columns
+from recta.passes.demeaning import WithinColumns
 from recta.passes.rows import Rows
 from recta.solvers.two_stage import Equation
 from recta.vcov.base import Scores
@@ -24,7 +24,7 @@ class Absorbed:
 
 @dataclass(frozen=True, eq=False)
 class EquationScores(Scores):
-    columns: Columns
+    columns: WithinColumns
     equation: Equation
     absorbed: Absorbed
 

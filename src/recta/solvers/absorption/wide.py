@@ -72,7 +72,7 @@ class WideSystem:
         The columns have a norm of 1, of which the largest effect leaves `sizes`.
         """
         goal = TOLERANCE * np.maximum(sizes, 0.02)
-        search = _Search(sums, self._weights, goal)
+        search = _ConjugateGradients(sums, self._weights, goal)
         search.run(partial(self._reduced, root), lambda r: r / self._weights, hasty=True)
         if (search.gradient > goal).any():
             system, places = self._movers()
@@ -145,7 +145,7 @@ def _on_some(
     return result
 
 
-class _Search:
+class _ConjugateGradients:
     """Conjugate gradients on all the columns at once, which keep the best point of each.
 
     The system is singular, so a column that has reached its rounding drifts away again.
