@@ -114,7 +114,7 @@ def _unscored(scored: Scored) -> list[Message]:
 
 def _table(scored: Scored) -> TextTable:
     share = level(scored.fitted.model.options.level)
-    before = say("In validation") if scored.was_validated else say("Expected")
+    before = say("Promised") if scored.was_validated else say("Expected")
     rows = [
         [name, *map(figure, (one.rmse, one.mae, one.bias)), fixed(one.r2), percent(one.coverage)]
         for name, one in ((say("These rows"), scored.found), (before, scored.promised))

@@ -31,8 +31,8 @@ class ColumnMoments:
     def of(values: np.ndarray, counts: np.ndarray | None = None) -> ColumnMoments:
         if not len(values):
             return ColumnMoments()
-        mean = float(np.average(values, weights=counts))
         n = len(values) if counts is None else float(counts.sum())
+        mean = float(values.sum() if counts is None else values @ counts) / n
         gaps = values - mean
         return ColumnMoments(n, mean, float(gaps @ (gaps if counts is None else gaps * counts)) / n)
 

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from recta.core.threads import core_count
 from recta.errors import RectaError
 from recta.fitting.fitted import Fitted
 from recta.fitting.job import Job, Origin
@@ -67,7 +68,8 @@ def score_model(fitted: Fitted, job: Job) -> Scored:
     ends = model.target_scale.own_units(
         np.array([model.profile.minimum[-1], model.profile.maximum[-1]])
     )
-    scorer = Scorer(fitted.predictor(), baseline, defined(np.abs(ends).max()) or 1.0)
+    threads = 1 if job.engine else job.threads or core_count()
+    scorer = Scorer(fitted.predictor(), baseline, defined(np.abs(ends).max()) or 1.0, threads)
     parts = job.engine.in_order(job.source, scorer.totals) if job.engine else None
     totals = merged([*parts]) if parts else scorer.totals(job.source)
     if totals is None or totals.without_target == totals.read:

@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
-from recta.data.read_ahead import read_ahead
+from recta.data.read_ahead import map_ahead, read_ahead
 from recta.data.source import Source
 from recta.design.arithmetic import evaluate, numbers, substituted
 from recta.design.encoding import Encoder
@@ -80,6 +80,7 @@ class Scorer:
     predictor: Predictor
     baseline: Baseline
     unit: float  #: about the size of the target, so that squares neither overflow nor vanish
+    threads: int
 
     def totals(self, source: Source) -> Totals | None:
         """None for a table without rows."""
@@ -87,12 +88,16 @@ class Scorer:
         names = {theirs: ours for ours, theirs in found.items()}
         total, expected = None, source.estimated_rows()
         step = rows_at_once(self.predictor.model.layout.width)
-        frames = (batch.frame.rename(names) for batch in source.batches(list(names)))
-        for whole in read_ahead(frames, depth=1):
-            for frame in whole.iter_slices(step):
-                more = self._of_frame(frame, np.random.default_rng(total.read if total else 0))
-                total = total.merge(more) if total else more
-                on_progress.get()(total.read, expected)
+        wholes = (batch.frame.rename(names) for batch in source.batches(list(names)))
+        is_long = expected is None or expected > step
+        frames = (
+            frame
+            for whole in (read_ahead(wholes, depth=1) if is_long else wholes)
+            for frame in whole.iter_slices(step)
+        )
+        for more in map_ahead(self._of_frame, enumerate(frames), self.threads if is_long else 1):
+            total = total.merge(more) if total else more
+            on_progress.get()(total.read, expected)
         return total
 
     def _target_columns(self, source: Source) -> dict[str, str]:
@@ -108,7 +113,8 @@ class Scorer:
                 ) from None
         return found
 
-    def _of_frame(self, frame: pl.DataFrame, random: np.random.Generator) -> Totals:
+    def _of_frame(self, numbered: tuple[int, pl.DataFrame]) -> Totals:
+        random, frame = np.random.default_rng(numbered[0]), numbered[1]
         model, encoder = self.predictor.model, Encoder(frame)
         predicted = self.predictor.on(frame)
         prediction, lower, upper = (
