@@ -89,6 +89,7 @@ _BAND = (
     r"^(?:[<>≤≥]=? ?[0-9]+|[0-9]+ ?(?:\+|- ?[0-9]+|(?:\pL+ )?(?:or |o |y )?(?:more|m[aá]s)))"
     r"(?: ?\pL+)?$"
 )
+_CLEAN = "^[!-~](?:[ -~]*[!-~])?$"
 _UNDECORATED = r"^[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 
@@ -107,7 +108,9 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Census]:
             "cell": pl.concat(cells.get_columns(), rechunk=True),
         }
     )
-    distinct = stacked.group_by("column", "cell").len().with_columns(cell=cleaned(cell))
+    distinct = stacked.group_by("column", "cell").len()
+    if not distinct["cell"].str.contains(_CLEAN).all():
+        distinct = distinct.with_columns(cell=cleaned(cell))
     distinct = distinct.drop_nulls("cell").with_columns(marker=is_marker(cell, options.na))
     distinct, unit = _with_number_readings(distinct), pl.col("unit")
     distinct = _with_date_readings(distinct, options.date_format)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,6 +16,8 @@ from recta.data.read_log import ReadLog
 from recta.data.text.header import BLANK, Header, is_blank, looks_like_value, looks_missing, trimmed
 from recta.errors import RectaError
 from recta.messages import Plural
+
+T = TypeVar("T")
 
 #: From a grid's line numbers to those of the whole file.
 Lines = Callable[[np.ndarray], np.ndarray]
@@ -32,6 +36,8 @@ class Grid:
     lines: np.ndarray
     #: How many cells each row had, not counting empty ones beyond the width.
     widths: np.ndarray
+    #: Rows that are looked for at several steps of the tidying.
+    found: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def without(self, rows: Sequence[int] | np.ndarray) -> Grid:
         if not len(rows):
@@ -59,7 +65,7 @@ def grid_of(rows: Sequence[Sequence[str]], lines: Sequence[int], width: int) -> 
 
 
 def positional(width: int) -> dict[str, pl.DataType]:
-    return {str(position): pl.String() for position in range(width)}
+    return dict.fromkeys(map(str, range(width)), pl.String())
 
 
 def blank(cells: pl.Expr) -> pl.Expr:
@@ -113,6 +119,17 @@ def ragged_rows(grid: Grid, header: Header) -> np.ndarray:
     return (grid.widths < header.least_width) | (grid.widths > header.width)
 
 
+def _found_once(find: Callable[[Grid, Header], T]) -> Callable[[Grid, Header], T]:
+    @wraps(find)
+    def remembered(grid: Grid, header: Header) -> T:
+        if find.__name__ not in grid.found:
+            grid.found[find.__name__] = find(grid, header)
+        return grid.found[find.__name__]
+
+    return remembered
+
+
+@_found_once
 def blank_rows(grid: Grid, header: Header) -> np.ndarray:
     columns = [str(position) for position in header.positions.values()]
     suspects = grid.cells.select(blank(pl.col(columns[0]))).to_series().to_numpy()
@@ -123,6 +140,7 @@ def blank_rows(grid: Grid, header: Header) -> np.ndarray:
     return rows[empty.to_series().to_numpy()]
 
 
+@_found_once
 def repeated_rows(grid: Grid, header: Header) -> list[int]:
     """Rows that repeat one from above the data, and comment lines."""
     starts = [row[0] for row in header.preamble]
