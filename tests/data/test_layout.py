@@ -146,7 +146,7 @@ def test_an_index_and_row_names_are_labels(write, table, content):
         ("<html><table>", "not a table"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         (b"PK\x03\x04 and no more", "damaged"),
-        (",".join(["x"] * 20_001), "limit is 20,000"),
+        (",".join(["x"] * 101_001), "limit is 101,000"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else "bytes",
 )

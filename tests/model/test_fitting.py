@@ -266,7 +266,7 @@ def test_bad_arrays():
         recta.fit([[1, 2], [2, np.nan], [3, 1], [4, 4]], [1, 2, 3, 4])
     with pytest.raises(RectaError, match=r"3.*2"):
         recta.fit([1, 2, 3], [1, 2])
-    with pytest.raises(RectaError, match="5,000 columns"):
+    with pytest.raises(RectaError, match="3 usable rows for 5,002 coefficients"):
         recta.fit(np.zeros((3, 5001)), [1, 2, 3])
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Kind = Literal["number", "text", "boolean", "date"]
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
-MOST_COLUMNS = 20_000
+MOST_COLUMNS = 101_000
 #: About how much of a file one worker is given at a time.
 PART_BYTES = 128 << 20
 _MOST_BATCH_ROWS = 1 << 19

@@ -12,7 +12,7 @@ from recta.design.arithmetic import columns_of
 from recta.design.bars import absorbed_terms, check_roles
 from recta.design.resolver import Resolver
 from recta.design.syntax import Formula, Node, quoted
-from recta.design.terms import Term, too_wide
+from recta.design.terms import MAX_WIDTH, Term, too_wide
 from recta.design.transforms.base import Transform
 from recta.design.transforms.category import Category
 from recta.design.transforms.number import Number
@@ -83,8 +83,8 @@ class Expansion(Resolver):
             else:
                 for term in self._product(part):
                     terms.pop(term, None)
-            if len(terms) > MAX_COLUMNS:
-                raise too_wide()
+            if len(terms) > MAX_WIDTH:
+                raise too_wide(MAX_WIDTH)
         return list(terms)
 
     def _product(self, node: Node) -> list[Term]:

@@ -41,8 +41,10 @@ class Layout:
     `cells` are the combinations of levels that training met, and `terms` are those in the model.
     """
 
-    def __init__(self, design: Design, cells: Iterable[Key], terms: Sequence[int]) -> None:
-        self.design = design
+    def __init__(
+        self, design: Design, cells: Iterable[Key], terms: Sequence[int], limit: int = MAX_COLUMNS
+    ) -> None:
+        self.design, self._limit = design, limit
         self.levels = self._ordered_levels(cells)
         self._lay_out(terms)
 
@@ -191,8 +193,8 @@ class Layout:
     def _columns_of(self, i: int) -> list[Column]:
         term, parts = self.design.terms[i], self.design.parts_of[i]
         levels = [self.levels[f][self._has_reference(term, f) :] for f in term.categories]
-        if len(self.columns) + len(parts) * prod(map(len, levels)) > MAX_COLUMNS:
-            raise too_wide()
+        if len(self.columns) + len(parts) * prod(map(len, levels)) > self._limit:
+            raise too_wide(self._limit)
         columns = []
         for backwards in product(*reversed(levels)):  # the first category varies fastest, as in R
             chosen = backwards[::-1]

@@ -12,6 +12,9 @@ from recta.core.summary import MAX_COLUMNS
 from recta.design.transforms.base import Categorical, Numeric, Transform
 from recta.errors import RectaError, unknown_column
 
+#: The most columns of a table that has fewer rows, and so is fitted without a summary.
+MAX_WIDTH = 100_000
+
 
 @dataclass(frozen=True)
 class Part:
@@ -108,9 +111,9 @@ def find_column(name: str, columns: Iterable[str]) -> str:
     return alike[0]
 
 
-def too_wide() -> RectaError:
+def too_wide(limit: int = MAX_COLUMNS) -> RectaError:
     return RectaError(
         "The model would have more than {limit:,} columns, which is the limit. "
         "Use fewer predictors, levels or interactions.",
-        limit=MAX_COLUMNS,
+        limit=limit,
     )

@@ -6,14 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
+from recta.errors import RectaError
 from recta.estimators.base import COUNT, METHOD, SQUARES, Estimate, Estimator, Objective
 from recta.messages import Message
 from recta.options import number, option, within
 
 if TYPE_CHECKING:
+    from recta.design.layout import Layout
     from recta.estimators.training import Training
     from recta.passes.dataset import Dataset
+    from recta.passes.held_rows import HeldRows
     from recta.solvers.penalised.penalty import Penalty
+    from recta.solvers.wide.fitting import Problem
 
 
 _PENALTY = Message(
@@ -60,10 +64,31 @@ class PenalisedEstimator(Estimator):
         solution = penalty.solve(training.summary, alpha)
         return Estimate(training.layout, solution, None, {"alpha": alpha}, tuning)
 
+    def problem(self, layout: Layout, rows: HeldRows) -> Problem:
+        from recta.solvers.wide.fitting import Problem
+
+        return Problem(self.penalty(layout.design.intercept), rows.X, rows.y, rows.weights)
+
+    def fit_rows(self, layout: Layout, rows: HeldRows, is_fold: bool = False) -> Estimate:
+        """As `fit`, in the space of the rows, for a table that has fewer of them than columns."""
+        from recta.estimators.training import tuning_folds
+
+        problem, alpha, tuning = self.problem(layout, rows), self.alpha, None
+        if alpha is None:
+            tuning = problem.tune(tuning_folds(rows.fold, is_fold))
+            alpha = tuning.alpha
+        solution = problem.solve_each(alpha, degrees=not is_fold)[0]
+        return Estimate(layout, solution, None, {"alpha": alpha, "from_rows": True}, tuning)
+
     def covariance(self, training: Training, estimate: Estimate, dataset: Dataset | None) -> None:
         """None: the slopes are biased on purpose, so an interval around them would not cover."""
 
     def merging(self, estimate: Estimate) -> Self:
+        if estimate.settled.get("from_rows"):
+            raise RectaError(
+                "A model of a table with more columns than rows keeps no sums, so it cannot be "
+                "updated or merged. Fit all the rows together instead."
+            )
         return replace(self, alpha=estimate.alpha)
 
     def notes(self, estimate: Estimate) -> Mapping[str, Mapping[str, Any]]:

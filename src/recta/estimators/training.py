@@ -60,15 +60,26 @@ class Training:
 
     def fold_summaries(self) -> Summary:
         if self.folds is None or len(folds := self.folds()) < 2:
-            raise RectaError(
-                "There are too few rows or clusters to choose by cross-validation. "
-                "Give --alpha, or use --select bic."
-            )
+            raise _too_few_to_tune()
         if self.start is not None and len(folds) > (most := _MOST_INNER_FOLDS):
             # Leave-one-out inside leave-one-out would take the square of the rows.
             parts = (folds[i::most].total().placed(np.array([i]), most) for i in range(most))
             folds = reduce(Tally.merge, parts)
         return self.layout.summary(folds)
+
+
+def tuning_folds(fold: np.ndarray | None, is_inner: bool) -> np.ndarray:
+    """As `Training.fold_summaries`, each row's fold."""
+    if fold is None or (codes := np.unique(fold, return_inverse=True)[1]).max() < 1:
+        raise _too_few_to_tune()
+    return codes % _MOST_INNER_FOLDS if is_inner else codes
+
+
+def _too_few_to_tune() -> RectaError:
+    return RectaError(
+        "There are too few rows or clusters to choose by cross-validation. "
+        "Give --alpha, or use --select bic."
+    )
 
 
 def observations(tally: Tally, are_counts: bool) -> int:

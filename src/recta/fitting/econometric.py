@@ -66,7 +66,7 @@ def fit_econometric(
     gathered, counts = gather(dataset, options.seed, job.threads)
     if gathered is None or gathered.tally is None:
         raise too_few_rows(counts, len(settled.design.parts) + 1)
-    design, tally = as_read(gathered.tally, dataset.reader.design, job.source), gathered.tally
+    design, tally = as_read(gathered.tally.keys, dataset.reader.design, job.source), gathered.tally
     stages = Stages(_laid_out(design, Layout.of(design, tally)), tally)
     if panel:
         design = _with_spellings(design, panel.indexes)

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from recta.core.summary import MAX_COLUMNS
 from recta.data.source import Source
 from recta.design.design import Design
 from recta.design.layout import Layout
 from recta.design.screening import MOST_MISSING
 from recta.design.syntax import Formula
-from recta.design.tally import Tally
+from recta.design.tally import Key
+from recta.design.terms import too_wide
 from recta.errors import RectaError
 from recta.estimators.training import Training
 from recta.fitting.fitted import Fitted, Kept
 from recta.fitting.job import Job
 from recta.fitting.leave_one_out import leave_one_out
 from recta.fitting.precedence import with_categories_first
-from recta.fitting.preparation import Settled, prepare, settle, with_columns_found, with_method_for
+from recta.fitting.preparation import (
+    Settled,
+    is_wide,
+    prepare,
+    settle,
+    with_columns_found,
+    with_method_for,
+)
 from recta.fitting.series import Scheme, scheme_for
 from recta.fitting.smearing import exact_factor
 from recta.fitting.validation import cross_validate, score_quantile, score_test_rows
@@ -32,8 +41,10 @@ from recta.passes.dataset import Dataset
 from recta.passes.held_rows import hold
 from recta.passes.penalised_pass import gather_penalised
 from recta.passes.rows import RowCounts
+from recta.passes.sample import Reservoir
 from recta.passes.splits import LeaveOneOut
 from recta.passes.summary_pass import Gathered, gather
+from recta.passes.whole_table import gather_whole
 
 
 def fit_model(
@@ -51,10 +62,14 @@ def fit_model(
         return fit_econometric(job, formula, options, required)
     settled, dataset, gathered, counts = _gathered(job, formula, options, required, scheme)
     options = with_method_for(settled.design, options)
-    if gathered is None or gathered.tally is None:
+    if isinstance(gathered, Reservoir) and counts.training:
+        from recta.fitting.wide import fit_wide
+
+        return fit_wide(job, formula.text, options, settled, dataset, gathered, counts)
+    if not isinstance(gathered, Gathered) or gathered.tally is None:
         raise too_few_rows(counts, len(settled.design.parts) + settled.design.intercept)
     folds, estimator = gathered.tally, options.estimator
-    design = as_read(folds, dataset.reader.design, job.source)
+    design = as_read(folds.keys, dataset.reader.design, job.source)
     tally = folds.total()
     occupied = partial(folds.__getitem__, np.flatnonzero(folds.dense.count))
     training = Training(Layout.of(design, tally), tally, occupied)
@@ -96,7 +111,11 @@ def _check_trainable(training: Training, options: FitOptions, counts: RowCounts)
     size, estimator = len(training.layout.names), options.estimator
     if training.n < (2 if estimator.is_penalised or estimator.chooses_terms else size):
         raise too_few_rows(counts, size)
-    if training.tally.dense[0].weight < 1e-100:
+    check_weight(training.tally.dense[0].weight)
+
+
+def check_weight(total: float) -> None:
+    if total < 1e-100:
         raise RectaError("The weights are all below 1e-100. Multiply them by a constant.")
 
 
@@ -134,16 +153,18 @@ def too_few_rows(counts: RowCounts, coefficients: int) -> RectaError:
 
 def _gathered(
     job: Job, formula: Formula, options: FitOptions, required: Sequence[str], scheme: Scheme | None
-) -> tuple[Settled, Dataset, Gathered | None, RowCounts]:
-    """The summary pass, made again if a column that `.` took proves sparse past the first rows."""
+) -> tuple[Settled, Dataset, Gathered | Reservoir | None, RowCounts]:
+    """The summary pass, made again if a column that `.` took proves sparse past the first rows.
+
+    Of a wide table it gives the rows instead.
+    """
     lacking: dict[str, float] = {}
     while True:
         settled = settle(job.source, formula, options, lacking=lacking)
         options = with_method_for(settled.design, options)
         chosen = scheme or scheme_for(job.source, [settled.design], options)
         dataset = prepare(job, settled.design, options, chosen, required)
-        summarise = gather_penalised if settled.design.penalised_terms else gather
-        gathered, counts = summarise(dataset, options.seed, job.threads)
+        gathered, counts = _one_pass(dataset, options, job)
         shares = {name: n / counts.read for name, n in counts.missing.items()}
         sparse = {
             name: shares[name] for name in settled.by_dot if shares.get(name, 0) > MOST_MISSING
@@ -153,10 +174,22 @@ def _gathered(
         lacking |= sparse
 
 
-def as_read(tally: Tally, design: Design, source: Source) -> Design:
+def _one_pass(
+    dataset: Dataset, options: FitOptions, job: Job
+) -> tuple[Gathered | Reservoir | None, RowCounts]:
+    design = dataset.reader.design
+    if is_wide(dataset, options):
+        return gather_whole(dataset, len(design.parts))
+    if len(design.parts) > MAX_COLUMNS:
+        raise too_wide()
+    summarise = gather_penalised if design.penalised_terms else gather
+    return summarise(dataset, options.seed, job.threads)
+
+
+def as_read(cells: Iterable[Key], design: Design, source: Source) -> Design:
     """The design with the spellings that the whole table showed, not just its first rows."""
     formats = {name: source.formats[name] for name in design.formats}
-    for part, levels in tally.keys:
+    for part, levels in cells:
         if "NA" in levels and (name := design.parts[part].categories[levels.index("NA")].column):
             formats[name] = replace(formats[name], na_is_missing=False)
     return replace(design, formats=formats)

@@ -48,7 +48,7 @@ from recta.model.results import (
     note,
 )
 from recta.passes.dataset import Dataset
-from recta.passes.sample import Reservoir
+from recta.passes.sample import Reservoir, Sample
 from recta.vcov.covariance import Covariance
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ class Kept:
 
     dataset: Dataset  #: the way back to all of them
     layout: Layout  #: with every term, before any selection
-    folds: Tally
+    folds: Tally | None  #: None for a wide table, which has no sums
     reservoir: Reservoir
     smearing: float | None  #: Duan's factor from every row, if the sample does not hold them all
 
@@ -124,12 +124,21 @@ class Fitted:
         events = estimator.penalty(model.design.intercept).knots(model.sums.summary).events
         return [(model.layout.columns[column].name, action) for column, action in events]
 
+    def slopes_along(self, alphas: np.ndarray | None) -> tuple[np.ndarray, np.ndarray] | None:
+        """A penalty's alphas, by default its grid, and the slopes at each. None without sums."""
+        model, estimator = self.model, self.model.estimator
+        if not (isinstance(estimator, PenalisedEstimator) and model.sums):
+            return None
+        penalty, summary = estimator.penalty(model.design.intercept), model.sums.summary
+        alphas = penalty.grid(summary) if alphas is None else alphas
+        return alphas, penalty.path(summary, alphas).slopes
+
     @_lazy
     def validation(self) -> CrossValidation | None:
         kept = self.kept
         return (
             cross_validate(self.model, kept.layout, kept.folds, kept.dataset.reader.folds)
-            if kept
+            if kept and kept.folds
             else None
         )
 
@@ -142,14 +151,18 @@ class Fitted:
         """The best estimate of the error on new rows, on the scale that was fitted."""
         return self.test or self.cv
 
+    @cached_property
+    def sample(self) -> Sample:
+        assert self.kept is not None
+        return self.kept.reservoir.sample(self.model.design)
+
     @_lazy
     def evidence(self) -> Evidence | None:
         if self.kept is None:
             return None
         refuse_if_forked()
-        sample = self.kept.reservoir.sample(self.model.design)
         return Evidence(
-            self.model, sample, lambda: self.validation.lines if self.validation else {}
+            self.model, self.sample, lambda: self.validation.lines if self.validation else {}
         )
 
     @_lazy

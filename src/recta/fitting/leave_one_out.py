@@ -25,7 +25,7 @@ def leave_one_out(model: Model, dataset: Dataset) -> CrossValidation | None:
     table = np.concatenate(dataset.reduce(partial(_figures, model), add) or [], axis=1)
     by_fold = np.empty_like(table)
     by_fold[:, table[0].astype(int)] = table
-    _, weights, actual, residuals, leverage = by_fold
+    _, position, weights, actual, residuals, leverage = by_fold
     is_refitted = leverage > _MOST_LEVERAGE
     residuals = residuals / np.where(is_refitted, 1.0, 1 - leverage)
     if is_refitted.any():
@@ -36,13 +36,17 @@ def leave_one_out(model: Model, dataset: Dataset) -> CrossValidation | None:
     from_mean = (actual - profile.mean[-1]) * profile.weight / (profile.weight - weights)
     norms = root * np.abs(residuals), root * np.abs(from_mean), np.zeros(len(root))
     scores = cross_scores(model, dataset.reader.folds, weights, *norms, profile.spread[-1])
-    return CrossValidation(scores, residuals)
+    by_position = np.full(int(position.max()) + 1, np.nan)
+    by_position[position.astype(int)] = residuals
+    return CrossValidation(scores, by_position)
 
 
 def _figures(model: Model, rows: Rows) -> list[np.ndarray]:
     figures, weights = row_figures(model, rows), rows.repeats * rows.precisions * np.ones(len(rows))
     leverage = figures.leverage * rows.repeats
-    return [np.array([rows.fold, weights, figures.actual, figures.residual, leverage])]
+    return [
+        np.array([rows.fold, rows.position, weights, figures.actual, figures.residual, leverage])
+    ]
 
 
 def _by_refitting(model: Model, dataset: Dataset, chosen: np.ndarray) -> np.ndarray | None:

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from recta.core.summary import MAX_COLUMNS
 from recta.data.source import Source
 from recta.design.design import Design
 from recta.design.screening import MOST_MISSING, LeftOut, screen
 from recta.design.syntax import Formula, quoted
 from recta.design.tally import MAX_SUMS
-from recta.design.terms import find_column, too_wide
+from recta.design.terms import find_column
 from recta.design.transforms.number import Number
 from recta.errors import RectaError
 from recta.estimators.additive import AdditiveEstimator
@@ -40,6 +39,8 @@ DEFAULT_LATEST_SHARE = 0.2
 LATER_SHARE = 0.5
 _WIDE_FOR_TUNING = 300
 _MANY_FOLDS = 100
+#: Up to this many columns even a short table is summed, which lets its model be updated.
+_MOST_SUMMED = 500
 
 
 @dataclass(frozen=True)
@@ -124,8 +125,6 @@ def settle(
             others |= {name for name in source.formats if name.casefold() in after_bars}
             unreadable = {name for name in source.unreadable() if name.casefold() in named}
             columns = [name for name in source.formats if name not in others | unreadable]
-            if len(columns) > MAX_COLUMNS:
-                raise too_wide()
             most_missing = 1.0 if options.missing == "fill" else MOST_MISSING
             left_out.extend(screen(source, columns, most_missing, lacking or {}))
             skipped = {left.column for left in left_out}
@@ -190,6 +189,17 @@ def prepare(
     return dataset.reading(folds=folds)
 
 
+def is_wide(dataset: Dataset, options: FitOptions) -> bool:
+    """Whether the columns are many and outnumber the rows, so that no summary should be made."""
+    design, estimator = dataset.reader.design, options.estimator
+    width = len(design.parts)
+    if width <= _MOST_SUMMED or estimator.chooses_terms or design.penalised_terms:
+        return False
+    if design.is_econometric or (dataset.source.estimated_rows() or 0) > 4 * width:
+        return False
+    return count_rows(dataset) < width
+
+
 def _needs_residuals(design: Design, options: FitOptions) -> bool:
     estimator = options.estimator
     has_own_errors = estimator.needs_rows or estimator.errors_source
@@ -221,4 +231,6 @@ def _fold_count(dataset: Dataset, options: FitOptions, scheme: Scheme) -> int:
         if is_costly or scheme.time or options.estimator.penalises_terms
         else DEFAULT_FOLDS
     )
+    if is_wide(dataset, options):
+        return wanted
     return max(2, min(wanted, MAX_SUMS // (width + 2) ** 2 - bool(scheme.time)))

@@ -62,6 +62,7 @@ class _Portion:
     def of(fitted: Fitted) -> _Portion:
         model, rows = fitted.model, fitted.rows
         if model.sums is None:
+            model.estimator.merging(model.estimate)  # which says so, if it never had any
             raise RectaError(
                 "This model's sums would give single rows away, so they were saved in a companion "
                 "file whose name ends in .private. Put it beside the model to update or merge it."

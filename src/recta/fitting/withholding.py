@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from recta.design.cell_sums import PAIR_BASE
+from recta.design.tally import Key
 from recta.fitting.fitted import Fitted
 from recta.model.extrapolation import Extent, Relations
 from recta.model.model import Model
@@ -45,7 +46,9 @@ def gives_rows_away(model: Model) -> bool:
         has_lone = model.effects and any(len(one.lone) for one in model.effects.each)
         return bool(has_lone) or _singles_rows_out(model)
     if model.sums is None:
-        return False
+        # A wide table's model has only its columns' means, but that of x:g may be one row's x.
+        places = (model.layout.place.get(key) for key in _rare_slopes(model))
+        return any(model.profile.spread[place] for place in places if place is not None)
     tally = model.sums.tally
     if (
         model.profile.rows < LEAST_ROWS
@@ -75,6 +78,8 @@ def shareable(fitted: Fitted) -> Fitted:
     exposed = _exposed_columns(model)
     if model.design.is_econometric:
         public, robust = _without_single_rows(model), None
+    elif model.sums is None:
+        public, robust = model, None
     else:
         directions = _rare_directions(model)
         covariance, robust = (
@@ -145,6 +150,11 @@ def _rare_cells(model: Model) -> list[int]:
         for at, ((part, _), (rows, _)) in enumerate(cells)
         if rows < LEAST_ROWS and parts[part].term in model.layout.spans
     ]
+
+
+def _rare_slopes(model: Model) -> list[Key]:
+    keys = list(model.profile.cells)
+    return [keys[at] for at in _rare_cells(model) if model.design.parts[keys[at][0]].numbers]
 
 
 def _exposed_columns(model: Model) -> np.ndarray:

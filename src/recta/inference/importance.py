@@ -53,6 +53,19 @@ def importances(model: Model) -> list[Importance]:
     return sorted(found, key=lambda importance: -importance.share)
 
 
+def covariance_shares(model: Model, products: np.ndarray) -> list[Importance]:
+    """For too many terms to try in turn: each one's covariance with the fitted values (Pratt 1987).
+
+    `products` are those of the centred columns with the fitted values, in any unit.
+    """
+    layout = model.layout
+    term_of = np.array([column.term for column in layout.columns])
+    shares = np.maximum(np.bincount(term_of, products * model.solution.slopes), 0.0)
+    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    found = zip(order.tolist(), (shares[order] / shares.sum()).tolist(), strict=True)
+    return [Importance([model.design.terms[i].label], share) for i, share in found]
+
+
 def _is_wide(model: Model) -> bool:
     """Whether columns are redundant just because they outnumber the rows."""
     return model.layout.width >= model.profile.rows

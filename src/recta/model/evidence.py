@@ -19,7 +19,7 @@ FALSE_ALARM = 0.005
 #: A row beyond this distorts the whole fit, and so mimics other faults.
 WILD_COOKS_DISTANCE = 4
 
-#: For each fold, the line fitted without it. Where each is one row, just the residual of that row.
+#: For each fold, the line fitted without it. Or just the rows' residuals, by their positions.
 FoldLines = Mapping[int, Line] | np.ndarray
 
 
@@ -88,7 +88,7 @@ def held_out_residuals(model: Model, rows: Rows, lines: FoldLines) -> np.ndarray
         return residuals
     places = np.flatnonzero(~tested)
     if isinstance(lines, np.ndarray):
-        residuals[places] = lines[rows.fold[places]]
+        residuals[places] = lines[rows.position[places]]
         return residuals
     places = places[np.argsort(rows.fold[places], kind="stable")]
     ends = np.cumsum(np.bincount(rows.fold[places]))

@@ -39,12 +39,17 @@ class Line:
         residuals = self.layout.residuals(rows, self.solution)
         if absorbed := self._absorbed:
             residuals -= absorbed.total(absorbed.codes(rows.labels))
+        return residuals - self.unseen_heights(rows)
+
+    def unseen_heights(self, rows: Encoded) -> np.ndarray:
+        """What the levels that training lacked add to the solution's own line."""
+        heights = np.zeros(rows.rows)
         for part, cells in rows.cells.items():
             effects = self._unseen_effects([(part, levels) for levels in cells.levels])
             if effects.any():
                 values = 1.0 if cells.values is None else shifted(cells.values, 0.0)
-                residuals -= effects[cells.codes] * values
-        return residuals
+                heights += effects[cells.codes] * values
+        return heights
 
     def _unseen_effects(self, keys: Sequence[Key]) -> np.ndarray:
         """Every term averages with the same shares, so the reference level makes no difference."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
 
@@ -27,9 +27,11 @@ class HeldRows:
 
     def among(self, folds: np.ndarray) -> HeldRows:
         assert self.fold is not None
-        kept = np.isin(self.fold, folds)
-        weights = None if self.weights is None else self.weights[kept]
-        return HeldRows(self.X[kept], self.y[kept], weights, None)
+        return replace(self.take(np.isin(self.fold, folds)), fold=None)
+
+    def take(self, rows: np.ndarray) -> HeldRows:
+        weights, fold = (None if of is None else of[rows] for of in (self.weights, self.fold))
+        return HeldRows(self.X[rows], self.y[rows], weights, fold)
 
     def repeats_and_precisions(self, are_counts: bool) -> tuple[np.ndarray, np.ndarray]:
         ones = np.ones(len(self.y))

@@ -75,7 +75,7 @@ class _Step:
             return rows, training, None, {}
         groups = (training.fold, self.folds) if self.folds and training.fold is not None else None
         tally = Tally.of(training.encoded, training.weights, groups, self.threads)
-        return rows, training, tally, _ranges(training, tally)
+        return rows, training, tally, ranges_of(training, tally.dense.minimum, tally.dense.maximum)
 
     def add(self, so_far: Gathered | None, batch: _Summarised) -> Gathered:
         so_far, (rows, training, tally, ranges) = so_far or self.nothing, batch
@@ -97,12 +97,13 @@ def _merged(first: Tally | None, second: Tally | None) -> Tally | None:
     return first.merge(second) if first and second else first or second
 
 
-def _ranges(rows: Rows, tally: Tally) -> Ranges:
-    design, dense = rows.design, tally.dense
+def ranges_of(rows: Rows, minimum: np.ndarray, maximum: np.ndarray) -> Ranges:
+    """`minimum` and `maximum` are those of the dense parts."""
+    design = rows.design
     ranges: Ranges = {}
     for j, at in enumerate(design.dense_parts):
         if (column := design.terms[design.parts[at].term].column) and design.fill is None:
-            ranges[column] = float(dense.minimum[j]), float(dense.maximum[j])
+            ranges[column] = float(minimum[j]), float(maximum[j])
     # A transformed target can be undone only if its own values allow it.
     for name in (
         *design.numeric_predictors,

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from recta.core.summary import MAX_COLUMNS
 from recta.design.layout import Layout
+from recta.design.terms import MAX_WIDTH
 from recta.errors import RectaError
 from recta.estimators.base import Estimate
 from recta.estimators.ols import LeastSquaresEstimator
@@ -79,7 +81,8 @@ def read(content: Stored) -> Fitted:
     options, unknown = _options_read(content["options"])
     stored = content["estimate"]
     terms = [range(len(design.terms))[term] for term in stored["terms"]]
-    estimate = _estimate_read(stored, Layout(design, cells_read(training["cells"]), terms))
+    limit = MAX_WIDTH if content["sums"] is None else MAX_COLUMNS
+    estimate = _estimate_read(stored, Layout(design, cells_read(training["cells"]), terms, limit))
     sums = None
     if content["sums"] is not None:
         sums = Training(estimate.layout, sums_read(content["sums"], training, design))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from recta.estimators.penalised import PenalisedEstimator
 from recta.fitting.fitted import Fitted
 from recta.messages import number, say
 from recta.model.model import Model
@@ -21,13 +20,10 @@ _MOST_PATHS = 40
 
 def path(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = _penalised(fitted)
-    if not isinstance(model.estimator, PenalisedEstimator) or model.sums is None:
+    tuning, spread = model.estimate.tuning, model.profile.spread
+    if (found := fitted.slopes_along(tuning.alphas if tuning else None)) is None:
         raise UnsuitedError("This chart needs the model's sums, which are in its companion file.")
-    penalty, summary = model.estimator.penalty(model.design.intercept), model.sums.summary
-    tuning = model.estimate.tuning
-    alphas = tuning.alphas if tuning else penalty.grid(summary)
-    spread = summary.spread()
-    slopes = penalty.path(summary, alphas).slopes * spread[:-1] / spread[-1]
+    alphas, slopes = found[0], found[1] * spread[:-1] / spread[-1]
     chosen = np.abs(model.solution.slopes * spread[:-1])
     order = np.lexsort([-np.abs(slopes).max(axis=0), -chosen])[:_MOST_PATHS].tolist()
 
