@@ -23,6 +23,8 @@ NORMAL_MEDIAN = 0.6745
 #: How far a step moves the fitted values, as a share of the scale: when Newton's method is safe,
 #: when the line has settled, and what will do where it is still creeping after the last step.
 _NEAR, _SETTLED, _CREEPING = 1e-2, 1e-12, 1e-4
+#: A fold's line serves only to measure an error, so it needs fewer digits.
+_SETTLED_FOLD = 1e-5
 _MOST_STEPS = 500
 
 
@@ -40,7 +42,10 @@ def fit_huber(
     repeats: np.ndarray | None = None,
     start: Solution | None = None,
 ) -> HuberFit:
-    """`X` and `y` are less the shifts of the summary that `least_squares` solved."""
+    """`X` and `y` are less the shifts of the summary that `least_squares` solved.
+
+    `start` is for a fold: the line of all the rows.
+    """
     summary, root, first = (
         least_squares.summary,
         least_squares.root,
@@ -78,7 +83,12 @@ def fit_huber(
         change = root @ step * scale
         slopes, height = slopes + change[first:], height + change[:first].sum()
         before, moved = moved, np.linalg.norm(step) / np.sqrt(n)
-        if moved <= _SETTLED + rounding / scale + 2.0**-52 * condition:
+        if (
+            moved
+            <= (_SETTLED if start is None else _SETTLED_FOLD)
+            + rounding / scale
+            + 2.0**-52 * condition
+        ):
             break
         if leapt and moved > 0.9 * before:
             leaps, leapt = leaps - 1, False
