@@ -43,6 +43,9 @@ def test_absorbing_is_fitting_the_dummies(route, effects, dummies, options):
 
 def test_batches_and_spellings_make_no_difference(monkeypatch, tmp_path):
     monkeypatch.setattr("recta.passes.census._LOOSE_CELLS", 50)
+    monkeypatch.setattr("recta.fitting.econometric._LONG_TABLE", 0)
+    monkeypatch.setattr("recta.fitting.series._JUDGED_ROWS", 50)
+    monkeypatch.setattr("recta.passes.row_store.PANEL_BYTES", 5_000)
     formula, options = "y ~ x + z | worker + firm + year", {"cluster": "town", "weights": "w"}
     whole = recta.fit(TABLE, formula, **options)
     # Only the last rows show that these labels are not all numbers.
@@ -56,6 +59,7 @@ def test_batches_and_spellings_make_no_difference(monkeypatch, tmp_path):
         found = recta.fit(data, formula, **options)
         assert_same_slopes(found, whole)
         assert found.absorbed == whole.absorbed
+        np.testing.assert_allclose(*(np.sort(fit.residuals) for fit in (found, whole)), atol=1e-10)
 
 
 def test_a_loosely_connected_panel_keeps_its_digits():

@@ -124,8 +124,9 @@ def test_a_text_file_in_parts_keeps_its_line_numbers(client, write, monkeypatch)
 
 
 @pytest.mark.parametrize("options", [{"cluster": "town", "weights": "w"}, {"se": "hc1"}], ids=str)
-def test_absorbed_effects_and_instruments(client, tmp_path, options):
-    table = panel()
+def test_absorbed_effects_and_instruments(client, tmp_path, monkeypatch, options):
+    monkeypatch.setattr("recta.fitting.econometric._LONG_TABLE", 0)
+    table = panel().with_columns(town="T" + pl.col("town").cast(str))
     singleton = table.head(1).with_columns(worker=pl.lit(999, pl.Int64))
     for at, part in enumerate([*table.iter_slices(47), singleton]):
         part.write_parquet(tmp_path / f"{at}.parquet")

@@ -99,7 +99,9 @@ class Encoder:
                 columns[one.label] = plain_labels(self.frame[one.column])
             else:
                 codes, names = self.levels(one)
-                columns[one.label] = plain_labels(pl.Series(names, dtype=pl.String)).gather(codes)
+                columns[one.label] = plain_labels(pl.Series(one.label, names, pl.String)).gather(
+                    codes
+                )
         return pl.DataFrame(columns)
 
     def checked(self, transform: Transform, values: Values) -> Values:

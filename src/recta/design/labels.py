@@ -12,14 +12,15 @@ from recta.design.levels import level_codes
 
 #: Whole numbers are looked up by their place in an array, if one of this length holds them all.
 _MOST_SLOTS = 1 << 25
+_NAMESPACE = "recta"
 
 
 def plain_labels(column: pl.Series) -> pl.Series:
-    """The same levels as whole numbers or, if some name is not one, as the text of their names.
+    """The same levels as whole numbers or, if some name is not one, as their `interned` names.
 
     `1001` is the same level either way, and `01001` stays text.
     """
-    if column.dtype.is_signed_integer():
+    if column.dtype.is_signed_integer() or is_interned(column):
         return column
     if column.dtype.is_float():
         column = column.fill_nan(None)
@@ -28,10 +29,20 @@ def plain_labels(column: pl.Series) -> pl.Series:
             return whole
     elif column.dtype.is_integer() or column.dtype == pl.String:
         numbers = whole_numbers(column)
-        return column.cast(pl.String) if numbers is None else numbers
+        return interned(column.cast(pl.String)) if numbers is None else numbers
     codes, names = level_codes(column)
     named = plain_labels(pl.Series(column.name, names, pl.String)).gather(codes)
     return named.scatter(column.is_null().arg_true(), None) if column.has_nulls() else named
+
+
+def interned(text: pl.Series) -> pl.Series:
+    """Hashed once: in this process, a text has the same number in every column of this name."""
+    return text.cast(pl.Categorical(pl.Categories(text.name, _NAMESPACE)))
+
+
+def is_interned(column: pl.Series) -> bool:
+    dtype = column.dtype
+    return isinstance(dtype, pl.Categorical) and dtype.categories.namespace() == _NAMESPACE
 
 
 def whole_numbers(column: pl.Series) -> pl.Series | None:
@@ -67,15 +78,20 @@ class LevelIndex:
 
     def find(self, labels: pl.DataFrame) -> np.ndarray:
         """Each row's code, or −1."""
+        levels, labels = _alike(self.levels, labels)
+        if levels is not self.levels:
+            return LevelIndex(levels).find(labels)
         if slots := self._slots_for(labels):
             return slots.codes.take(slots.of(labels)) - 1
-        levels, labels = _alike(self.levels, labels)
         coded = levels.with_row_index("code")
         found = labels.join(coded, on=labels.columns, how="left", maintain_order="left")["code"]
         return found.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
 
     def add(self, labels: pl.DataFrame) -> np.ndarray:
         """Each row's code, once the levels that are new have been given one."""
+        levels, labels = _alike(self.levels, labels)
+        if levels is not self.levels:
+            self.levels, self._slots = levels, None
         slots, known = self._slots_for(labels), len(self)
         codes = slots.codes.take(places := slots.of(labels)) - 1 if slots else self.find(labels)
         if not len(new := np.flatnonzero(codes < 0)):
@@ -89,7 +105,7 @@ class LevelIndex:
         else:
             fresh, self._slots = (labels := labels[new]).unique(maintain_order=True), None
             codes[new] = known + LevelIndex(fresh).find(labels)
-        self.levels = pl.concat(_alike(self.levels, fresh))
+        self.levels = pl.concat([self.levels, fresh])
         return codes
 
     def _slots_for(self, labels: pl.DataFrame) -> _Slots | None:
@@ -127,24 +143,31 @@ class _Slots:
     def of(self, labels: pl.DataFrame) -> np.ndarray:
         places = None
         for column, one in zip(labels, self._ranges, strict=True):
-            steps = np.subtract(column.to_numpy(), one.start, dtype=np.intp)
+            steps = np.subtract(column.to_physical().to_numpy(), one.start, dtype=np.intp)
             places = steps if places is None else places * len(one) + steps
         assert places is not None
         return places
 
 
 def _ends(labels: pl.DataFrame) -> list[tuple[int, int]] | None:
-    """Each column's least and greatest, if they all hold whole numbers and nothing else."""
-    if not labels.height or any(c.dtype == pl.String or c.has_nulls() for c in labels):
+    """The least and the greatest number of each column, unless some label is missing."""
+    if not labels.height or any(column.has_nulls() for column in labels):
         return None
-    return [(column.min(), column.max()) for column in labels]  # type: ignore[misc]
+    numbers = (column.to_physical().to_numpy() for column in labels)
+    return [(int(column.min()), int(column.max())) for column in numbers]
 
 
-def _alike(first: pl.DataFrame, second: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A column that is text in either becomes text in both."""
-    types = {
-        name: pl.String if pl.String in (dtype, second.schema[name]) else pl.Int64
-        for name, dtype in first.schema.items()
-        if dtype != second.schema[name]
-    }
-    return (first.cast(types), second.cast(types)) if types else (first, second)  # type: ignore[arg-type]
+def _alike(levels: pl.DataFrame, labels: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """With the same types. A frame that needs no change is given back itself."""
+    types = [
+        own if own == new else own if is_interned(column) else pl.Int64 if new.is_integer() else new
+        for column, own, new in zip(levels, levels.dtypes, labels.dtypes, strict=True)
+    ]
+
+    def cast(frame: pl.DataFrame) -> pl.DataFrame:
+        if frame.dtypes == types:
+            return frame
+        pairs = zip(frame, types, strict=True)
+        return pl.DataFrame([(c if to.is_integer() else c.cast(str)).cast(to) for c, to in pairs])
+
+    return cast(levels), cast(labels)

@@ -14,7 +14,7 @@ import polars as pl
 
 from recta.checks.identification import identification_findings
 from recta.design.design import Design
-from recta.design.labels import LevelIndex
+from recta.design.labels import LevelIndex, is_interned, whole_numbers
 from recta.design.layout import Layout
 from recta.design.syntax import Formula
 from recta.errors import RectaError
@@ -24,7 +24,7 @@ from recta.fitting.fit import as_read, row_report, too_few_rows
 from recta.fitting.fitted import Fitted, Kept
 from recta.fitting.job import Job
 from recta.fitting.preparation import prepare, settle
-from recta.fitting.series import Scheme
+from recta.fitting.series import Scheme, first_rows
 from recta.inference.instruments import instrument_tests
 from recta.inference.within import within_scores, within_terms
 from recta.model.calibration import Calibration
@@ -38,6 +38,7 @@ from recta.passes.dataset import Dataset
 from recta.passes.demeaning import demeaned
 from recta.passes.summary_pass import Ranges, gather
 
+_LONG_TABLE = 50_000
 _TAKEN = ("se", "lags", "cluster", "time", "level", "weights", "counts", "seed")
 
 
@@ -54,6 +55,7 @@ def fit_econometric(
         )
     required = [*required, *settled.design.absorbed_columns]
     dataset = prepare(job, settled.design, replace(options, folds=0), Scheme(), required)
+    dataset = _with_compact_labels(dataset)
     dataset.expect_passes()
     panel = panel_of(dataset) if settled.design.absorbed else None
     if panel and not len(panel.incidence):
@@ -123,6 +125,18 @@ def _check_options(formula: Formula, options: FitOptions) -> None:
         )
 
 
+def _with_compact_labels(dataset: Dataset) -> Dataset:
+    """The first rows choose each column's form, as all the batches must be able to join."""
+    source, design = dataset.source, dataset.reader.design
+    used = {name for one in design.transforms for name in one.columns}
+    texts = sorted(n for n in {*dataset.reader.labels} - used if source.formats[n].kind == "text")
+    is_short = 0 < (source.estimated_rows() or 0) < _LONG_TABLE
+    if is_short or not texts or (head := first_rows(source, texts)) is None:
+        return dataset
+    named = tuple(column.name for column in head if whole_numbers(column) is None)
+    return dataset.reading(numbered=tuple(n for n in texts if n not in named), named=named)
+
+
 def _laid_out(design: Design, layout: Layout) -> Layout:
     return layout.keeping(sorted(layout.terms, key=design.instruments.__contains__))
 
@@ -131,7 +145,7 @@ def _with_spellings(design: Design, indexes: Sequence[LevelIndex]) -> Design:
     """Where NA was one of an effect's levels, it must be one in new rows too."""
     formats = dict(design.formats)
     for column in (column for index in indexes for column in index.levels):
-        if column.dtype == pl.String and column.name in formats and "NA" in column:
+        if is_interned(column) and column.name in formats and "NA" in column.cast(pl.String):
             formats[column.name] = replace(formats[column.name], na_is_missing=False)
     return replace(design, formats=formats)
 

@@ -40,14 +40,14 @@ def scheme_for(source: Source, designs: Sequence[Design], options: FitOptions) -
     for cluster in options.cluster:
         # A level's effect cannot be estimated while its whole cluster is held out.
         if cluster not in categories and not _holds_levels(
-            _head(source, [cluster, *categories]) if categories else None, cluster
+            first_rows(source, [cluster, *categories]) if categories else None, cluster
         ):
             return Scheme(cluster=cluster)
     if options.cluster:
         return Scheme()
     predictors = dict.fromkeys(name for design in designs for name in design.numeric_predictors)
     times = times_among(predictors, source.formats)
-    if options.shuffle or not times or (head := _head(source, [*times, *categories])) is None:
+    if options.shuffle or not times or (head := first_rows(source, [*times, *categories])) is None:
         return Scheme()
     return Scheme(time=next((name for name in times if _is_series(head, name, categories)), None))
 
@@ -60,11 +60,11 @@ def is_regular(moments: np.ndarray) -> bool:
 
 def has_many_clusters(source: Source, column: str) -> bool:
     """Whether a long table's first rows already show that."""
-    head = _head(source, [column])
+    head = first_rows(source, [column])
     return head is not None and len(head) == _JUDGED_ROWS and head.n_unique() >= _MANY_CLUSTERS
 
 
-def _head(source: Source, columns: list[str]) -> pl.DataFrame | None:
+def first_rows(source: Source, columns: list[str]) -> pl.DataFrame | None:
     frames, rows = [], 0
     with closing(source.beginning(_JUDGED_ROWS).batches(columns)) as batches:  # type: ignore[type-var]
         for batch in batches:

@@ -12,6 +12,7 @@ import polars as pl
 from recta.design.arithmetic import expression
 from recta.design.effects import Effects
 from recta.design.labels import LevelIndex
+from recta.design.levels import level_codes
 from recta.design.syntax import Node
 from recta.design.transforms.base import Categorical
 from recta.errors import RectaError
@@ -139,10 +140,9 @@ def refusals(
             names, places = _names(rows[unknown]), np.zeros(len(at), int)
             if names.has_nulls() and model.design.fill is None:  # a gap has a note of its own
                 unknown, names = unknown[names.is_not_null().to_numpy()], names.drop_nulls()
-            distinct = LevelIndex(names.clear().to_frame())
-            places[unknown] = 1 + distinct.add(names.fill_null("").to_frame())
-            notes = (unknown_note(term.label, name or None) for name in distinct.levels.to_series())
-            yield places, [None, *notes]
+            among, distinct = level_codes(names.fill_null(""))
+            places[unknown] = 1 + among
+            yield places, [None, *(unknown_note(term.label, name or None) for name in distinct)]
     if effects.components:
         apart = np.any([effects.are_apart(pair, codes) for pair in effects.components], axis=0)
         yield apart.astype(int), [None, APART]
@@ -157,7 +157,8 @@ def _names(labels: pl.DataFrame) -> pl.Series:
 
 
 def _in_order(index: LevelIndex) -> np.ndarray:
-    return index.levels.select(pl.struct(pl.all()).arg_sort()).to_series().to_numpy()
+    levels = index.levels.cast({pl.Categorical: pl.String})
+    return levels.select(pl.struct(pl.all()).arg_sort()).to_series().to_numpy()
 
 
 def _sum(nodes: list[Node]) -> Node:

@@ -152,7 +152,8 @@ class _Summing:
 
 def _keys(clusters: pl.Series) -> np.ndarray:
     """A number for each label, the same in a batch that has it as a number or as text."""
-    if (labels := plain_labels(clusters)).dtype == pl.String:
+    if not (labels := plain_labels(clusters)).dtype.is_integer():
+        labels = labels.cast(pl.String)
         whole = labels.cast(pl.Int64, strict=False)
         hashed = (labels.hash() // 2).cast(pl.Int64)
         labels = whole.zip_with(whole.cast(pl.String).eq_missing(labels), hashed)

@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from recta.design.design import Design
+from recta.design.labels import is_interned
 from recta.passes.rows import RowCounts, Rows
 
 #: A table of up to this many bytes is kept for as long as its fit is.
@@ -162,7 +163,8 @@ def _in_runs(runs: pl.DataFrame, indices: np.ndarray) -> pl.Series:
 
 
 def _decoded(column: pl.Series) -> pl.Series:
-    return column.cast(pl.String) if isinstance(column.dtype, pl.Categorical) else column
+    was_text = isinstance(column.dtype, pl.Categorical) and not is_interned(column)
+    return column.cast(pl.String) if was_text else column
 
 
 def _coded(column: pl.Series) -> pl.Series:

@@ -15,7 +15,7 @@ from recta.data.coalescing import Locator, coalesced
 from recta.data.source import Source, place
 from recta.design.design import Design
 from recta.design.encoding import Encoded, Encoder
-from recta.design.labels import whole_numbers
+from recta.design.labels import interned, whole_numbers
 from recta.design.transforms.base import Transform
 from recta.design.transforms.number import Number
 from recta.errors import RectaError
@@ -110,6 +110,10 @@ class Reader:
     test: TestSplit | None = None
     folds: Folds | None = None
     batch_size: int = 1  #: as a multiple of the least
+    #: Columns of text that only label rows, and are looked up in every pass. The `numbered` become
+    #: whole numbers in each batch where they are such, and the `named` are interned.
+    numbered: tuple[str, ...] = ()
+    named: tuple[str, ...] = ()
 
     @cached_property
     def columns(self) -> list[str]:
@@ -130,7 +134,8 @@ class Reader:
     def selection(self) -> tuple[object, ...]:
         """Readers that agree on this find the same usable rows."""
         design = self.design
-        return self.columns, self._optional, design.weights, design.are_counts, self.batch_size
+        rows = self.columns, self._optional, design.weights, design.are_counts, self.batch_size
+        return *rows, self.numbered, self.named
 
     def read(self, source: Source, before: RowCounts) -> Iterator[tuple[Rows, RowCounts]]:
         """Each batch's usable rows and counts. `before` counts the table's earlier rows."""
@@ -188,12 +193,11 @@ class Reader:
         return rows, RowCounts(height, len(rows), 0, missing, zero_weight)
 
     def _compact(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """A panel's labels are looked up in every pass, which whole numbers make quick."""
-        if not self.design.absorbed:
+        if not (self.numbered or self.named):
             return frame
-        names = {*self.design.absorbed_columns, *self.labels} - {*self.design.compared_texts}
-        texts = (column for column in frame if column.name in names and column.dtype == pl.String)
-        return frame.with_columns(one for one in map(whole_numbers, texts) if one is not None)
+        numbers = (whole_numbers(frame[name]) for name in self.numbered)
+        columns = [one for one in numbers if one is not None]
+        return frame.with_columns(*columns, *(interned(frame[name]) for name in self.named))
 
     def _checked_weights(self, rows: Rows, source: Number, dropped: np.ndarray) -> np.ndarray:
         weights = Encoder(rows.frame).evaluate(source.expressions()[0]).astype(float, copy=False)

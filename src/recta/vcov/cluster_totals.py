@@ -24,8 +24,7 @@ class ClusterTotals:
     @staticmethod
     def of(labels: pl.DataFrame, values: np.ndarray) -> ClusterTotals:
         """`values` is (rows, columns). A cluster is a combination of the labels."""
-        as_text = pl.col(pl.Enum, pl.Categorical).cast(pl.String)  # each batch has its own codes
-        labels, values = labels.with_columns(as_text), values.T
+        values = values.T
         # A panel's rows mostly come cluster by cluster, and then need not wait.
         is_start = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
         starts = labels.select(is_start.arg_true()).to_series().to_numpy()

@@ -7,7 +7,7 @@ import polars as pl
 
 from recta.design.design import Design
 from recta.design.effects import Components, Effect, Effects
-from recta.design.labels import LevelIndex
+from recta.design.labels import LevelIndex, plain_labels
 from recta.design.terms import Term
 from recta.fitting.storage.fields import Each, Fields, array, maybe
 from recta.fitting.storage.sums import Stored
@@ -43,7 +43,7 @@ def effects_written(effects: Effects | None) -> Stored | None:
     each = [
         {
             "levels": [
-                c.to_list() if c.dtype == pl.String else c.to_numpy() for c in e.index.levels
+                c.to_numpy() if c.dtype.is_integer() else c.to_list() for c in e.index.levels
             ],
             **{key: getattr(e, key) for key in ("values", "weights", "lone")},
         }
@@ -66,7 +66,7 @@ def _effect(stored: Stored, term: Term) -> Effect:
         raise ValueError("levels")
     levels = pl.DataFrame(
         [
-            pl.Series(one.label, labels, pl.String if isinstance(labels[0], str) else pl.Int64)
+            plain_labels(pl.Series(one.label, labels))
             for one, labels in zip(term.categories, stored["levels"], strict=True)
         ]
     )
