@@ -1,6 +1,7 @@
 """Seeded files for the benchmarks. Each is written once, to a folder that git ignores."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,12 +29,12 @@ def script(name, text):
 def written(name, make, **csv):
     """The file of the frame that `make` gives from a random generator."""
     if not (path := scratch(name)).exists():
-        frame, partial = make(np.random.default_rng(0)), scratch("partial")
+        frame, draft = make(np.random.default_rng(0)), scratch("partial")
         if path.suffix == ".csv":
-            frame.write_csv(partial, float_precision=6, **csv)
+            frame.write_csv(draft, float_precision=6, **csv)
         else:
-            frame.write_parquet(partial)
-        partial.rename(path)
+            frame.write_parquet(draft)
+        draft.rename(path)
     return path
 
 
@@ -71,13 +72,12 @@ def small_files(files, rows, suffix="csv"):
     return folder
 
 
-def repeated(path, times):
-    """A folder in which one file stands several times, by hard links."""
-    folder = FOLDER / f"{path.name}-{times}-times"
-    folder.mkdir(exist_ok=True)
-    for part in (folder / f"part-{i:02}{path.suffix}" for i in range(times)):
-        if not part.exists():
-            part.hardlink_to(path)
+def parts(rows, count, suffix):
+    """A folder of files like `plain`'s, each with other rows."""
+    (folder := scratch(f"parts-{count}-{rows}-{suffix}")).mkdir(exist_ok=True)
+    for at in range(count):
+        make = partial(numbers, rows, 10, np.random.default_rng(at))
+        written(f"{folder.name}/part-{at:02}.{suffix}", lambda _, make=make: make())
     return folder
 
 

@@ -93,9 +93,11 @@ def small_files(files, suffix):
     return {"recta": command("fit", folder, MIXED), "pandas": python(PANDAS_FOLDER, folder)}
 
 
-def ten_times(rows, suffix):
-    path = tables.plain(rows, suffix)
-    return {"recta": fit(tables.repeated(path, 10)), "a tenth of the rows": fit(path)}
+def ten_times(rows, suffix, *options):
+    return {
+        "recta": fit(tables.parts(rows, 10, suffix), *options),
+        "a tenth of the rows": fit(tables.parts(rows, 1, suffix), *options),
+    }
 
 
 def groups(count):
@@ -114,8 +116,11 @@ def cases(sizes):
         name, beside = f"command large {suffix} {rows}x10", partial(numeric, rows, suffix)
         yield Case(f"{name} parsing", partial(beside, "parsing alone", PARSING), 1 / most)
         yield Case(f"{name} polars-ds", partial(beside, "polars and polars-ds", POLARS_DS), 1)
-        yield Case(f"{name} ten-times", partial(ten_times, rows, suffix), 1 / 10)
+        folder = f"command large {suffix} folder {rows // 4 * 10}x10 ten-times"
+        yield Case(folder, partial(ten_times, rows // 4, suffix), 1 / 10)
     yield Case(f"command large csv {rows}x10 decimal-commas", partial(european, rows), 1 / 1.3)
+    one_worker = partial(ten_times, rows // 4, "parquet", "--threads", 1, "--scheduler", "local")
+    yield Case(f"command large parquet folder {rows // 4 * 10}x10 dask", one_worker, 1 / 10)
 
     rows = sizes.vary(1_000_000 if sizes.quick else 3_000_000)
     name = f"command large csv {rows} mixed"
