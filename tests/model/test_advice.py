@@ -43,6 +43,11 @@ def test_the_figures_of_a_trial_are_those_of_the_advised_fit(code, way, options)
     assert advice["formula"] in found(pickle.loads(pickle.dumps(fit)))[code].message
 
 
+def test_leave_one_out_is_advised_too():
+    fit = recta.fit(planted("curvature", "square"), "y ~ x + z", folds=500)
+    assert found(fit)["curvature"].evidence["advice"]["formula"] == "y ~ x + z + x^2"
+
+
 def test_the_test_rows_take_no_part_in_a_trial():
     fit = recta.fit(planted("curvature", "square"), "y ~ x + z", test_size=0.3)
     assert found(fit)["curvature"].evidence["advice"]["rows"] == fit.train.n

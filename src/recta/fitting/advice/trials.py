@@ -90,7 +90,8 @@ class Trials:
     @cached_property
     def _unchanged(self) -> Fitted:
         fitted = self._fitted
-        if self._source.estimated_rows() == fitted.rows.used and fitted.cv:
+        is_alike = self._options.folds == fitted.model.options.folds and fitted.cv
+        if is_alike and self._source.estimated_rows() == fitted.rows.used:
             return fitted
         return self._fit(fitted.model.design.formula, self._options)
 

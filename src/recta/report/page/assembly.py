@@ -92,6 +92,9 @@ def _title(fitted: Fitted) -> str:
     target, columns = short(cases.own_name(fitted.model), 80), cases.input_columns(fitted.model)
     if fitted.model.design.is_econometric:
         return econometric.title(fitted)
+    if (estimator := fitted.model.estimator).is_off_centre:
+        quantile = estimator.predicts_quantile
+        target = say("the {quantile} quantile of {target}", quantile=quantile, target=target)
     if not columns:
         return say("Predicting {target} with a constant", target=target)
     if len(columns) > 3:
