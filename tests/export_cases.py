@@ -93,6 +93,12 @@ MODELS = {
     "reciprocal": ("I(1/y) ~ z + w", {"se": "hc3"}),
     "cube root": ("I(y^(1/3)) ~ z + w + I(2*w)", {}),
     "many levels": ("log10(y) ~ z + id", {}),
+    "curves": (
+        f"log(y) ~ s(x) + s(x, {_N}) + season(d) + shrink({_A}) + s(w, k=4):shrink({_A}) + g "
+        "+ shrink(month(d)) + s(k) + shrink(k) + z:g",
+        {"missing": "fill", "unseen": "average", "clip": True},
+    ),
+    "new levels": (f"y ~ z*g + {_A} + C(k):g + quarter(d)", {"unseen": "average"}),
     "lasso": (f"y ~ x + z + w + {_A}", {"method": "lasso", "alpha": 1.0}),
     "quantile": ("log(y) ~ x + g", {"method": "lad", "quantile": 0.8}),
     "smooth": (

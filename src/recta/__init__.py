@@ -12,6 +12,7 @@ __all__ = [
     "GroupFits",
     "RectaError",
     "RectaWarning",
+    "auto",
     "compare",
     "describe",
     "fit",
@@ -23,7 +24,7 @@ __all__ = [
 forks.watch()
 
 if TYPE_CHECKING:
-    from recta.api.calls import compare, describe, fit, load, merge, side_by_side
+    from recta.api.calls import auto, compare, describe, fit, load, merge, side_by_side
     from recta.api.fits import Fit
     from recta.api.groups import GroupFits
     from recta.api.results import Comparison, Description

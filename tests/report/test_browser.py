@@ -107,6 +107,13 @@ def test_typing_a_case_gives_what_the_command_predicts(opened, tmp_path, capsys)
         ("y ~ ns(x, 3) + bs(z, 4) + sin(pi * x)", {}, {"z": 9.0}, "largest"),
         ('y ~ cut(z, 2) + I(g == "b" & x > 3 | !flag)', {}, {"z": 9.0}, "largest"),
         ("y ~ weekday(day) + year(day) + day(moment) + z", {}, {"z": 9.0}, "largest"),
+        (
+            "log(y) ~ s(x) + s(x, z) + shrink(g) + season(day)",
+            {"clip": True},
+            {"z": 9.0},
+            "largest",
+        ),
+        ("y ~ x * g", {"unseen": "average"}, {"x": 99.0}, "largest"),
         ("y ~ poly(stamp, 2)", {}, {"stamp": 1.7e9 + 200.5}, "largest"),
         ("y ~ day + z", {"weights": "w"}, {"w": None, "z": 9.0}, "largest"),
         ("y ~ moment + C(w, ref=2) + I(w * z)", {}, {"z": 9.0}, "largest"),

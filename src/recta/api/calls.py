@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from operator import or_
 from typing import Any, overload
@@ -27,6 +28,7 @@ from recta.fitting.compare import compare_formulas
 from recta.fitting.describe import describe_table
 from recta.fitting.fit import fit_model
 from recta.fitting.groups import Grouped, fit_groups
+from recta.fitting.job import Job
 from recta.fitting.preparation import formula_for
 from recta.fitting.update import merge_models
 from recta.model.options import FitOptions
@@ -75,7 +77,35 @@ def fit(
     `test_size=0.3`, `method="lasso"` or `se="hc3"`. With `by`, there is one model for each group.
     """
     check_names(options, FITTING)
-    given: dict[str, Any] = {**options, "by": by}
+    with _asked(data, formula, y, x, intercept, {**options, "by": by}) as (
+        job,
+        parsed,
+        settings,
+        by,
+    ):
+        if by is not None:
+            return GroupFits(fit_groups(job, parsed, by, settings))
+        return Fit(fit_model(job, parsed, settings))
+
+
+def auto(data: Any, y: Any, x: str | Sequence[str] | None = None, **options: Any) -> Fit:
+    """Find a readable model of `y`: its scale, curves, pairs and seasons, with an honest error.
+
+    `data`, `y`, `x` and the options are as for `fit`. The result is a Fit like any other, and its
+    `steps` say what each change gained.
+    """
+    from recta.fitting.auto.finding import find_model
+
+    check_names(options, FITTING)
+    with _asked(data, None, y, x, True, {**options, "by": None}) as (job, parsed, settings, _):
+        return Fit(find_model(job, parsed, settings))
+
+
+@contextmanager
+def _asked(
+    data: Any, formula: Any, y: Any, x: Any, intercept: bool, given: dict[str, Any]
+) -> Iterator[tuple[Job, Formula, FitOptions, str | None]]:
+    """The table, the formula, the options and the column of groups, however they were given."""
     if not isinstance(formula, str | None) and y is None:
         formula, y = None, formula
     if (formula is None) == (y is None) or (formula is not None and x is not None):
@@ -100,10 +130,7 @@ def fit(
                 source.target,
                 x or _predictors(source.features, source.formats, settings, given["by"]),
             )
-        parsed = _formula(job.source, formula, y, x, intercept)
-        if given["by"] is not None:
-            return GroupFits(fit_groups(job, parsed, given["by"], settings))
-        return Fit(fit_model(job, parsed, settings))
+        yield job, _formula(job.source, formula, y, x, intercept), settings, given["by"]
 
 
 def compare(data: Any, formulas: Sequence[str] | str, *more: str, **options: Any) -> Comparison:

@@ -58,6 +58,7 @@ from recta.report.equation import equation
 from recta.report.exports import as_latex, as_markdown
 from recta.report.findings import PhrasedFinding, phrased
 from recta.report.screen import Screen
+from recta.report.steps import step_records
 from recta.report.terminal import show_fit
 
 if TYPE_CHECKING:
@@ -101,6 +102,16 @@ class Fit(Shown, Questions):
     def usual_miss(self) -> float | None:
         """Half the held-out rows were missed by no more than this, in the target's own units."""
         return self.fitted.usual_miss
+
+    @property
+    def steps(self) -> list[dict[str, Any]] | None:
+        """Of `recta.auto`: each `change` from the plain fit, and the held-out `rmse` after it."""
+        return step_records(self.fitted)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords with which `recta.fit` and the formula give this model."""
+        return self.fitted.model.options.given()
 
     @property
     def intercept(self) -> float:

@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
 from recta.design.arithmetic import numbers
+from recta.design.design import Design
 from recta.errors import folded
 from recta.model.evidence import Evidence
 from recta.model.results import Finding, warning
@@ -24,17 +26,23 @@ _Leak = tuple[list[int], float]
 
 
 def leak_findings(evidence: Evidence) -> Iterator[Finding]:
-    design = evidence.model.design
-    predictors = design.predictors(evidence.model.layout.terms)
+    layout, frame = evidence.model.layout, evidence.rows.frame
+    if found := leak_among(layout.design, frame, layout.predictors, evidence.typical):
+        yield found
+
+
+def leak_among(
+    design: Design, frame: pl.DataFrame, predictors: list[str], rows: np.ndarray | None = None
+) -> Finding | None:
     names = [name for name in predictors if name in design.numeric_predictors][:_COLUMNS]
     if len(predictors) < 2 or not names or len(design.target.columns) > 1:
-        return
-    target = design.target.columns[0]
-    rows = evidence.typical[:: 1 + len(evidence.typical) // _ROWS]
-    table = np.array([numbers(evidence.rows.frame[name])[rows] for name in (*names, target)], float)
+        return None
+    target, rows = design.target.columns[0], np.arange(len(frame)) if rows is None else rows
+    rows = rows[:: 1 + len(rows) // _ROWS]
+    table = np.array([numbers(frame[name])[rows] for name in (*names, target)], float)
     table = table[:, ~np.isnan(table).any(axis=0)]
     if table.shape[1] < 5:
-        return
+        return None
     echoes = [_echoes(name, target) for name in names]
     with np.errstate(all="ignore"):
         plain = _centred(table / np.abs(table[-1]).max())
@@ -45,10 +53,11 @@ def leak_findings(evidence: Evidence) -> Iterator[Finding]:
             or _pair(plain, BY_SUM)
             or _longer_sum(plain)
         )
-    if found:
-        places, remainder = found
-        suspect, *others = (names[j] for j in sorted(places, key=lambda j: (not echoes[j], -j)))
-        yield warning("leakage", column=suspect, r2=1 - max(remainder, 0.0), together_with=others)
+    if not found:
+        return None
+    places, remainder = found
+    suspect, *others = (names[j] for j in sorted(places, key=lambda j: (not echoes[j], -j)))
+    return warning("leakage", column=suspect, r2=1 - max(remainder, 0.0), together_with=others)
 
 
 def _centred(table: np.ndarray) -> np.ndarray:

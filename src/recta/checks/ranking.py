@@ -17,6 +17,17 @@ _RANKS = {
 _ADVISED, _UNLISTED = 1, 3
 #: Where both of a pair are found, the first is the second seen another way.
 _CAUSES = {"heavy_tails": "influential_rows", "full_leverage": "rare_levels"}
+_SETTLED_BY_SEARCH = (
+    *(
+        "curvature",
+        "seasonality",
+        "skewed_target",
+        "code_as_number",
+        "intercept_only",
+        "overfitting",
+    ),
+    *("collinearity", "unequal_variance", "heavy_tails", "autocorrelation", "few_clusters"),
+)
 
 
 def ranked(findings: list[Finding]) -> list[Finding]:
@@ -30,6 +41,11 @@ def ranked(findings: list[Finding]) -> list[Finding]:
         return replace(finding, evidence={"cause": cause, **finding.evidence})
 
     return sorted(map(tied, findings), key=_rank)
+
+
+def after_search(findings: list[Finding]) -> list[Finding]:
+    """Without those whose cure the search has tried, or that bear only on tests."""
+    return [finding for finding in findings if finding.code not in _SETTLED_BY_SEARCH]
 
 
 def _rank(finding: Finding) -> tuple[bool, bool, int, float]:

@@ -118,6 +118,8 @@ def _collinear(model: Model) -> Iterator[Finding]:
 def _levels(model: Model) -> Iterator[Finding]:
     rare: dict[str, int] = {}
     for category, levels in model.layout.categories.items():
+        if category.is_penalised:
+            continue
         limit = min(max(model.n / len(levels) / 5, min(RARE_ROWS[0], 0.05 * model.n)), RARE_ROWS[1])
         rare |= {
             f"{category.label}[{level}]": n

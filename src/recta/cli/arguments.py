@@ -48,7 +48,7 @@ def parse(arguments: Sequence[str]) -> Arguments:
     parser.usage = parser.format_usage().partition(" ")[2].strip()
     options, unknown = parser.parse_known_intermixed_args([*arguments[:at], *arguments[at + 1 :]])
     if getattr(options, "x", None):
-        _refuse_loose_predictor(options.x[-1], [options.formula, *unknown])
+        _refuse_loose_predictor(options.x[-1], [getattr(options, "formula", None), *unknown])
     if unknown:
         raise _unknown(unknown[0], parser)
     return vars(options) | {"command": arguments[at]}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from recta.messages import say
+from recta.messages import Message
 from recta.passes.dataset import on_progress
 
 PATIENCE_SECONDS = 0.7
@@ -22,7 +22,7 @@ def progress_bar() -> Iterator[None]:
     started = time.monotonic()
     bar: Any = None
 
-    def report(done: float, total: float | None) -> None:
+    def report(done: float, total: float | None, doing: Message | None = None) -> None:
         nonlocal bar
         if bar is None and time.monotonic() - started > PATIENCE_SECONDS:
             from rich.console import Console
@@ -33,7 +33,8 @@ def progress_bar() -> Iterator[None]:
         if bar is not None:
             # The total is an estimate, which the rows may outrun.
             total = total and max(total, done + 1)
-            bar.update(0, completed=done, total=total, description=say("{n:,} rows read", n=done))
+            said = str(doing or Message("{n:,} rows read", n=done))
+            bar.update(0, completed=done, total=total, description=said)
 
     with ExitStack() as stack:
         stack.callback(on_progress.reset, on_progress.set(report))

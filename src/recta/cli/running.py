@@ -54,8 +54,8 @@ def print_written(path: str, companion: Path | None = None) -> None:
     print(say("Wrote {file}", file=path), file=sys.stderr)
     if companion:
         about = say(
-            "Wrote {file}, with the parts of the model that would give single rows away, as some "
-            "levels have so few. Keep it beside the model, and do not send it to others.",
+            "Wrote {file}, with the parts of the model that would give single rows away. "
+            "`update` and `merge` need it beside the model. Do not send it to others.",
             file=str(companion),
         )
         print(about, file=sys.stderr)

@@ -129,6 +129,9 @@ class Expansion(Resolver):
             crossed = _distinct(crossed + self._crossed(crossed, terms))
         return crossed
 
+    def terms_of(self, node: Node) -> list[Term]:
+        return self._sum(node)
+
     def whole(self, node: Node, least: int = 1, most: int = MAX_POWER) -> int:
         if node.kind != "number" or float(node.value) not in range(least, most + 1):
             problem = Message(

@@ -184,9 +184,9 @@ class Layout:
             for factor, level in zip(self.design.parts[part].categories, levels, strict=True):
                 seen.setdefault(factor, set()).add(level)
         # A reference that is named in one term holds in all.
-        naming = {f: f for term in self.design.terms for f in term.categories if f.reference}
+        naming = {f.expression: f for t in self.design.terms for f in t.categories if f.reference}
         return {
-            factor: naming.get(factor, factor).ordered(present, self.design.formats)
+            factor: naming.get(factor.expression, factor).ordered(present, self.design.formats)
             for factor, present in seen.items()
         }
 

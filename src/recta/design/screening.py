@@ -15,7 +15,9 @@ import polars as pl
 from recta.data.source import Source
 from recta.errors import folded
 
-Reason = Literal["row_number", "identifier", "free_text", "constant", "missing", "many_levels"]
+Reason = Literal[
+    "row_number", "identifier", "free_text", "constant", "missing", "many_levels", "leak"
+]
 
 #: A column's nature is judged by this many of its first values; what it lacks, by every row.
 JUDGED_VALUES = 20_000

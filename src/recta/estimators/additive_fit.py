@@ -17,6 +17,9 @@ from recta.solvers.solution import Solution
 from recta.vcov.additive import AdditiveScores
 from recta.vcov.covariance import Covariance
 
+#: REML stops when a step adds less than this to the log likelihood.
+_TOLERANCE, _FOLD_TOLERANCE = 1e-3, 0.05
+
 
 @dataclass(frozen=True, eq=False)
 class AdditiveSolution(Solution):
@@ -36,7 +39,7 @@ class AdditiveFit:
             training.n - 1,
             [(training.layout.spans[i], block) for i, block in self.blocks],
             start.penalties if isinstance(start, AdditiveSolution) else None,
-            None if known else 0.02,
+            None if known else _FOLD_TOLERANCE if start else _TOLERANCE,
         )
         self.exponent = self.summary.exponent
 

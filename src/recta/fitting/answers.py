@@ -47,6 +47,12 @@ def answers_to(
 
 
 def answer(fitted: Fitted, option: str, question: str, here: bool = True) -> Answers:
+    if fitted.search:
+        raise RectaError(
+            "A search chose this model, and a test would ignore that. Fit its formula with "
+            "`recta fit`, best on other rows, to ask {option}.",
+            option=f"--{option}",
+        )
     return QUESTIONS[option](fitted, question, partial(_over_rows, fitted, option, question, here))
 
 

@@ -39,11 +39,11 @@ from recta.model.options import FitOptions
 from recta.model.results import RowReport
 from recta.passes.dataset import Dataset
 from recta.passes.held_rows import hold
-from recta.passes.penalised_pass import gather_penalised
+from recta.passes.penalised_pass import summary_pass
 from recta.passes.rows import RowCounts
 from recta.passes.sample import Reservoir
 from recta.passes.splits import LeaveOneOut
-from recta.passes.summary_pass import Gathered, gather
+from recta.passes.summary_pass import Gathered
 from recta.passes.whole_table import gather_whole
 
 
@@ -182,8 +182,7 @@ def _one_pass(
         return gather_whole(dataset, len(design.parts))
     if len(design.parts) > MAX_COLUMNS:
         raise too_wide()
-    summarise = gather_penalised if design.penalised_terms else gather
-    return summarise(dataset, options.seed, job.threads)
+    return summary_pass(design)(dataset, options.seed, job.threads)
 
 
 def as_read(cells: Iterable[Key], design: Design, source: Source) -> Design:

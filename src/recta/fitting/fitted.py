@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 import numpy as np
 
 from recta.checks import findings
-from recta.checks.ranking import ranked
+from recta.checks.ranking import after_search, ranked
 from recta.checks.variance import unequal_variance
 from recta.core.threads import one_blas_thread
 from recta.design.layout import Layout
@@ -42,6 +42,7 @@ from recta.model.results import (
     OriginalScores,
     PinballScores,
     RowReport,
+    SearchReport,
     TermScores,
     TestScores,
     TrainScores,
@@ -80,6 +81,7 @@ class Fitted:
     test: TestScores | None = None
     pinball: PinballScores | None = None
     instruments: InstrumentTests | None = None
+    search: SearchReport | None = None  #: if `auto` chose the formula
 
     def __init__(
         self,
@@ -96,7 +98,12 @@ class Fitted:
 
     @cached_property
     def coefficients(self) -> list[Coefficient]:
-        return coefficients(self.model, lambda: self.robust)
+        return coefficients(self.testable, lambda: self.robust)
+
+    @cached_property
+    def testable(self) -> Model:
+        """The model that tests go by. After a search it has no covariance, so there are none."""
+        return replace(self.model, covariance=None) if self.search else self.model
 
     @cached_property
     def trusted_coefficients(self) -> list[Coefficient]:
@@ -105,7 +112,7 @@ class Fitted:
 
     @_lazy
     def train(self) -> TrainScores:
-        return train_scores(self.model)
+        return train_scores(self.testable)
 
     @_lazy
     def importances(self) -> list[Importance]:
@@ -113,7 +120,7 @@ class Fitted:
 
     @_lazy
     def terms(self) -> list[TermScores]:
-        return term_scores(self.model, self.importances, self.robust)
+        return term_scores(self.testable, self.importances, self.robust)
 
     @_lazy
     def path(self) -> list[tuple[str, str]]:
@@ -172,7 +179,7 @@ class Fitted:
     @_lazy
     def robust(self) -> Covariance | None:
         """HC3's covariance, where unequal variance was found and the errors are classical."""
-        if not (self.kept and self.model.has_classical_errors and self.unequal_variance):
+        if not (self.kept and self.testable.has_classical_errors and self.unequal_variance):
             return None
         assert self.evidence is not None
         return robust_covariance(self.evidence, self.kept.dataset)
@@ -235,7 +242,9 @@ class Fitted:
         checked = self.held_out, self.evidence, self.unequal_variance, self.original
         found = findings(self.model, self.rows, *checked)
         if self.evidence:
-            found = ranked(advised(self, self.evidence, found))
+            found = ranked(
+                after_search(found) if self.search else advised(self, self.evidence, found)
+            )
         if self.model.options.folds != 0 and not self.cv:
             found.append(note("no_cross_validation"))
         return found

@@ -159,6 +159,12 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
 
 def _prepared(job: Job, formula: Formula, by: str, options: FitOptions) -> tuple[Settled, Dataset]:
     settled = settle(job.source, formula, options, reserved=[by])
+    if smooth := settled.design.penalised_terms:
+        raise RectaError(
+            "--by fits least squares, and {term!r} has a penalty. Use a spline such as ns(x, 4), "
+            "or one model with a curve for each group, as in s(x):g + g.",
+            term=smooth[0].source,
+        )
     labels = (by, *options.cluster, *filter(None, [options.time]))
     # Each batch pays for every group that it meets, so the batches are made long.
     reader = Reader(settled.design, labels, batch_size=50)

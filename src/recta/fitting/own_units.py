@@ -46,7 +46,9 @@ def held_out_misses(
     rows, scale, trains = evidence.rows, evidence.model.target_scale, evidence.trains
     centre = evidence.figures.actual - evidence.held_out_residuals
     predicted = (
-        predictor().values(rows.frame, centre)["prediction"] if scale.is_transformed else centre
+        predictor().values(rows.frame, centre)["prediction"]
+        if scale.is_transformed or evidence.model.options.clip
+        else centre
     )
     actual = Encoder(rows.frame).evaluate(scale.own).astype(float)
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights

@@ -32,14 +32,17 @@ from recta.fitting.overlap import shared_rows, sketch_of
 from recta.fitting.precedence import with_categories_first
 from recta.fitting.preparation import with_columns_found
 from recta.messages import Message
+from recta.model.calibration import Calibration
 from recta.model.model import Model
 from recta.model.options import FitOptions
-from recta.model.results import RowReport, note
+from recta.model.outputs import has_interval
+from recta.model.results import RowReport, SearchReport, note
 from recta.options import flag
 from recta.passes.dataset import Dataset
+from recta.passes.penalised_pass import summary_pass
 from recta.passes.preliminary import fill_values
 from recta.passes.rows import Reader, RowCounts
-from recta.passes.summary_pass import Ranges, gather, merged_ranges
+from recta.passes.summary_pass import Ranges, merged_ranges
 
 #: Among more rows than this, those of a model's sample would be lost in the sketch's noise.
 _MOST_SKETCHED = 500_000
@@ -129,9 +132,9 @@ def update_model(fitted: Fitted, job: Job) -> Fitted:
 
 def _gathered(dataset: Dataset, job: Job, options: FitOptions) -> tuple[_Portion, RowCounts]:
     design = dataset.reader.design
-    if design.fill:
+    if design.fill and not design.penalised_terms:  # a curve keeps its fill, as it does its knots
         dataset = dataset.reading(design=replace(design, fill=fill_values(dataset, design.fill)))
-    gathered, counts = gather(dataset, options.seed, job.threads)
+    gathered, counts = summary_pass(design)(dataset, options.seed, job.threads)
     if gathered is None or gathered.tally is None:
         raise RectaError("The table has no usable rows to add.")
     rows = replace(row_report(counts), used=counts.training)
@@ -179,14 +182,19 @@ def _combined(
     unavailable = note(
         "needs_rows",
         standard_errors=model.covariance is None and bool(options.vcov or estimator.errors_source),
-        intervals=not model.has_tests,
+        intervals=not has_interval(model, Calibration()),
         smearing=bool(model.target_scale.bends),
         kept_choice=old.estimator.is_tuned,
         screening=any(left.reason in ("constant", "missing") for left in first.left_out),
     )
     reading = replace(first.origin.reading, where=_either(conditions))
     origin = replace(latest, name="", reading=reading, fingerprints=tuple(sorted(fingerprints)))
-    known = {"findings": [*findings(model, rows, None, None), unavailable], "sketch": sketch}
+    known: dict[str, object] = {
+        "findings": [*findings(model, rows, None, None), unavailable],
+        "sketch": sketch,
+    }
+    if first.search:  # its errors are of the old rows, but its formula is still a chosen one
+        known["search"] = SearchReport([], 0, 0)
     return Fitted(model, origin, rows, first.left_out, None, known)
 
 
@@ -262,7 +270,7 @@ def _in_one_unit(first: Formats, second: Formats) -> Formats:
 def _with_one_fill(parts: list[_Portion]) -> tuple[Design, list[Tally]]:
     """The design that fills with the mean of all the parts, and their tallies under it."""
     design = parts[0].design
-    if not design.fill:
+    if not design.fill or all(part.design.fill == design.fill for part in parts):
         return design, [part.tally for part in parts]
     fills: list[Mapping[str, float]] = [part.design.fill or {} for part in parts]
     means = {}

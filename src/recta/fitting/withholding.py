@@ -30,6 +30,7 @@ LEAST_ROWS = LEAST_FOR_A_RANGE
 _CARRIED = (
     "test",
     "pinball",
+    "search",
     "cv",
     "original",
     "usual_miss",
@@ -49,6 +50,8 @@ def gives_rows_away(model: Model) -> bool:
         # A wide table's model has only its columns' means, but that of x:g may be one row's x.
         places = (model.layout.place.get(key) for key in _rare_slopes(model))
         return any(model.profile.spread[place] for place in places if place is not None)
+    if model.design.penalised_terms:  # a knot or a cell of a surface may have one row near it
+        return True
     tally = model.sums.tally
     if (
         model.profile.rows < LEAST_ROWS
@@ -76,7 +79,9 @@ def shareable(fitted: Fitted) -> Fitted:
     secret = hashlib.sha256(np.concatenate([model.profile.mean, model.profile.spread]).tobytes())
     random = np.random.default_rng(list(secret.digest()))
     exposed = _exposed_columns(model)
-    if model.design.is_econometric:
+    if model.design.penalised_terms:
+        public, robust = replace(model, covariance=_errors_alone(model), sums=None), None
+    elif model.design.is_econometric:
         public, robust = _without_single_rows(model), None
     elif model.sums is None:
         public, robust = model, None
@@ -111,16 +116,22 @@ def _without_single_rows(model: Model) -> Model:
     An effect is a mean of residuals, which hides its rows unless it has only one.
     """
     covariance, estimate = model.covariance, model.estimate
-    if covariance and _singles_rows_out(model):
-        root, errors = np.zeros((len(covariance.root), 1)), norms(covariance.root)
-        origin = _rounded_up(np.abs(model.profile.mean[:-1])) * np.sign(model.profile.mean[:-1])
-        origin[_exposed_columns(model)] = 0.0
-        covariance = replace(
-            covariance, root=root, at_origin=root[0], origin=origin, own=errors, is_complete=False
-        )
+    if _singles_rows_out(model):
+        covariance = _errors_alone(model)
     if effects := estimate.effects:
         estimate = replace(estimate, effects=effects.without_lone_levels())
     return replace(model, covariance=covariance, estimate=estimate)
+
+
+def _errors_alone(model: Model) -> Covariance | None:
+    if (covariance := model.covariance) is None:
+        return None
+    root, errors = np.zeros((len(covariance.root), 1)), norms(covariance.root)
+    origin = _rounded_up(np.abs(model.profile.mean[:-1])) * np.sign(model.profile.mean[:-1])
+    origin[_exposed_columns(model)] = 0.0
+    return replace(
+        covariance, root=root, at_origin=root[0], origin=origin, own=errors, is_complete=False
+    )
 
 
 def _rare_flags(model: Model) -> dict[int, bool]:
@@ -265,7 +276,7 @@ def _rough(model: Model, exposed: np.ndarray, random: np.random.Generator) -> Pr
     low, high = (
         np.sign(end) * _rounded_up(np.abs(end)) for end in (profile.minimum, profile.maximum)
     )
-    if model.target_scale.bends:  # the mean of some transformed targets is kept between these
+    if model.target_scale.bends or model.options.clip:  # predictions are kept between these
         low[-1], high[-1] = profile.minimum[-1], profile.maximum[-1]
     return replace(profile, mean=mean, spread=spread, minimum=low, maximum=high, ranges=ranges)
 

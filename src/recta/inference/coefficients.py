@@ -75,4 +75,9 @@ def _tests(model: Model, covariance: Covariance | None) -> dict[str, np.ndarray]
     errors, df = np.full(len(model.estimates), np.nan), 0.0
     if covariance and min(covariance.df, model.residual_df) > 0:
         errors, df = covariance.standard_errors, covariance.df
-    return t_tests(model.estimates, errors, df, model.options.level)
+    tests = t_tests(model.estimates, errors, df, model.options.level)
+    if model.design.penalised_terms:  # a coefficient that is drawn towards zero has no fair test
+        terms = [model.design.terms[column.term] for column in model.layout.columns]
+        is_shrunk = np.array([False, *(term.is_penalised or term.marks_gaps for term in terms)])
+        tests |= {key: np.where(is_shrunk, np.nan, tests[key]) for key in ("statistic", "p_value")}
+    return tests

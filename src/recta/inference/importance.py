@@ -9,6 +9,7 @@ from math import comb
 import numpy as np
 
 from recta.inference.anova import about_the_mean, places, relations
+from recta.inference.contributions import contribution_products
 from recta.inference.large_terms import condensed
 from recta.model.model import Model
 from recta.solvers.ols import LeastSquares, norms
@@ -42,8 +43,12 @@ def importances(model: Model) -> list[Importance]:
     ]
     if not terms or not model.solution.slopes.any():
         return []
-    groups = _redundant_groups(model, terms)
-    shares = _shapley(*_orthonormal_blocks(model, groups), len(groups))
+    if model.design.penalised_terms:
+        groups = [[i] for i in terms]
+        shares = _shapley(*contribution_products(model, terms), np.arange(len(terms)), len(terms))
+    else:
+        groups = _redundant_groups(model, terms)
+        shares = _shapley(*_orthonormal_blocks(model, groups), len(groups))
     if not shares.sum() > 0:
         return []
     found = (

@@ -31,6 +31,7 @@ class Ellipsoid:
             i
             for i in layout.terms
             if not (design.terms[i].categories or design.terms[i].marks_gaps)
+            and not design.terms[i].is_penalised
         ]
         places = [j for i in terms for j in layout.spans[i]]
         if model.sums is None or len(design.predictors(terms)) < 2 or len(places) >= model.n:
@@ -65,7 +66,7 @@ class Relations:
     @staticmethod
     def of(model: Model) -> Relations | None:
         redundant = np.flatnonzero(np.isnan(model.estimates)).tolist()
-        if model.sums is None or not redundant:
+        if model.sums is None or not redundant or model.estimator.is_penalised:
             return None
         fit, intercept, profile = model.least_squares, model.design.intercept, model.profile
         ties = np.array([fit.relation(place) for place in redundant])

@@ -30,8 +30,11 @@ class Line:
     @cached_property
     def _seen(self) -> dict[int, dict[tuple[str, ...], float]]:
         seen: dict[int, dict[tuple[str, ...], float]] = {}
+        terms = self.layout.design.terms
         for (part, levels), (_, weight) in self._cells.items():
-            if weight > 0 and self.layout.design.parts[part].term in self.layout.spans:
+            term = self.layout.design.parts[part].term
+            # A penalty has already given a level with no rows no effect.
+            if weight > 0 and term in self.layout.spans and not terms[term].is_penalised:
                 seen.setdefault(part, {})[levels] = weight
         return seen
 
@@ -39,19 +42,20 @@ class Line:
         residuals = self.layout.residuals(rows, self.solution)
         if absorbed := self._absorbed:
             residuals -= absorbed.total(absorbed.codes(rows.labels))
-        return residuals - self.unseen_heights(rows)
+        residuals -= self.unseen_heights(rows)
+        return residuals
 
-    def unseen_heights(self, rows: Encoded) -> np.ndarray:
-        """What the levels that training lacked add to the solution's own line."""
-        heights = np.zeros(rows.rows)
+    def unseen_heights(self, rows: Encoded) -> np.ndarray | float:
+        """What the levels that training lacked add to each row."""
+        heights: np.ndarray | float = 0.0
         for part, cells in rows.cells.items():
-            effects = self._unseen_effects([(part, levels) for levels in cells.levels])
+            effects = self.unseen_effects([(part, levels) for levels in cells.levels])
             if effects.any():
                 values = 1.0 if cells.values is None else shifted(cells.values, 0.0)
                 heights += effects[cells.codes] * values
         return heights
 
-    def _unseen_effects(self, keys: Sequence[Key]) -> np.ndarray:
+    def unseen_effects(self, keys: Sequence[Key]) -> np.ndarray:
         """Every term averages with the same shares, so the reference level makes no difference."""
         effects = np.zeros(len(keys))
         if all(self._cells.get(key, (0, 0))[1] for key in keys):
@@ -106,5 +110,5 @@ def residual_norms(lines: Sequence[Line], held_out: Tally) -> np.ndarray:
         if held_out.keys:
             # Sparse columns are summed about zero.
             heights[at] -= origins[at, len(dense) :] @ slopes[at, len(dense) :]
-            slopes[at, len(dense) :] += line._unseen_effects(held_out.keys)
+            slopes[at, len(dense) :] += line.unseen_effects(held_out.keys)
     return held_out.residual_norms(origins[:, : len(dense)], heights, slopes)

@@ -155,6 +155,18 @@ class FitOptions(Options):
         must_match=True,
     )
 
+    unseen: str = option(
+        Message("a new level gets no prediction (default), or the average level's"),
+        "refuse|average",
+        default="refuse",
+        group=_ROWS,
+        check=one_of("refuse", "average"),
+    )
+
+    clip: bool | None = option(
+        Message("keep the line within the range that the target had in training"), group=METHOD
+    )
+
     @classmethod
     def keywords(cls) -> dict[str, Option]:
         return {"method": _METHOD, **_OF_METHODS, **cls.declared()}
@@ -163,6 +175,13 @@ class FitOptions(Options):
     def questions(cls) -> dict[str, Option]:
         """The options that ask something of the model, and leave it as it is."""
         return {name: one for name, one in cls.declared().items() if one.group is _QUESTIONS}
+
+    @classmethod
+    def keywords_of_search(cls) -> dict[str, Option]:
+        """Those that `auto` takes. It settles the others, or they need a fixed formula."""
+        declared = cls.declared()
+        rows = ("cluster", "level", "weights", "counts")
+        return {n: one for n, one in declared.items() if one.group is _VALIDATION or n in rows}
 
     @classmethod
     def among(cls, keywords: Mapping[str, Any]) -> Self:

@@ -12,10 +12,11 @@ from __future__ import annotations
 import math
 
 from recta.core.distributions import t_critical
-from recta.design.arithmetic import expression
+from recta.design.arithmetic import expression, substituted
 from recta.design.syntax import Node
 from recta.model.calibration import Calibration
 from recta.model.model import Model
+from recta.model.unseen import with_novelty
 
 #: The steps that a user sees, in their order.
 RESULTS = ("prediction", "median", "lower", "upper", "conf_low", "conf_high")
@@ -42,7 +43,14 @@ def steps(
             "centre + reach", reach=bounds[other if scale.is_decreasing else name]
         )
         found[name] = scale.undoing(Node("variable", f"fitted_{name}"))
-    return found
+    if not model.options.clip:
+        return found
+    ends = {"low": model.profile.minimum[-1], "high": model.profile.maximum[-1]}
+    found = {
+        name: substituted(node, _CENTRE, Node("variable", "clipped"))
+        for name, node in found.items()
+    }
+    return {"clipped": expression("min(max(centre, low), high)", **ends)} | found
 
 
 def has_median(model: Model) -> bool:
@@ -53,7 +61,8 @@ def has_median(model: Model) -> bool:
 def has_interval(model: Model, calibration: Calibration) -> bool:
     if calibration.bounds is not None:
         return True
-    return model.has_tests and math.isfinite(t_critical(0.5, model.test_df) * model.residual_sd)
+    has_variance = model.has_tests or model.estimator.penalises_terms
+    return has_variance and math.isfinite(t_critical(0.5, model.test_df) * model.residual_sd)
 
 
 def needs_weight(model: Model) -> bool:
@@ -76,7 +85,9 @@ def _driven(calibration: Calibration) -> Node:
     product = expression("1")
     for driver in calibration.drivers:
         if driver.knots is None:
-            factor = expression("pick(at, f)", at=Node("level", driver.column), f=driver.factors)
+            factor = expression(
+                "pick(at, f)", at=Node("level", driver.column), f=[*driver.factors, 1.0]
+            )
         else:
             factor = expression(
                 "interp(x, k, f)", x=Node("name", driver.column), k=driver.knots, f=driver.factors
@@ -89,11 +100,12 @@ def _reaches(model: Model, calibration: Calibration, level: float) -> list[Node]
     """What to add to the centre for each bound."""
     if not has_interval(model, calibration):
         return [expression("k", k=math.nan)] * 2
-    size = (
-        expression("sqrt(noise + k * doubt)", k=model.typical_weight)
-        if model.has_tests
-        else expression("sqrt(noise)")
-    )
+    variance = with_novelty(model, expression("noise"))
+    if model.has_tests:
+        variance = expression("v + k * doubt", v=variance, k=model.typical_weight)
+    elif calibration.bounds is None:  # the doubt of an average row
+        variance = expression("v + k", v=variance, k=model.solution.df / model.n)
+    size = expression("sqrt(v)", v=variance)
     if calibration.bounds is None:
         unit = (
             t_critical(level, model.test_df) * model.residual_sd / math.sqrt(model.typical_weight)

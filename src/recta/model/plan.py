@@ -29,11 +29,11 @@ from recta.model import absorbed, notes, outputs
 from recta.model.model import Model
 from recta.model.prediction import Predictor
 from recta.model.results import defined
+from recta.model.unseen import OTHER_LEVEL, average_effects, is_averaged, other_note
 from recta.vcov.covariance import Covariance
 from recta.vcov.packing import packed, widest_category
 
 Data = dict[str, Any]
-OTHER_LEVEL = "(other)"
 
 
 def inputs(model: Model) -> list[str]:
@@ -58,7 +58,11 @@ def choices(model: Model) -> dict[str, list[str]]:
 
 
 def _categories(model: Model) -> dict[Categorical, list[str]]:
-    return model.layout.categories | absorbed.absorbed_levels(model)
+    own = {
+        one: levels + [OTHER_LEVEL] * is_averaged(model, one)
+        for one, levels in model.layout.categories.items()
+    }
+    return own | absorbed.absorbed_levels(model)
 
 
 def level_value(model: Model, column: str, level: str) -> float:
@@ -85,6 +89,8 @@ class _Planner:
         self.inputs, self.choices = inputs(self.model), choices(self.model)
         self.levels = _categories(self.model)
         self.categories = list(self.levels)
+        #: These follow the model's own columns.
+        self.averages = list(average_effects(self.model))
 
     def plan(self) -> Data:
         model, predictor, line = self.model, self.predictor, self.model.solution
@@ -92,20 +98,21 @@ class _Planner:
         places: dict[int, dict[str, int]] = {at: {} for at in parts}
         ranks = {
             one: {level: str(at) for at, level in enumerate(levels)}
-            for one, levels in self.layout.categories.items()
+            for one, levels in self.levels.items()
         }
-        for j, column in enumerate(self.layout.columns):
-            levels = zip(model.design.parts[column.part].categories, column.levels, strict=True)
-            places[column.part][",".join(ranks[one][level] for one, level in levels)] = j
+        keys = [(column.part, column.levels) for column in self.layout.columns]
+        for j, (part, cell) in enumerate(keys + [one[:2] for one in self.averages]):
+            levels = zip(model.design.parts[part].categories, cell, strict=True)
+            places[part][",".join(ranks[one][level] for one, level in levels)] = j
         has_interval = outputs.has_interval(model, predictor.calibration)
         return {
             "inputs": list(map(self._input, self.inputs)),
             "categories": list(map(self._category, self.categories)),
             "parts": [self._part(model.design.parts[at]) | {"places": places[at]} for at in parts],
             "line": {
-                "origin": line.origin.tolist(),
+                "origin": self._padded(line.origin).tolist(),
                 "at_origin": line.at_origin,
-                "slopes": line.slopes.tolist(),
+                "slopes": line.slopes.tolist() + [effect for _, _, effect in self.averages],
             },
             "doubt": self._doubt(model.covariance)
             if model.has_tests and model.covariance
@@ -122,6 +129,9 @@ class _Planner:
                 else None,
             },
         }
+
+    def _padded(self, by_column: np.ndarray) -> np.ndarray:
+        return np.concatenate([by_column, np.zeros((len(self.averages), *by_column.shape[1:]))])
 
     def _steps(self) -> dict[str, Node]:
         """Any absorbed effects come first, and the later steps add them to the line."""
@@ -163,8 +173,11 @@ class _Planner:
     def _category(self, category: Categorical) -> Data:
         levels, is_term = self.levels[category], category in self.layout.categories
         rare = notes.rare_notes(self.model, category) if is_term else {}
+        otherwise = np.nan
+        if levels[-1] is OTHER_LEVEL:
+            otherwise, rare[OTHER_LEVEL] = len(levels) - 1, other_note(category)
         return {
-            "place": self._tree(category.place_expression(levels, np.nan)),
+            "place": self._tree(category.place_expression(levels, otherwise)),
             "levels": levels,
             "unseen": str(notes.undefined_note(category.label)),
             "rare": {str(at): str(rare[level]) for at, level in enumerate(levels) if level in rare},
@@ -188,9 +201,9 @@ class _Planner:
         unit = unit if unit > 0 else 1.0
         assert small.own is not None
         return {
-            "origin": small.origin.tolist(),
-            "root": _ragged(np.vstack([small.at_origin, small.slope_root]) / unit),
-            "own": (small.own[self.model.design.intercept :] / unit).tolist(),
+            "origin": self._padded(small.origin).tolist(),
+            "root": _ragged(self._padded(np.vstack([small.at_origin, small.slope_root])) / unit),
+            "own": (self._padded(small.own[self.model.design.intercept :]) / unit).tolist(),
         }
 
     def _ellipsoid(self) -> Data | None:
@@ -216,7 +229,7 @@ class _Planner:
             }
             for at, column in enumerate(relations.weights.T)
         ]
-        return {"origin": relations.origin.tolist(), "tests": tests}
+        return {"origin": self._padded(relations.origin).tolist(), "tests": tests}
 
     def _level_ranges(self) -> list[Data]:
         return [

@@ -23,6 +23,7 @@ from recta.model.calibration import Calibration
 from recta.model.extrapolation import Extent
 from recta.model.model import Model
 from recta.model.residuals import beside
+from recta.model.unseen import averaged_note, is_averaged
 from recta.passes.dataset import on_progress
 from recta.passes.rows import gaps, rows_at_once
 from recta.vcov.covariance import Covariance
@@ -76,6 +77,7 @@ class Predictor:
         self.level, self.robust = level or model.options.level, robust
         self.steps = outputs.steps(model, calibration, self.level, confidence)
         self._rare = {one: notes.rare_notes(model, one) for one in model.layout.categories}
+        self.averages_unseen = any(is_averaged(model, one) for one in model.layout.categories)
         self._level_ranges = notes.level_ranges(model)
 
     def frames(self, source: Source, with_input: bool = True) -> Iterator[pl.DataFrame]:
@@ -214,7 +216,10 @@ class Predictor:
                 notes.unseen_note(category.label, name, near) if name in unseen else None
                 for name in names
             ]
-            found.refused |= found.add_by_level(codes, reasons)
+            if is_averaged(self.model, category):
+                found.add_by_level(codes, [why and averaged_note(why) for why in reasons])
+            else:
+                found.refused |= found.add_by_level(codes, reasons)
         if rare := self._rare[category]:
             found.add_by_level(codes, list(map(rare.get, names)))
 
@@ -263,6 +268,8 @@ class StepValues(dict[str, np.ndarray]):
         with np.errstate(invalid="ignore", over="ignore"):
             if name == "centre":
                 values = model.layout.heights(self.rows, model.solution)
+                if self._predictor.averages_unseen:
+                    values += model.line.unseen_heights(self.rows)
                 if model.effects:
                     values += model.effects.total(self.codes)
                 for places in self.rows.undefined.values():
@@ -294,7 +301,7 @@ class StepValues(dict[str, np.ndarray]):
             )
             codes, names = self.encoder.levels(category)
             places = {level: at for at, level in enumerate(known)}
-            return np.array([places.get(name, 0) for name in names], int)[codes]
+            return np.array([places.get(name, len(known)) for name in names], int)[codes]
         # Only the weights may be absent from new rows.
         return (
             self.encoder.leaf(node)

@@ -109,6 +109,22 @@ class CrossScores:
 
 
 @dataclass(frozen=True)
+class SearchStep:
+    """One change that a search made, and the held-out error after it in the target's own units."""
+
+    code: str
+    terms: list[str]
+    rmse: float | None
+
+
+@dataclass(frozen=True)
+class SearchReport:
+    steps: list[SearchStep]
+    searched_rows: int
+    scored_rows: int
+
+
+@dataclass(frozen=True)
 class OriginalScores:
     """Of a transformed target on held-out rows, in its own units."""
 

@@ -23,8 +23,8 @@ THREADED_CELLS = 1_000_000
 _MOST_WORKERS = 4
 
 #: Told, as a pass goes on, how much is done and how much there is, if that is known.
-on_progress: ContextVar[Callable[[float, float | None], None]] = ContextVar(
-    "on_progress", default=lambda done, total: None
+on_progress: ContextVar[Callable[..., None]] = ContextVar(
+    "on_progress", default=lambda done, total, doing=None: None
 )
 
 

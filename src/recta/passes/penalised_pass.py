@@ -6,6 +6,7 @@ products as sparse matrices, in double precision: a penalty is far larger than t
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -34,7 +35,13 @@ from recta.passes.summary_pass import Gathered, gather
 _PIECE = 20_000
 
 
-def gather_penalised(
+def summary_pass(
+    design: Design,
+) -> Callable[[Dataset, int, int | None], tuple[Gathered | None, RowCounts]]:
+    return _gather_penalised if design.penalised_terms else gather
+
+
+def _gather_penalised(
     dataset: Dataset, seed: int, threads: int | None
 ) -> tuple[Gathered | None, RowCounts]:
     design = dataset.reader.design

@@ -36,9 +36,13 @@ def by_importance(fitted: Fitted) -> list[str]:
 def categories(model: Model) -> dict[str, list[str]]:
     """The levels of each input column that is a category, with the reference first."""
     absorbed = (one for term in model.design.absorbed for one in term.categories)
-    listed = {one.column for one in (*model.layout.categories, *absorbed)}
-    listed |= {*model.design.compared_texts}
-    return {name: levels for name, levels in choices(model).items() if name in listed}
+    listed = {one.column for one in absorbed} | {*model.design.compared_texts}
+    own = {one.column: levels for one, levels in model.layout.categories.items() if one.column}
+    return {
+        name: own.get(name, levels)
+        for name, levels in choices(model).items()
+        if name in listed | {*own}
+    }
 
 
 def commonest(model: Model, column: str) -> list[str]:

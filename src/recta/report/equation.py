@@ -30,11 +30,19 @@ def digits_needed(model: Model) -> list[int]:
     return np.clip(digits, 4, 17).astype(int).tolist()
 
 
+def summands(model: Model) -> list[tuple[str, float, int]]:
+    """Each name, coefficient and its digits. A curve or a shrunk category stands as a whole."""
+    found = list(
+        zip(model.layout.names, model.estimates.tolist(), digits_needed(model), strict=True)
+    )
+    for i, span in reversed(model.layout.spans.items()):
+        if (term := model.design.terms[i]).is_penalised:
+            found[1 + span.start : 1 + span.stop] = [(term.source.replace("`", ""), 1.0, 1)]
+    return [one for one in found if one[1] and not math.isnan(one[1])]
+
+
 def equation(model: Model) -> str:
-    terms = zip(model.layout.names, model.estimates.tolist(), digits_needed(model), strict=True)
-    parts = [combination(terms), *(f"α[{printable(one.label)}]" for one in model.design.absorbed)]
-    is_bare = parts[0] == "0" and len(parts) > 1
-    return f"{printable(model.design.target.label)} = {' + '.join(parts[is_bare:])}"
+    return f"{printable(model.design.target.label)} = {combination(summands(model))}"
 
 
 def combination(terms: Iterable[tuple[str, float, int]]) -> str:

@@ -16,6 +16,7 @@ from recta.fitting.storage.fields import plain
 from recta.inference.importance import standardised
 from recta.model.results import defined
 from recta.report.findings import phrased
+from recta.report.steps import step_records
 
 Record = dict[str, Any]
 
@@ -46,6 +47,8 @@ def fit_record(fitted: Fitted) -> Record:
         "original": fitted.original and asdict(fitted.original),
         "usual_miss": fitted.usual_miss,
         "pinball": fitted.pinball and asdict(fitted.pinball),
+        "steps": step_records(fitted),
+        "options": model.options.given(),
         "path": path_records(fitted) if model.estimator.has_path else None,
         **econometric_record(fitted),
         **{key: list(map(asdict, getattr(fitted.answers, key))) for key in _ANSWERS},

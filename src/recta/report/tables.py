@@ -78,6 +78,7 @@ def term_table(fitted: Fitted) -> TextTable:
     """From the largest share of the explained variance down. Terms that share one have a `+`."""
     layout, first = fitted.model.layout, fitted.model.design.intercept
     rank = {term: at for at, found in enumerate(fitted.importances) for term in found.terms}
+    freedom = fitted.model.estimate.settled.get("freedom")
     leaders = {found.terms[0] for found in fitted.importances}
     rows = []
     records = zip(layout.terms, term_records(fitted), strict=True)
@@ -98,7 +99,9 @@ def term_table(fitted: Fitted) -> TextTable:
                 "+ " * follows + printable(record["term"]),
                 "" if follows else percent(record["share"]),
                 estimate,
-                number(record["df"]),
+                fixed(freedom[i], 1)
+                if freedom and layout.design.terms[i].is_penalised
+                else number(record["df"]),
                 figure(f, 3),
                 p_value(p),
                 p_value(robust_p),
@@ -117,6 +120,7 @@ def score_table(fitted: Fitted) -> TextTable:
     rows = [[say("Training"), number(train.n, ","), figure(train.mse), figure(train.rmse), "", r2]]
     if cv:
         scored = "" if cv.scheme == TimeFolds.scheme else number(train.n, ",")
+        scored = number(fitted.search.scored_rows, ",") if fitted.search else scored
         rmse = figure(cv.rmse) + ("" if cv.rmse_sd is None else f" ± {figure(cv.rmse_sd, 2)}")
         rows.append([_folds_name(cv), scored, figure(cv.mse), rmse, "", fixed(cv.r2)])
     if test:
@@ -130,6 +134,8 @@ def score_table(fitted: Fitted) -> TextTable:
 def _folds_name(cv: CrossScores) -> str:
     if cv.scheme == TimeFolds.scheme:
         return str(Plural("{n:,} later stretch", "{n:,} later stretches", cv.folds))
+    if cv.folds == 1:
+        return say("Held out")
     return say("{n:,} folds, nested", n=cv.folds) if cv.nested else say("{n:,} folds", n=cv.folds)
 
 

@@ -10,9 +10,9 @@ from recta.design.levels import level_name
 from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, printable, say
-from recta.report import econometric, headline, tables, wording
+from recta.report import econometric, headline, search, tables, wording
 from recta.report.answers import show_answers
-from recta.report.equation import equation
+from recta.report.equation import equation, summands
 from recta.report.findings import in_brief, phrased
 from recta.report.numbers import figure
 from recta.report.screen import Screen
@@ -39,6 +39,7 @@ def show_fit(screen: Screen, fitted: Fitted, full: bool = False) -> None:
     else:
         _show_prediction(screen, fitted, full)
     show_findings(screen, fitted, full)
+    search.show_refit(screen, fitted)
 
 
 def _show_prediction(screen: Screen, fitted: Fitted, full: bool) -> None:
@@ -48,12 +49,12 @@ def _show_prediction(screen: Screen, fitted: Fitted, full: bool) -> None:
     if headline.failure(fitted):
         screen.paragraph(said.pop(0), "bold yellow")
         screen.gap()
-    estimated = [c for c in fitted.coefficients if c.estimate]
-    if full or len(estimated) <= MOST_COEFFICIENTS:
+    if full or len(summands(model)) <= MOST_COEFFICIENTS:
         screen.equation(equation(model))
     screen.gap()
     screen.paragraph(" ".join(said))
     screen.paragraph(wording.importance_sentence(fitted))
+    search.show_search(screen, fitted)
     _show_coefficients(screen, fitted, full)
     show_scores(screen, fitted)
     if fitted.path and (full or len(fitted.path) <= MOST_COEFFICIENTS):
@@ -91,7 +92,8 @@ def show_scores(screen: Screen, fitted: Fitted) -> None:
 
 def _show_coefficients(screen: Screen, fitted: Fitted, full: bool) -> None:
     layout = fitted.model.layout
-    is_short = full or len(fitted.coefficients) <= MOST_COEFFICIENTS
+    has_curves = any(term.numbers for term in layout.design.penalised_terms)
+    is_short = full or (len(fitted.coefficients) <= MOST_COEFFICIENTS and not has_curves)
     screen.gap()
     if is_short:
         screen.table(tables.coefficient_table(fitted))

@@ -23,7 +23,7 @@ def method_name(fitted: Fitted) -> str:
 
 def errors_name(fitted: Fitted) -> str | None:
     """What kind the standard errors are, unless they are the usual ones or absent."""
-    model = fitted.model
+    model = fitted.testable
     if model.covariance is None:
         return None
     vcov = model.options.vcov
@@ -110,6 +110,7 @@ def left_out_sentences(left_out: Sequence[LeftOut]) -> list[str]:
         "identifier": Message("Left out, as identifiers: {columns}."),
         "free_text": Message("Left out, as free text: {columns}."),
         "many_levels": Message("Left out, for too many levels: {columns}."),
+        "leak": Message("Left out, for seeming to give the target away: {columns}."),
         "constant": Message("Left out, as constant: {columns}."),
         "missing": Message("Left out, as missing in too many rows: {columns}."),
     }
@@ -139,7 +140,16 @@ def data_sentences(fitted: Fitted) -> list[str]:
                 columns=filled,
             )
         )
-    if dates := [name for name in design.numeric_predictors if design.formats[name].kind == "date"]:
+    counted = design.predictors(
+        [
+            i
+            for i, t in enumerate(design.terms)
+            if t.numbers and not t.is_penalised and not t.marks_gaps
+        ]
+    )
+    if dates := [
+        n for n in design.numeric_predictors if n in counted and design.formats[n].kind == "date"
+    ]:
         sentences.append(say("Dates count as days since 1970-01-01: {columns!r}.", columns=dates))
     if options.weights:
         sentences.append(

@@ -1,8 +1,8 @@
 """Least squares with several quadratic penalties, each weighed by restricted maximum likelihood.
 
-Minimise Σ w (y − x·u)² + Σⱼ λⱼ Σᵢ weightsⱼᵢ uᵢ². Every penalty is diagonal, because a PenaltyBlock's basis
-has made it so. The λ come from the updates of Wood and Fasiolo (2017), which generalise those of
-Fellner and Schall, and need only the cross-products.
+Minimise Σ w (y − x·u)² + Σⱼ λⱼ Σᵢ weightsⱼᵢ uᵢ². Every penalty is diagonal, because a
+block's basis has made it so. The λ come from the updates of Wood and Fasiolo (2017), which
+generalise those of Fellner and Schall, and need only the cross-products.
 """
 
 from __future__ import annotations

@@ -12,6 +12,7 @@ from recta.messages import Message
 
 COMMANDS = {
     "fit": Message("fit a model, and say how far it can be trusted"),
+    "auto": Message("find a good, readable model: its curves, pairs, seasons and scale"),
     "predict": Message("predict new rows with a saved model"),
     "score": Message("see how a saved model does on new rows whose target is known"),
     "show": Message("print a saved model, or write its report"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,15 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--by", action=Once, metavar=say("COLUMN"), help=say("fit one model for each group")
     )
+    add_files(parser)(
+        "--effects", metavar=say("FILE"), help=say("write each absorbed level's effect")
+    )
+    add_fitting(parser)
+    put_first(parser, _EVERYDAY)
+
+
+def add_files(parser: Parser) -> Callable[..., Any]:
+    """Gives the way to add more."""
     add, file = add_output(parser).add_argument, say("FILE")
     add("--save", metavar=file, help=say("write the model, for predict, update and merge"))
     add("--report", metavar=file, help=say("write a report as one HTML page"))
@@ -46,21 +56,25 @@ def add_arguments(parser: Parser) -> None:
     add("--terms", metavar=file, help=say("write each term's F test, VIF and share"))
     add("--scores", metavar=file, help=say("write the model's figures as one row"))
     add("--rows", metavar=file, help=say("write each row's residual, leverage and influence"))
-    add("--effects", metavar=file, help=say("write each absorbed level's effect"))
-    add_fitting(parser)
-    put_first(parser, _EVERYDAY)
+    return add
 
 
 def run(options: Arguments) -> None:
-    from recta.cli.progress import progress_bar
-    from recta.cli.running import fitted_to, print_result, print_written
+    from recta.cli.running import fitted_to
 
-    outputs = {name: options[name] for name in _OUTPUTS if options[name] is not None}
+    fit_and_write(options, fitted_to)
+
+
+def fit_and_write(options: Arguments, fit: Callable[[Arguments, Iterable[str]], Any]) -> None:
+    from recta.cli.progress import progress_bar
+    from recta.cli.running import print_result, print_written
+
+    outputs = {name: options[name] for name in _OUTPUTS if options.get(name) is not None}
     if len({Path(path).resolve() for path in outputs.values()}) < len(outputs):
         raise RectaError("Two outputs have the same name. Give each its own file.")
-    if options["by"] and (others := [name for name in outputs if name not in _OF_GROUPS]):
+    if options.get("by") and (others := [name for name in outputs if name not in _OF_GROUPS]):
         raise incompatible("--by", f"--{others[0]}")
-    result = fitted_to(options, outputs.values())
+    result = fit(options, outputs.values())
     try:
         for name, path in outputs.items():
             with progress_bar():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from recta.design.syntax import Node
 from recta.design.transforms.base import Transform
 from recta.design.transforms.category import Category
+from recta.design.transforms.numbered import Numbered
 from recta.messages import Message
 
 if TYPE_CHECKING:
@@ -21,9 +22,18 @@ class Shrunk(Category):
     is_penalised = True
 
 
+@dataclass(frozen=True)
+class ShrunkNumbered(Numbered):
+    is_penalised = True
+
+
 def shrunk(expansion: Expansion, call: Node) -> list[Transform]:
-    column, *rest = call.children
-    if rest or column.kind not in ("name", "number", "text"):
-        raise expansion.error(call, Message("shrink takes one column, as in shrink(city)."))
-    name = expansion.name(column)
-    return [Shrunk(Node("name", name), label=name, source=expansion.source(call))]
+    """Of a column, or of a category such as `month(d)`."""
+    argument, source = call.children[0], expansion.source(call)
+    if len(call.children) == 1 and argument.kind in ("name", "number", "text"):
+        name = expansion.name(argument)
+        return [Shrunk(Node("name", name), label=name, source=source)]
+    factors = [one for term in expansion.terms_of(argument) for one in term.factors]
+    if len(call.children) == len(factors) == 1 and isinstance(one := factors[0], Numbered):
+        return [ShrunkNumbered(one.expression, one.possible, label=one.label, source=source)]
+    raise expansion.error(call, Message("shrink takes one column, as in shrink(city)."))

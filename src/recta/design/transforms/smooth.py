@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from recta.design.expansion import Expansion
 
 MOST_KNOTS = 400
+_KNOTS_FOR_TAILS = 10
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class Smooth(Numeric):
 def usual_knots(rows: int, arguments: int = 1) -> int:
     """Enough that the penalty, and not their number, limits the flexibility."""
     if arguments == 1:
-        return min(round(4.5 * rows**0.2), 32, max(rows, 2))
+        return min(round(4.5 * rows**0.2) + 1, 32, max(rows, 2))
     return min(max(round(2 * rows**0.17), 3), 9)
 
 
@@ -114,10 +115,14 @@ def knots_for(values: np.ndarray, count: int) -> tuple[float, ...]:
         np.diff(np.searchsorted(values, distinct), append=len(values)), len(values) / count
     )
     middles = shares.cumsum() - shares / 2
-    wanted = np.linspace(middles[0], middles[-1], count)
+    wanted = np.linspace(middles[0], middles[-1], count - 2 * (count >= _KNOTS_FOR_TAILS))
     knots = np.unique(
         distinct[np.rint(np.interp(wanted, middles, range(len(distinct)))).astype(int)]
     )
+    if count >= _KNOTS_FOR_TAILS:
+        # A knot near each end keeps a few far rows from setting the slope of the whole tail.
+        near = max(len(values) // (5 * count), 3)
+        knots = np.union1d(knots, values[[near, -1 - near]])
     gaps = np.minimum(np.diff(knots)[1:], np.diff(knots)[:-1])
     inner = [
         round(knot, -math.floor(math.log10(gap / 3)))
@@ -138,9 +143,14 @@ def _hats(x: np.ndarray, knots: np.ndarray) -> Entries:
 def _axis(over: Node, knots: np.ndarray) -> Axis:
     """One penalty is on the steps from knot to knot, and the other on the changes of slope."""
     gaps = np.diff(knots)
+    gaps /= gaps.max(initial=0.0)
     steps = np.eye(len(gaps))
-    # Each change is taken over the length of its neighbours, so that a long tail is not left free.
-    bends = np.diff(steps / gaps[:, None], axis=0) * (2 / (1 / gaps[1:] + 1 / gaps[:-1]))[:, None]
+    # A change counts for more where the knots are far apart, so that a long tail is not left free.
+    spacing = 2 / (1 / gaps[1:] + 1 / gaps[:-1])
+    bends = (
+        np.diff(steps / gaps[:, None], axis=0)
+        * np.sqrt(spacing * np.median(gaps if len(gaps) else 1))[:, None]
+    )
     roughness, shapes = np.linalg.eigh(bends.T @ bends)
     roughness[:1] = 0.0  # the straight line
     heights = np.vstack([np.zeros(len(gaps)), shapes.cumsum(axis=0)])

@@ -19,6 +19,8 @@ from recta.model.results import (
     OriginalScores,
     PinballScores,
     RowReport,
+    SearchReport,
+    SearchStep,
     TermScores,
     TestScores,
     TrainScores,
@@ -127,6 +129,12 @@ FROM_ROWS: dict[str, Fields[Any]] = {
         rmse=_float,
         mae=_float,
         bias=_float,
+    ),
+    "search": Fields(
+        SearchReport,
+        steps=Each(Fields(SearchStep, code=str, terms=Each(str), rmse=_float)),
+        searched_rows=int,
+        scored_rows=int,
     ),
     "original": Fields(OriginalScores, rmse=float, baseline_rmse=float),
 }

@@ -1,0 +1,1 @@
+"""Finding a model: the search, and an honest account of its error."""

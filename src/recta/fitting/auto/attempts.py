@@ -1,0 +1,249 @@
+"""Attempts: fits of some features to the rows that a search may see, and what they miss."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from recta.fitting.auto.features import Feature
+from recta.fitting.auto.sampling import Drawn
+from recta.fitting.auto.scales import Scale
+from recta.solvers.additive import Additive
+from recta.solvers.reml import PenaltyBlock
+
+#: A search needs less from REML than the last fit does.
+_TOLERANCE = 0.25
+_JUDGED_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class InnerFold:
+    """Places among the rows of a search."""
+
+    training: np.ndarray
+    held_out: np.ndarray
+
+
+class Bench:
+    """The rows of one search, and the products of the features tried on them.
+
+    Without `folds`, each row is left out alone. `trend` is the curve of a series' `times`.
+    """
+
+    def __init__(
+        self,
+        rows: np.ndarray,
+        drawn: Drawn,
+        folds: Sequence[InnerFold] = (),
+        trend: Feature | None = None,
+        times: np.ndarray | None = None,
+        on_attempt: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.on_attempt = on_attempt
+        self.rows, self.drawn, self.folds, self.trend, self._times = (
+            rows,
+            drawn,
+            folds,
+            trend,
+            times,
+        )
+        self.target, self.repeats = drawn.target[rows], drawn.repeats[rows]
+        self.n = float(self.repeats.sum())
+        self.weights = drawn.weights[rows] * (self.n / drawn.weights[rows].sum())
+        self.roots = np.sqrt(self.weights)
+        self.judged: np.ndarray | slice = slice(None, None, 1 + len(rows) // _JUDGED_ROWS)
+        if folds:
+            self.judged = np.concatenate([one.held_out for one in folds])
+        self._attempts: dict[tuple[object, ...], Attempt] = {}
+        self._spans: dict[Feature, np.ndarray] = {}
+        self._columns = np.empty((256, len(rows)))
+        self._products = np.empty((256, 256))
+        self._columns[0], self._products[0, 0], self._width = self.roots, self.n, 1
+
+    def attempt(self, features: Sequence[Feature], scale: Scale, near: Attempt | None) -> Attempt:
+        if (key := (frozenset(features), scale)) not in self._attempts:
+            self._attempts[key] = Attempt(self, features, scale, near)
+        return self._attempts[key]
+
+    def within(self, rows: np.ndarray, training: np.ndarray) -> np.ndarray:
+        """Some sampled rows, with the last training row for each later one: a curve ends flat."""
+        assert self._times is not None
+        last = training[self._times[training].argmax()]
+        return np.where(self._times[rows] > self._times[last], last, rows)
+
+    def places(self, features: Sequence[Feature]) -> np.ndarray:
+        """Those of the ones and of the features' columns, whose products are then at hand."""
+        start = self._width
+        for feature in features:
+            if feature not in self._spans:
+                self._add(feature)
+        if (stop := self._width) > start:
+            new, old = self._columns[start:stop], self._columns[:start]
+            self._products[start:stop, start:stop] = new @ new.T
+            self._products[start:stop, :start] = new @ old.T
+            self._products[:start, start:stop] = self._products[start:stop, :start].T
+        return np.concatenate([[0], *(self._spans[one] for one in features)]).astype(int)
+
+    def _add(self, feature: Feature) -> None:
+        start, stop = self._width, self._width + feature.width
+        if stop > len(self._columns):
+            room = max(stop, 2 * len(self._columns))
+            columns, products = np.empty((room, len(self.rows))), np.empty((room, room))
+            columns[:start], products[:start, :start] = (
+                self._columns[:start],
+                self._products[:start, :start],
+            )
+            self._columns, self._products = columns, products
+        np.multiply(feature.columns(self.rows).T, self.roots, out=self._columns[start:stop])
+        self._spans[feature], self._width = np.arange(start, stop), stop
+
+    def columns(self, places: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
+        """(columns, rows), times the roots of the weights."""
+        return self._columns[:, rows][places]
+
+    def products(self, places: np.ndarray, response: np.ndarray) -> np.ndarray:
+        products = np.empty((len(places) + 1,) * 2)
+        products[:-1, :-1] = self._products[np.ix_(places, places)]
+        products[-1, :-1] = products[:-1, -1] = (self._columns[: self._width] @ response)[places]
+        products[-1, -1] = response @ response
+        return products
+
+    def times(self, places: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        spread = np.zeros(self._width)
+        spread[places] = slopes
+        return spread @ self._columns[: self._width]
+
+
+class Attempt:
+    """Its penalties begin at those of `near`, an attempt with some of the same features."""
+
+    def __init__(
+        self, bench: Bench, features: Sequence[Feature], scale: Scale, near: Attempt | None = None
+    ) -> None:
+        self.bench, self.features, self.scale = bench, list(features), scale
+        bench.on_attempt()
+        self.places = bench.places(features)
+        values = scale.apply(bench.target)
+        self._ends = values.min(), values.max()
+        #: Curves end flat, but their sum may still overshoot, which undoing a logarithm blows up.
+        self.is_clipped = (
+            bench.trend is None
+            and scale.function != ""
+            and any(one.term.is_penalised and one.term.numbers for one in features)
+        )
+        self.centre = float(np.average(values, weights=bench.weights))
+        self.unit = float(np.abs(values - self.centre).max()) or 1.0
+        self.response = (values - self.centre) / self.unit * bench.roots
+        ends = np.cumsum([1, *(one.width for one in features)]).tolist()
+        self.spans = {one: range(*ends[at : at + 2]) for at, one in enumerate(features)}
+        self.penalised = [one for one in features if one.weights is not None]
+        self._blocks = [
+            (self.spans[f], PenaltyBlock(None, f.weights))
+            for f in features
+            if f.weights is not None
+        ]
+        known = near.penalties if near else {}
+        start = [
+            known.get(one, np.full(len(b.weights), np.nan))
+            for one, (_, b) in zip(self.penalised, self._blocks, strict=True)
+        ]
+        self._products = bench.products(self.places, self.response)
+        self.fit = Additive(
+            self._products, bench.n, self._blocks, np.concatenate([[], *start]), _TOLERANCE
+        )
+
+    @cached_property
+    def penalties(self) -> Mapping[Feature, np.ndarray]:
+        ends = np.cumsum([len(block.weights) for _, block in self._blocks], dtype=int)
+        return dict(zip(self.penalised, np.split(self.fit.posterior.penalties, ends), strict=False))
+
+    @cached_property
+    def freedom(self) -> Mapping[Feature, np.ndarray]:
+        """What each of a penalised feature's columns spends."""
+        parts = np.split(self.fit.posterior.freedom, self.fit.ends[1:])
+        return dict(zip(self.penalised, parts, strict=False))
+
+    @cached_property
+    def evidence(self) -> float:
+        """The log likelihood of the target, in its own units whatever the scale."""
+        slope = np.average(self.scale.log_slope(self.bench.target), weights=self.bench.repeats)
+        return self.fit.posterior.evidence + self.fit.reduced.df * (slope - np.log(self.unit))
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """In the response's units, times the roots of the weights."""
+        return self.response - self.bench.times(self.places, self.fit.slopes)
+
+    @cached_property
+    def held_out_residuals(self) -> np.ndarray:
+        """The same for the judged rows, each from a fit without it."""
+        judged = self.bench.judged
+        if not isinstance(judged, slice):
+            return np.concatenate(list(self._by_folds()))
+        columns = self.bench.columns(self.places, judged).astype(np.float32)
+        whitened = self.fit.root.T.astype(np.float32) @ columns
+        free = 1 - np.einsum("ij,ij->j", whitened, whitened).astype(float)
+        # The other rows say nothing of a row that has a coefficient to itself.
+        return np.where(
+            free > 1e-3, self.residuals[judged] / np.maximum(free, 1e-3), self.response[judged]
+        )
+
+    def _by_folds(self) -> Iterator[np.ndarray]:
+        bench = self.bench
+        table = np.vstack([bench.columns(self.places), self.response])
+        for fold in bench.folds:
+            own, rows = table[:, fold.training], bench.repeats[fold.training].sum()
+            fit = Additive(own @ own.T, rows, self._blocks, self.fit.posterior.penalties, None)
+            heights = self._heights(
+                fit.slopes, bench.rows[fold.held_out], bench.rows[fold.training]
+            )
+            yield self.response[fold.held_out] - heights * bench.roots[fold.held_out]
+
+    @cached_property
+    def losses(self) -> np.ndarray:
+        """Each judged row's weighted squared miss, in the target's own units."""
+        bench, judged = self.bench, self.bench.judged
+        heights = (self.response[judged] - self.held_out_residuals) / bench.roots[judged]
+        misses = bench.target[judged] - self.in_own_units(heights * self.unit + self.centre)
+        return np.square(misses / self._size) * bench.weights[judged]
+
+    @cached_property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+    def gain_over(self, other: Attempt) -> float:
+        """How much less it misses, in standard errors."""
+        gains = other.losses - self.losses
+        return float(
+            gains.mean() / (gains.std() + 1e-12 * other.loss + 1e-300) * np.sqrt(len(gains))
+        )
+
+    def heights(self, rows: np.ndarray) -> np.ndarray:
+        """On its own scale, for any of the sampled rows."""
+        return self._heights(self.fit.slopes, rows, self.bench.rows) * self.unit + self.centre
+
+    def _heights(self, slopes: np.ndarray, rows: np.ndarray, training: np.ndarray) -> np.ndarray:
+        heights = np.full(len(rows), slopes[0])
+        for one, span in self.spans.items():
+            own = slopes[span.start : span.stop]
+            if one.weights is None and not one.term.numbers:  # an unseen level gets the average
+                counts = np.bincount(one.entries.places[0, training], minlength=one.width)
+                own = np.where(counts, own, np.average(own, weights=counts))
+            is_trend = one is self.bench.trend
+            heights += one.times(own, self.bench.within(rows, training) if is_trend else rows)
+        return heights
+
+    def in_own_units(self, heights: np.ndarray) -> np.ndarray:
+        heights = np.clip(heights, *self._ends) if self.is_clipped else heights
+        return self.scale.mean(heights, self._errors, self.bench.weights)
+
+    @cached_property
+    def _errors(self) -> np.ndarray:
+        return self.residuals / self.bench.roots * self.unit
+
+    @cached_property
+    def _size(self) -> float:
+        return float(np.ptp(self.bench.target)) or 1.0

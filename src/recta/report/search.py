@@ -1,0 +1,72 @@
+"""What `auto` says of its search: each change with its gain, and how to fit the model again."""
+
+from __future__ import annotations
+
+from recta.fitting.fitted import Fitted
+from recta.messages import printable, say
+from recta.report.commands import command
+from recta.report.numbers import figure, percent
+from recta.report.screen import Screen
+from recta.report.steps import change
+from recta.report.tables import TextTable
+
+
+def step_table(fitted: Fitted) -> TextTable:
+    steps, rows = fitted.search.steps if fitted.search else [], []
+    for at, step in enumerate(steps):
+        before, moved = steps[at - 1].rmse if at else None, ""
+        if before and step.rmse is not None:
+            share = step.rmse / before - 1
+            moved = "0" if abs(share) < 0.005 else "-+"[share > 0] + percent(abs(share))
+        rows.append([str(change(step)), figure(step.rmse), moved])
+    return TextTable(
+        [say("What it tried and kept"), say("RMSE"), say("Change")], rows
+    ).without_empty_columns()
+
+
+def sentences(fitted: Fitted) -> list[str]:
+    search, said = fitted.search, []
+    assert search is not None
+    if not fitted.model.layout.terms:
+        said.append(say("No column predicts the target better than its mean does."))
+    elif len(search.steps) == 1:
+        said.append(say("No change earned its place, so this is the plain line."))
+    if (
+        search.searched_rows < fitted.train.n
+        and search.searched_rows < fitted.rows.used
+        and search.steps
+    ):
+        said.append(
+            say(
+                "It searched a sample of {n:,} rows, and fitted all of them.",
+                n=search.searched_rows,
+            )
+        )
+    if search.scored_rows:
+        said.append(say("No row that scores the search took part in it."))
+    said.append(say("There are no p-values, as they would ignore the search."))
+    return said
+
+
+def refit(fitted: Fitted) -> str:
+    """The command that gives the same model or, for a table in memory, the call."""
+    if found := command(fitted):
+        return found
+    given = fitted.model.options.given() | fitted.origin.reading.given()
+    keywords = "".join(f", {name}={value!r}" for name, value in given.items())
+    return printable(f"recta.fit(data, {fitted.model.formula!r}{keywords})")
+
+
+def show_search(screen: Screen, fitted: Fitted) -> None:
+    if fitted.search is None:
+        return
+    if fitted.search.steps:
+        screen.table(step_table(fitted))
+    screen.paragraph(" ".join(sentences(fitted)), "dim", "  ")
+
+
+def show_refit(screen: Screen, fitted: Fitted) -> None:
+    if fitted.search and fitted.search.steps:
+        screen.gap()
+        screen.paragraph(say("This gives the same model without the search:"))
+        screen.line("    " + refit(fitted), "dim")
