@@ -83,8 +83,10 @@ class LevelIndex:
             return LevelIndex(levels).find(labels)
         if slots := self._slots_for(labels):
             return slots.codes.take(slots.of(labels)) - 1
-        coded = levels.with_row_index("code")
-        found = labels.join(coded, on=labels.columns, how="left", maintain_order="left")["code"]
+        # Their own names could be taken for patterns.
+        keys = [f"key {at}" for at in range(levels.width)]
+        levels, labels = (pl.DataFrame(dict(zip(keys, f, strict=True))) for f in (levels, labels))
+        found = labels.join(levels.with_row_index(), keys, "left", maintain_order="left")["index"]
         return found.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
 
     def add(self, labels: pl.DataFrame) -> np.ndarray:
