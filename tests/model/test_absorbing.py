@@ -175,7 +175,7 @@ def test_effects_of_any_kind_of_column():
         day=pl.date("year", 3, 1), half=pl.col("worker") / 2, is_day=pl.col("shift") == "day"
     )
     right = recta.fit(dated, "y ~ x + is_day | worker + year")
-    for effects in ("half + day + is_day", "C(worker) + `year` + is_day"):
+    for effects in ("half + day + is_day", "C(worker) + year(day) + is_day"):
         found = recta.fit(dated, f"y ~ x | {effects}")
         assert_same_slopes(found, right)
         assert found.predict(dated)["note"].null_count() == len(dated)

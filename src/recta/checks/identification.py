@@ -30,7 +30,7 @@ def identification_findings(
         found += [*_idle_instruments(stages), *_of_instruments(tests)]
     # The residuals of a wild estimate show faults that the errors do not have.
     is_weak = any(finding.code == "weak_instruments" for finding in found)
-    if model.has_classical_errors and model.layout.width and not is_weak:
+    if model.has_classical_errors and stages.equation.fit.rank and not is_weak:
         found += _against_classical_errors(evidence)
     found += [f for f in undefined_findings(model, None, False) if f.code != "intercept_only"]
     found += lost_row_findings(model, rows)

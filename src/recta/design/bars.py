@@ -8,6 +8,7 @@ from recta.design.syntax import Node, quoted
 from recta.design.terms import Term
 from recta.design.transforms.base import Categorical, Transform
 from recta.design.transforms.category import Category
+from recta.design.transforms.numbered import Numbered
 from recta.design.transforms.registry import TRANSFORMS
 from recta.errors import RectaError
 from recta.messages import Message
@@ -40,6 +41,9 @@ def _factors(expansion: Expansion, node: Node) -> tuple[Transform, ...]:
     if node.kind in ("name", "number", "text"):
         name = expansion.name(node)
         return (Category(Node("name", name), label=name, source=quoted(name)),)
+    if (node.kind, node.value) == ("call", "year"):  # elsewhere it is a number
+        years = tuple(map(str, range(10_000)))
+        return (Numbered(expansion.arithmetic(node), years, **expansion.naming(node)),)
     if node.kind == "call" and node.value in TRANSFORMS:
         made = TRANSFORMS[node.value](expansion, node)
         if len(made) == 1 and isinstance(made[0], Categorical):

@@ -134,7 +134,7 @@ class Formula:
                     "`y ~ x | effects | endogenous ~ instruments`."
                 )
                 raise self.error(bar, problem)
-            else:
+            elif (part.kind, part.value) != ("number", "0"):  # which is how R's lfe writes none
                 self.absorbed = part
 
     def _read_tokens(self) -> Iterator[Node]:

@@ -61,7 +61,8 @@ def fit_econometric(
     if panel and not len(panel.incidence):
         raise RectaError(
             "Every row is alone in some level of {effects!r}, or is once such rows are left out. "
-            "So the effects fit them all exactly, and no slope can be estimated.",
+            "So the effects fit them all exactly, and no slope can be estimated. If they were "
+            "meant as instruments, write `y ~ x | endogenous ~ instruments`.",
             effects=[term.label for term in settled.design.absorbed],
         )
     dataset = panel.dataset if panel else dataset
