@@ -104,10 +104,11 @@ class Design:
         return list(dict.fromkeys(factor for term in self.terms for factor in term.factors))
 
     @cached_property
-    def numeric_predictors(self) -> list[str]:
+    def numeric_predictors(self) -> Collection[str]:
         """The columns that are read as numbers or dates, and not just as levels."""
         factors = [*self.transforms, *(one for term in self.absorbed for one in term.factors)]
-        return list(dict.fromkeys(name for one in factors for name in one.numeric_columns))
+        # A dict keeps their order, and is quick to search however many they are.
+        return dict.fromkeys(name for one in factors for name in one.numeric_columns)
 
     @cached_property
     def compared_texts(self) -> dict[str, list[str]]:

@@ -66,7 +66,8 @@ class Layout:
 
     def _lay_out(self, terms: Sequence[int]) -> None:
         self.terms = list(terms)
-        vars(self).pop("large_category", None)
+        for derived in ("large_category", "predictors"):
+            vars(self).pop(derived, None)
         self.columns: list[Column] = []
         self.spans: dict[int, range] = {}
         for i in self.terms:
@@ -90,7 +91,7 @@ class Layout:
         """The coefficients' names, with the intercept's first if there is one."""
         return [INTERCEPT] * self.design.intercept + [column.name for column in self.columns]
 
-    @property
+    @cached_property
     def predictors(self) -> list[str]:
         """The table's columns that a prediction needs."""
         return self.design.predictors(self.terms)

@@ -36,7 +36,7 @@ def count_rows(table: Dataset) -> int:
 
 def fill_values(table: Dataset, otherwise: Mapping[str, float] | None = None) -> dict[str, float]:
     """The training mean of each numeric predictor, or that in `otherwise` if it is empty."""
-    names = table.reader.design.numeric_predictors
+    names = list(table.reader.design.numeric_predictors)
     summaries = table.reduce(partial(_present_values, names), _merged_each) or []
     means = {n: float(s.mean()[0]) for n, s in zip(names, summaries, strict=False) if s.count}
     means = {**(otherwise or {}), **means}

@@ -24,6 +24,8 @@ from recta.data.sources.frames import TypedSource, category_format
 from recta.data.time_zones import held_as, instants_in, labelled, zone_name, zone_of
 from recta.errors import RectaError
 
+_FEW_ROWS = 2_000
+
 
 class ColumnsSource(TypedSource):
     """Columns of one length: NumPy arrays, lists, or Series of pandas or polars."""
@@ -97,8 +99,20 @@ class ColumnsSource(TypedSource):
 
 def is_pandas(data: object, *classes: str) -> bool:
     """Whether `data` is of one of these pandas classes, without importing pandas."""
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(data, tuple(getattr(pandas, name) for name in classes))
+    return "pandas" in sys.modules and isinstance(data, _pandas_classes(classes))
+
+
+@lru_cache
+def _pandas_classes(names: tuple[str, ...]) -> tuple[type, ...]:
+    return tuple(getattr(sys.modules["pandas"], name) for name in names)
+
+
+def columns_of_frame(frame: Any) -> dict[str, Any]:
+    """A pandas DataFrame's columns. A Series for each costs as much as a few thousand values do."""
+    names, dtypes = frame.columns.tolist(), {*frame.dtypes.to_numpy()}
+    if len(frame) <= _FEW_ROWS and dtypes == {np.dtype(float)}:
+        return named(list(zip(names, frame.to_numpy().T, strict=True)))
+    return named(list(frame.items()))
 
 
 def named(items: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
@@ -166,6 +180,8 @@ def numpy_dtype(dtype: np.dtype) -> pl.DataType:
 
 def _sliceable(name: str, values: Any) -> Any:
     """A list, a polars Series, or an array. pandas' arrays slice faster than its Series."""
+    if type(values) is np.ndarray and values.ndim == 1:
+        return values
     if isinstance(values, pl.Series | list | tuple):
         return values
     if is_pandas(values, "Series"):

@@ -15,7 +15,7 @@ from recta.data.disk import scratch_folder, spooling
 from recta.data.infer.cells import LITERAL
 from recta.data.source import ColumnFormat, Request, Source, batch_rows
 from recta.data.sources.alignment import aligned
-from recta.data.sources.columns import ColumnsSource, holdable, is_pandas, named
+from recta.data.sources.columns import ColumnsSource, columns_of_frame, holdable, is_pandas, named
 from recta.data.sources.frames import FrameSource, LazySource, TypedSource, category_format
 from recta.data.sources.joined import JoinedSource, Piece
 from recta.errors import RectaError
@@ -62,7 +62,7 @@ def open_frame(data: Any, request: Request) -> TypedSource | None:
     if is_pandas(data, "Series"):
         data = data.to_frame()
     if is_pandas(data, "DataFrame"):
-        return ColumnsSource(named(list(data.items())), request)
+        return ColumnsSource(columns_of_frame(data), request)
     if _is_row(data):
         return _open_rows([data], request)
     if isinstance(data, Mapping):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
@@ -96,6 +97,10 @@ def triangle(stored: list[list[float]]) -> np.ndarray:
 
 def plain(value: Any) -> Any:
     """What strict JSON can hold: lists for arrays, and None for a number that is not finite."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if value is None or isinstance(value, str):
+        return value
     if isinstance(value, Pair):
         return {"high": value.high.tolist(), "low": value.low.tolist()}
     if isinstance(value, np.ndarray | np.generic):
@@ -104,4 +109,4 @@ def plain(value: Any) -> Any:
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    return None if isinstance(value, float) and not np.isfinite(value) else value
+    return value
