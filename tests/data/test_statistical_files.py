@@ -1,7 +1,9 @@
 """Stata, SPSS and SAS files: their value labels and their missing codes."""
 
+import gzip
 import sys
 from datetime import date
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -84,6 +86,14 @@ def test_declared_missing_codes_are_missing(tmp_path):
     for name in ("t.sav", "t.dta"):
         fit = recta.fit(tmp_path / name, "y ~ x")
         assert (fit.coef["x"], fit.rows.dropped) == (pytest.approx(1.8857142857), 2)
+
+
+def test_sas_takes_its_labels_from_the_catalogue_beside_it(write, tmp_path):
+    """The files hold SURVEY and one more row, whose y is .A."""
+    for packed in (Path(__file__).parent / "cases").glob("*.sas7b*.gz"):
+        write(gzip.decompress(packed.read_bytes()), packed.stem)
+    fit = recta.fit(tmp_path / "survey.sas7bdat", "y ~ size")
+    assert (fit.coef, fit.rows.dropped) == (pytest.approx({"size[mid]": 2, "size[high]": 7}), 1)
 
 
 def test_two_codes_with_one_label_stay_apart(tmp_path):

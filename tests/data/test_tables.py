@@ -199,6 +199,43 @@ def test_the_same_table_twice_is_refused_in_any_format_and_order(tmp_path, write
         recta.fit(tmp_path, "y ~ x")
 
 
+def test_a_file_beside_a_longer_copy_of_it_is_refused(write, tmp_path):
+    rows = [f"{i},{i * i % 11},{i % 2}\n" for i in range(30)]
+    write("x,y,z\n" + "".join(rows), "march.csv")
+    write("x,y,z\n" + "".join(rows[:20]).replace(",0\n", ",7\n"), "other.csv")
+    assert recta.fit(tmp_path, "y ~ x").rows.used == 50
+    write("x,y,z\n" + "".join(rows[:12]), "february.csv")
+    with pytest.raises(RectaError, match=r"march\.csv starts with all the rows of .*february"):
+        recta.fit(tmp_path, "y ~ x")
+
+
+def test_a_header_in_another_order_is_no_stray(write):
+    with pytest.raises(RectaError, match="name of another column in row 8"):
+        recta.fit(
+            write("x,y\n" + "1,2\n2,5\n3,5\n" * 2 + "y,x\n4,1\n"), "y ~ x", bad_cells="missing"
+        )
+
+
+def test_a_sentence_is_no_header(read):
+    assert list(read("# Tank log, north shed\n 1 4 2 1.5\n 2 1 3 2.5\n")) == [
+        "c1",
+        "c2",
+        "c3",
+        "c4",
+    ]
+
+
+def test_another_sheet_of_a_workbook_is_new_rows(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "years.xlsx") as book:
+        for name, start in (("2023", 0), ("2024", 9)):
+            x = pl.Series(range(start, start + 6))
+            pl.DataFrame({"x": x, "y": x * x}).write_excel(book, name)
+    fit = recta.fit(path, "y ~ x").update(path, sheet="2024")
+    assert fit.rows.used == 12
+    with pytest.raises(RectaError, match="twice"):
+        fit.update(path, sheet=2)
+
+
 def test_a_time_at_an_odd_offset_is_read(table):
     source = open_source(CASES / "offset_zone.parquet")
     assert source.formats["when"].time_zone == "+05:30"

@@ -127,6 +127,20 @@ def test_a_model_remembers_its_condition_but_predicts_every_row(path):
     assert "All of these were added" in " ".join(str(fit.update(flats(seed=1))).split())
 
 
+def test_a_frame_has_no_row_added_twice_either():
+    first = recta.fit(FLATS, "price ~ m2", where="m2 < 100")
+    assert first.update(FLATS, where="m2 >= 100").rows.used == 400
+    assert first.update(flats(seed=1), where="m2 > 98").rows.used == 317
+    for fit in first, recta.fit(FLATS, "price ~ m2"):
+        with pytest.raises(recta.RectaError, match="twice"):
+            fit.update(FLATS, where="m2 > 98 & m2 < 101")
+
+
+def test_a_text_that_no_row_has_is_named():
+    fit = recta.fit(FLATS, "price ~ m2", where='area == "sur" | area == "Norte"')
+    assert "rows. No row has `sur` in `area`." in " ".join(str(fit).split())
+
+
 def test_one_file_may_be_added_in_shares_but_no_row_twice(path):
     first = recta.fit(path, "price ~ m2", where="m2 < 100")
     both = first.update(path, where="m2 >= 100 & m2 < 150").update(path, where="m2 >= 150")
@@ -142,7 +156,9 @@ def test_one_file_may_be_added_in_shares_but_no_row_twice(path):
     [
         ('area == "pena"', "None of the 400 rows meets .* Did you mean `Peña`"),
         ("agee > 3", "Did you mean `age`"),
-        ("age = 3", "=="),
+        ("age = 3", "== with two signs"),
+        ("age > 3 and lift", "Join whole comparisons"),
+        ("3 < age < 9", "Join whole comparisons"),
         ("age", "A condition is needed"),
         ("sold > 2021", "Write a date"),
         ("", "needs some text"),

@@ -14,7 +14,14 @@ from typing import Any
 
 from recta.data.choice import chosen_table
 from recta.data.disk import File, spool
-from recta.data.packing import COMPRESSIONS, Member, check_expansion, tar_members, zip_members
+from recta.data.packing import (
+    COMPRESSIONS,
+    Member,
+    Unpacking,
+    check_expansion,
+    tar_members,
+    zip_members,
+)
 from recta.data.read_options import ReadOptions
 from recta.data.source import Request, Source
 from recta.errors import RectaError
@@ -108,7 +115,16 @@ FORMATS = (
     ),
     FileFormat(rb"HEADER RECORD\*{7}LIB", {Rank.OTHER_TABLE: ".xpt"}, _statistical(kind="xport")),
     FileFormat(
-        _GAP.join([b"", rb"(?:\[", rb"(?:\{|\]", rb"$|\[", rb'["0-9-])|\{', rb'["}])']),
+        _GAP.join(
+            [
+                rb"(?:(?:```|//)[^\n]*\n)?",
+                rb"(?:\[",
+                rb"(?:\{|\]",
+                rb"$|\[",
+                rb'["0-9-])|\{',
+                rb'["}])',
+            ]
+        ),
         {Rank.OTHER_TABLE: ".jsonl .ndjson", Rank.OTHER: ".json"},
         _reader("json_files.JsonSource"),
         streams=True,
@@ -137,6 +153,8 @@ def open_file(file: File, request: Request) -> Source:
         raise RectaError("{file} is packed too many times over. Unpack it first.", file=file.name)
     with file.open() as stream:
         start = stream.read(_START_BYTES)
+        if isinstance(stream, Unpacking):
+            stream.probe()
     if not start:
         raise RectaError("{file} is empty.", file=file.name)
     for compression in COMPRESSIONS:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 
 from recta.data.infer.census import Census
 from recta.data.infer.column_formats import is_mostly_numbers
 from recta.data.source import ColumnFormat
 from recta.data.text.header import Header
 from recta.messages import Message, Plural
+
+#: As in `~5`, `Rs. 40`, `1h 21m` and `12 ± 2`. A few kinds of these are bands, such as ages.
+_MEASURE, _MOST_BANDS = re.compile(r"(?:[~≈<>≤≥]=? ?|[A-Z][a-z]?[./$]+ ?)?[0-9]"), 12
 
 
 def how_read(how: Message, *, decimal_commas: bool, header: bool) -> Message:
@@ -63,8 +67,10 @@ def passed_over_notes(files: Sequence[str]) -> list[Message]:
     )
 
 
-def column_notes(formats: Mapping[str, ColumnFormat], table: Mapping[str, Census]) -> list[Message]:
-    """Each reading of a column that its owner might not expect."""
+def column_notes(
+    formats: Mapping[str, ColumnFormat], table: Mapping[str, Census], named: Collection[str]
+) -> list[Message]:
+    """Each reading of a column that its owner might not expect. The user has `named` some."""
     numbers = [name for name in table if formats[name].kind == "number"]
     # Files that store their types have no census.
     percents = [n for n in numbers if table[n].percents or (formats[n].percent and table[n].empty)]
@@ -91,7 +97,33 @@ def column_notes(formats: Mapping[str, ColumnFormat], table: Mapping[str, Census
                     name=name,
                 )
             )
+        elif form.kind == "text" and name in named and _look_like_measures(census.distinct_words):
+            notes.append(
+                Message(
+                    "Column {name!r} is a category, since recta cannot read cells such as "
+                    "{example!r} as numbers. If they are measures, leave only the number in each.",
+                    name=name,
+                    example=min(census.distinct_words),
+                )
+            )
     return notes
+
+
+def code_notes(names: Sequence[str]) -> list[Message]:
+    return _unless_none(
+        Plural(
+            "Column {names!r} stores whole numbers as text, so it is a category; I() gives "
+            "numbers.",
+            "Columns {names!r} store whole numbers as text, so they are categories; I() gives "
+            "numbers.",
+            len(names),
+            names=names,
+        )
+    )
+
+
+def _look_like_measures(words: Collection[str]) -> bool:
+    return len(words) > _MOST_BANDS and all(map(_MEASURE.match, words))
 
 
 def unit_notes(formats: Mapping[str, ColumnFormat]) -> list[Message]:

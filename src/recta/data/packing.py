@@ -18,6 +18,8 @@ Unpacker = Callable[[IO[bytes]], AbstractContextManager[IO[bytes]]]
 
 #: Content of more than so many bytes may be at most so many times as large as it is packed.
 FREE_BYTES, MOST_EXPANSION = 256 << 20, 200
+#: A decoder may read this far ahead of what it has given.
+_BUFFER = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,13 @@ class Unpacking(io.BufferedIOBase):
         check_expansion(offset, self._size, self._name)
         with decoding():
             return self._content.seek(offset, whence)
+
+    def probe(self) -> None:
+        """Read on while it expands beyond the limit, which is quicker than parsing it would be."""
+        while self.read(1 << 18) and self.tell() > MOST_EXPANSION * (
+            self._on_disk.tell() - _BUFFER
+        ):
+            pass
 
     def _checked(self, read: Callable[[int], bytes], size: int) -> bytes:
         with decoding():

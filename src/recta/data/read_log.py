@@ -27,8 +27,13 @@ class ReadLog:
     kept: int = 0
     removed: int = 0
     undecidable: int = 0
+    #: Each column and text that it compares, and those that some row has.
+    sought: set[tuple[str, str]] = field(default_factory=set)
+    found: set[tuple[str, str]] = field(default_factory=set)
     #: For each kind of odd cell and each column, how many there were, and the least of them.
     cells: dict[tuple[CellKind, str], tuple[int, list[str]]] = field(default_factory=dict)
+    #: The columns that were read, of a table that stores their types.
+    columns: set[str] = field(default_factory=set)
     #: Columns of text in which numbers turned up, and those in which NA proved to be missing.
     numbers_in_text: set[str] = field(default_factory=set)
     na_missing: set[str] = field(default_factory=set)
@@ -38,6 +43,8 @@ class ReadLog:
     opening: tuple[Message, ...] = ()
     rows: int = 0
     checksum: int = 0
+    #: A hash of the first rows of each of its parts.
+    starts: list[int] = field(default_factory=list)
 
     def count(self, kind: CellKind, column: str, cells: pl.Series) -> None:
         if len(cells):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
@@ -22,7 +23,7 @@ from recta.data.sources.memory import Unopened
 from recta.design.arithmetic import columns_of
 from recta.design.encoding import Encoder
 from recta.design.resolver import Resolver
-from recta.design.syntax import Formula, Node
+from recta.design.syntax import Formula
 from recta.errors import RectaError, folded, nearest
 from recta.messages import Message, Plural, Sentences
 
@@ -30,12 +31,31 @@ if TYPE_CHECKING:
     from recta.data.carried_columns import Spelling
 
 _MOST_LEVELS_TRIED = 1_000
+#: As in SQL or Python, or two comparisons in a row.
+_OTHER_SYNTAX = re.compile(r"(?i)\b(?:and|or|not|in|between)\b|[<>][^&|]*[<>]")
 
 
 def filtered(source: Source, where: str | None) -> Source:
     if where is None or isinstance(source, FilteredSource):
         return source
-    return FilteredSource(source, Formula(where, is_condition=True))
+    return FilteredSource(source, _parsed(where))
+
+
+def _parsed(where: str) -> Formula:
+    try:
+        condition = Formula(where, is_condition=True)
+    except RectaError as error:
+        if "problem" not in error.fields or not _OTHER_SYNTAX.search(where):
+            raise
+        problem = Message(
+            'Join whole comparisons with & and |, as in age > 5 & age < 20 | city != "Lima".'
+        )
+        raise RectaError(
+            Message(error.message.template, **error.fields | {"problem": problem})
+        ) from None
+    for node in (node for node in condition.right.walk() if node.kind == "keyword"):
+        raise condition.error(node, Message("To compare, write == with two signs."))
+    return condition
 
 
 def unfiltered(source: Source) -> Source:
@@ -69,16 +89,19 @@ class FilteredSource(Source):
         return other
 
     def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
+        self.expect(self.formats if original else columns)
         columns, views = self._checked(columns), self._views()
         test = Resolver(self._condition, _Viewed(self.formats, views)).condition(
             self._condition.right
         )
         tested = list(dict.fromkeys(columns_of(test)))
-        log = ReadLog()
+        texts = {(n.value, n.children[0].value) for n in test.walk() if n.kind == "equals"}
+        log = ReadLog(sought=texts)
         for batch in self.whole.batches([*columns, *tested], original=original):
             height = batch.frame.height
             seen = frame_of([self._seen(batch, name, views.get(name)) for name in tested], height)
             answers = np.broadcast_to(Encoder(seen).evaluate(test), height)
+            log.found |= {(n, text) for n, text in texts - log.found if (seen[n] == text).any()}
             is_kept = answers == 1
             kept, mask = np.flatnonzero(is_kept), pl.Series(is_kept)
             log.kept += len(kept)
@@ -92,7 +115,10 @@ class FilteredSource(Source):
                     batch.file,
                     None if batch.original is None else batch.original.filter(mask),
                 )
-        self._end(replace(self.whole.log or ReadLog(), kept=0, removed=0, undecidable=0) + log)
+        others = self.whole.log or ReadLog()
+        self._end(
+            replace(others, kept=0, removed=0, undecidable=0, sought=set(), found=set()) + log
+        )
 
     def _views(self) -> dict[str, ColumnFormat]:
         """The columns that the condition takes in another way than the model does.
@@ -134,21 +160,18 @@ class FilteredSource(Source):
                 n=log.removed,
                 where=self._condition.text,
             )
-            raise RectaError(Sentences([problem, *islice(self._near_levels(), 1)]))
+            raise RectaError(Sentences([problem, *islice(self._near_levels(log), 1)]))
 
-    def _near_levels(self) -> Iterator[Message]:
+    def _near_levels(self, log: ReadLog) -> Iterator[Message]:
         """What a value that its column never has may have been meant for."""
-        view = _Viewed(self.formats, self._views())
-        test: Node = Resolver(self._condition, view).condition(self._condition.right)
-        for leaf in (node for node in test.walk() if node.kind == "equals"):
+        for name, text in sorted(log.sought - log.found):
             levels: set[str] = set()
-            for batch in self.whole.batches([leaf.value]):
-                seen = self._seen(batch, leaf.value, view.views.get(leaf.value))
+            for batch in self.whole.batches([name]):
+                seen = self._seen(batch, name, self._views().get(name))
                 levels.update(seen.drop_nulls().unique().head(_MOST_LEVELS_TRIED))
                 if len(levels) >= _MOST_LEVELS_TRIED:
                     break
-            value = leaf.children[0].value
-            if value not in levels and (close := nearest(value, levels)):
+            if close := nearest(text, levels):
                 yield Message("Did you mean {nearest!r}?", nearest=close)
 
     @property
@@ -168,7 +191,11 @@ class FilteredSource(Source):
             "{n:,} of those lack a value that the condition needs.",
             log.undecidable,
         )
-        return [*self.whole.notes(), Sentences([removed, lacking]) if log.undecidable else removed]
+        absent = [
+            Message("No row has {text!r} in {column!r}.", text=text, column=name)
+            for name, text in sorted(log.sought - log.found)
+        ]
+        return [*self.whole.notes(), removed, *([lacking] if log.undecidable else []), *absent]
 
     def estimated_rows(self) -> int | None:
         return self.log.kept if self.log else None
@@ -233,10 +260,10 @@ class _Viewed(Mapping[str, ColumnFormat]):
     """Some formats in the place of others, without asking for any that is not needed."""
 
     def __init__(self, formats: Mapping[str, ColumnFormat], views: dict[str, ColumnFormat]) -> None:
-        self._formats, self.views = formats, views
+        self._formats, self._views = formats, views
 
     def __getitem__(self, name: str) -> ColumnFormat:
-        return self.views.get(name) or self._formats[name]
+        return self._views.get(name) or self._formats[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._formats)

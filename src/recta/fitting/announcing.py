@@ -21,9 +21,7 @@ def announce(source: Source, formulas: Sequence[Formula]) -> None:
         )
         for name in _computed(side, side is formula.left)
     }
-    source.prefer_numbers(
-        [name for name in source.formats if source.codes(name) and folded(name) in computed]
-    )
+    source.prefer_numbers([name for name in source.formats if folded(name) in computed])
 
 
 def _computed(node: Node, in_arithmetic: bool) -> Iterator[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,7 +13,7 @@ import numpy as np
 from recta.core.summary import Summary
 from recta.data.disk import fingerprint
 from recta.data.source import Source
-from recta.design.filtering import FilteredSource
+from recta.design.filtering import FilteredSource, filtered, unfiltered
 from recta.design.syntax import Formula
 from recta.design.tally import Tally
 from recta.errors import RectaError
@@ -89,19 +89,27 @@ def have_a_file_in_common(first: Collection[str], second: Collection[str]) -> bo
 
 
 def check_conditions_apart(
-    source: Source, where: str | None, fingerprints: Collection[str]
+    source: Source,
+    where: str | None,
+    fingerprints: Collection[str],
+    identify: Callable[[Source], Collection[str]],
 ) -> None:
-    """Refuse rows of a file that meet the condition by which the model has read that same file."""
-    if where and {*map(_whole, source.fingerprint())} & {*map(_whole, fingerprints)}:
+    """Refuse filtered rows that meet the model's own condition, if it read this same table."""
+    if (whole := unfiltered(source)) is source:
+        return
+    both = source
+    if where:
         both = FilteredSource(source, Formula(where, is_condition=True))
         both.allow_no_rows()
-        if rows := sum(batch.frame.height for batch in both.batches([])):
-            raise RectaError(
-                "The model has the rows of this file where {where!r}, so {n:,} of these would "
-                "count twice. Choose only other rows with --where.",
-                where=where,
-                n=rows,
-            )
+    if not (rows := sum(batch.frame.height for batch in both.batches([]))):
+        return
+    is_same_file = {*map(_whole, source.fingerprint())} & {*map(_whole, fingerprints)}
+    if is_same_file or {*identify(filtered(whole, where))} & {*fingerprints}:
+        raise RectaError(
+            "The model already has {n:,} of the rows that --where keeps, and they would count "
+            "twice. Choose only other rows.",
+            n=rows,
+        )
 
 
 def _whole(fingerprint: str) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from recta.checks import findings
 from recta.data.infer.units import same_unit
-from recta.data.source import ColumnFormat
+from recta.data.source import ColumnFormat, Source
 from recta.design.design import Design
 from recta.design.layout import Layout
 from recta.design.tally import Tally
@@ -95,9 +95,14 @@ def update_model(fitted: Fitted, job: Job) -> Fitted:
             raise unknown_column(name, source.formats)
         _check_kind(name, format.kind, source.formats[name].kind)
     where = fitted.origin.reading.where
-    check_conditions_apart(source, where, old.fingerprints)
     labels = with_columns_found(options, source).cluster
     dataset = Dataset(source, Reader(model.design, labels), job.engine, job.threads)
+
+    def identify(rows: Source) -> frozenset[str]:
+        some = Dataset(rows, dataset.reader, job.engine, job.threads)
+        return _gathered(some, replace(job, source=rows), options)[0].fingerprints
+
+    check_conditions_apart(source, where, old.fingerprints, identify)
     added, counts = _gathered(dataset, job, options)
     notes: tuple[Message, ...] = ()
     if stretch := old_rows(dataset, counts.usable, old.fingerprints):

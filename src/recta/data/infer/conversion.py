@@ -40,6 +40,8 @@ class Converter:
     keeps_totals: bool = False
     #: Columns in which a number must carry the unit. New rows for a model may leave it out.
     need_units: Collection[str] = ()
+    #: The table's columns. One's name among another's values is a header, and no mere stray.
+    names: Collection[str] = ()
     currencies: dict[str, str] = field(default_factory=dict)
     #: For each column of text, the cells that have been found to need no change.
     _sound_levels: dict[tuple[str, ColumnFormat], pl.Series] = field(default_factory=dict)
@@ -94,6 +96,14 @@ class Converter:
             return cells.is_in(distinct.filter(some).implode())
 
         if self.bad_cells == "missing" and failed.any():
+            headers = failed & tidy.is_in([other for other in self.names if other != name])
+            if headers.any():
+                raise RectaError(
+                    "Column {column!r} has the name of another column in {place}, so a table with "
+                    "its columns in another order starts there. Save it as a file of its own.",
+                    column=name,
+                    place=place(among(headers).arg_true()[:1].to_numpy()),
+                )
             strays = failed & ~_has_another_reading(tidy, form)
             self.log.count("strays", name, _shown(cells.filter(among(strays))))
             failed &= ~strays

@@ -8,7 +8,7 @@ import polars as pl
 
 from recta.data.infer.numbers import CURRENCY, unmarked
 
-_WORD = r"[\p{L}°][\p{L}°²³/·.]{0,13}"
+_WORD = r"(?:[\p{L}°″′]|[€$£]/)[\p{L}°²³/·.]{0,13}"
 _MEASURE = rf"^(.*[0-9][0-9.]*\)?) ?(?<unit>[kcdm]?m[23]|ft[23]|{_WORD}(?: {_WORD})?)$"
 _NOT_A_UNIT = rf"^(?:{CURRENCY}|(?i:st|nd|rd|th|er|[drtv][oa]|ª|\.?º\.)(?: .*)?)$"
 #: Any one word can be a column's unit. Two of these in a column show that its units are mixed.

@@ -31,6 +31,7 @@ class FetchedSource(Source):
         self.labels = tuple(name for name in INDEX_NAMES if name in names)
         self._expected = set(map(folded, request.known))
         self._named: list[str] = []
+        self._computed: list[str] = []
         self._copy: SpoolSource | None = None
         #: What has been fetched. Copies of this source share it.
         self._spools: list[Spool] = []
@@ -63,6 +64,7 @@ class FetchedSource(Source):
             self._spools[:] = [Spool(self._fetch(expected if is_enough else list(self.names)))]
         self._copy = self._opened(self._spools[0], request)
         self._copy.look_for(self._named)
+        self._copy.prefer_numbers([name for name in self._computed if name in self._copy.schema])
         return self._copy
 
     @property
@@ -92,6 +94,12 @@ class FetchedSource(Source):
 
     def prefer_text(self, columns: Sequence[str]) -> None:
         self._holding(columns).prefer_text(columns)
+
+    def prefer_numbers(self, columns: Sequence[str]) -> None:
+        """It waits for the fetch, so that a slip in the formula need not."""
+        self._computed = [*self._computed, *columns]
+        if self._copy is not None:
+            self._copy.prefer_numbers([name for name in columns if name in self._copy.schema])
 
     def worded(self, columns: Sequence[str]) -> list[str]:
         return self._holding(columns).worded(columns)

@@ -179,6 +179,8 @@ class FileSetSource(JudgedSource):
             for batch in source.batches([n for n in columns if n not in cells], original=original):
                 frame, whole = _filled(batch.frame, values, columns), batch.original
                 whole = None if whole is None else _filled(whole, shown, self._columns)
+                if not (seen.starts or self._sought_copies):
+                    seen.starts.append(copies.start_checksum(frame))
                 seen.rows += frame.height
                 seen.checksum += 0 if self._sought_copies else copies.quick_checksum(frame)
                 yield Batch(frame, batch.lines, piece.name, whole)
@@ -186,6 +188,8 @@ class FileSetSource(JudgedSource):
             seen.opening = tuple(source.layout_notes())
         elif source.log is None:
             seen.opening = tuple(source.notes()[1:])
+        else:
+            seen.opening = tuple(source.provenance)
         log.files[at] = seen = seen + (source.log or ReadLog())
         log.numbers_in_text |= seen.numbers_in_text
         log.na_missing |= seen.na_missing
@@ -196,18 +200,25 @@ class FileSetSource(JudgedSource):
         super().conclude(log)
 
     def _refuse_copies(self, log: ReadLog) -> None:
-        def whole(at: int) -> int:
+        def checksum(at: int, rows: int) -> int:
             reader = copy.copy(self)
             reader._formats = dict(self._formats)
             if unreadable := [name for name in self.unreadable() if name in self._census]:
                 reader._read_as_text(unreadable)
             columns = sorted(set(self._columns) - reader.unreadable().keys())
             batches = reader._read(at, reader._opened(at), columns, ReadLog())
-            return sum(copies.checksum(batch.frame) for batch in batches)
+            return copies.checksum((batch.frame for batch in batches), rows)
 
-        if pair := copies.first_copy(log.files, whole):
+        if pair := copies.first_copy(log.files, checksum):
             raise RectaError(
                 "{first} and {second} hold the same rows, which would count twice. Leave one out.",
+                first=self._pieces[pair[0]].name,
+                second=self._pieces[pair[1]].name,
+            )
+        if pair := copies.first_grown(log.files, checksum):
+            raise RectaError(
+                "{second} starts with all the rows of {first}, which would count twice. "
+                "Leave out the shorter.",
                 first=self._pieces[pair[0]].name,
                 second=self._pieces[pair[1]].name,
             )
@@ -231,7 +242,7 @@ class FileSetSource(JudgedSource):
         return [
             *(Plural("{n:,} file. {how}", "{n:,} files. {how}", count, how=h) for h in self._how),
             *passed_over_notes(self._passed_over),
-            *column_notes(self._formats, self._census),
+            *column_notes(self._formats, self._census, self._judge.wanted),
             *(
                 within(self._pieces[at].name, note)
                 for at, log in files

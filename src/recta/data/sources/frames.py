@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import math
-import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
-from operator import add, is_
-from typing import Self
+from operator import is_
+from typing import ClassVar, Self
 
 import polars as pl
 
 from recta.data.disk import first_line
 from recta.data.infer.cells import clean, cleaned, plain
-from recta.data.infer.census import Census, gather
-from recta.data.infer.column_formats import Judge
 from recta.data.infer.conversion import Converter
-from recta.data.notes import column_notes
 from recta.data.periods import is_period, period_starts
+from recta.data.read_log import ReadLog
 from recta.data.source import (
     Batch,
     ColumnFormat,
@@ -30,13 +28,13 @@ from recta.data.source import (
     counted_from,
     frame_of,
 )
+from recta.data.sources.stored_text import StoredText
 from recta.data.time_zones import held_as, instants_in, labelled, zone_of
 from recta.errors import RectaError, folded
 from recta.messages import Message
 
 _MICROSECONDS_A_DAY = 86_400e6
 _JUDGED_CELLS, _JUDGED_ROWS = 10_000, 1_000
-_HAS_NUMBER = re.compile(r"(?<!\w)[0-9]")
 #: Up to so many levels are looked over in Python, for less than it costs to start a polars query.
 _FEW_LEVELS = 300
 #: What pandas calls an index that has no name, in Parquet and after reading its own CSV; and R's.
@@ -46,20 +44,16 @@ INDEX_NAMES = ("__index_level_0__", "Unnamed: 0", "rownames")
 class TypedSource(Source):
     """Brings the dtypes of stored columns down to the few that a Batch allows."""
 
+    #: Whether the store gives each column a type, so that text is text on purpose.
+    declares_types: ClassVar[bool] = True
+
     def __init__(self, schema: Mapping[str, pl.DataType], request: Request) -> None:
         check_width(len(schema))
         self.schema = dict(schema)
         self.request = request
         self.labels = tuple(name for name in INDEX_NAMES if name in schema)
         self.first_row = 1
-        self._nulled: list[Message] = []
-        #: The columns that some pass has read.
-        self.used: set[str] = set()
-        #: Of the text that may be numbers or dates: what its cells showed, and which was asked for.
-        self._census: dict[str, Census] = {}
-        self._codes: set[str] = set()
-        self._counted: set[str] = set()
-        self._wanted: frozenset[str] = frozenset()
+        self._text = StoredText(request)
 
     @abstractmethod
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -80,20 +74,12 @@ class TypedSource(Source):
             if _kind(dtype) == "text"
             and (known[name].kind != "text" if name in known else self._may_be_spelled(name))
         ]
-        texts = [
-            cells.cast(pl.String)
-            for cells in (self._samples(spelled) if spelled else ())
-            if cells.name in known or _HAS_NUMBER.search("\n".join(filter(None, cells.to_list())))
-        ]
-        if not texts:
-            return formats
-        longest = max(map(len, texts))
-        sample = pl.DataFrame(
-            [cells.extend_constant(None, longest - len(cells)) for cells in texts]
-        )
-        self._census = dict(zip(sample.columns, gather(sample, self.request.options), strict=True))
-        self._codes = {c.name for c in texts if self._are_codes(c, self._census[c.name])}
-        return formats | self._judged()
+        if spelled:
+            samples = self._samples(spelled)
+            self._text = StoredText.of(
+                samples, self.request, self.estimated_rows(), on_purpose=self.declares_types
+            )
+        return formats | self._text.formats()
 
     def _stored_format(self, name: str) -> ColumnFormat:
         return _format(self.schema[name])
@@ -104,43 +90,25 @@ class TypedSource(Source):
     def _samples(self, columns: Sequence[str]) -> list[pl.Series]:
         return self._head(columns, _JUDGED_CELLS // len(columns) + 20).get_columns()
 
-    def _are_codes(self, cells: pl.Series, census: Census) -> bool:
-        """Whoever stores nothing but whole numbers as text means them as codes."""
-        return census.integers == census.filled
-
-    def _judged(self) -> dict[str, ColumnFormat]:
-        """Text that is numbers or dates, as pandas leaves a column that has a `?` in it."""
-        known = self.request.known
-        judge = Judge(self.request.options, known, usual_mark=".", wanted=self._wanted)
-        return {
-            name: form
-            if name in known or (form.kind in ("number", "date") and name not in self._codes)
-            else _plain_format("text", None)
-            for name, form in judge.formats(self._census).items()
-        }
-
     def look_for(self, columns: Sequence[str]) -> None:
-        if self.formats and self._census:
+        if self.formats and self._text.census:
             asked = set(map(folded, columns))
-            named = [name for name in self._census if folded(name) in asked]
-            self._wanted |= {*named}
+            named = {n for n in self._text.census if folded(n) in asked}
+            self._text = replace(self._text, named=self._text.named | named)
             self._settle(named)
 
-    def _settle(self, columns: Iterable[str]) -> None:
-        """Count every cell of those columns whose first rows leave them in doubt."""
-        judge = Judge(self.request.options, self.request.known, ".")
-        unsettled = [name for name in columns if name not in self._counted]
-        if mixed := [
-            n
-            for n in unsettled
-            if judge.needs_every_cell(n, self._census[n]) and n not in self._codes
-        ]:
-            totals = [Census()] * len(mixed)
-            for frame in self.frames(mixed):
-                totals = list(map(add, totals, gather(frame, self.request.options)))
-            self._census |= zip(mixed, totals, strict=True)
-        self._counted.update(unsettled)
-        self.formats |= {name: form for name, form in self._judged().items() if name in unsettled}
+    def prefer_numbers(self, columns: Sequence[str]) -> None:
+        if self.formats and (coded := self._text.coded & {*columns}):
+            self._text = replace(self._text, coded=self._text.coded - coded)
+            self._rejudge(coded)
+
+    def _settle(self, columns: Collection[str]) -> None:
+        if unsettled := (self._text.census.keys() & columns) - self._text.settled:
+            self._text = self._text.settling(unsettled, self.frames)
+            self._rejudge(unsettled)
+
+    def _rejudge(self, columns: Collection[str]) -> None:
+        self.formats |= {n: form for n, form in self._text.formats().items() if n in columns}
 
     def _head(self, columns: Sequence[str], rows: int) -> pl.DataFrame:
         return next(self.frames(columns), pl.DataFrame()).head(rows)
@@ -149,14 +117,13 @@ class TypedSource(Source):
         return [name for name in columns if _kind(self.schema[name]) == "text"]
 
     def _read_as_text(self, columns: Sequence[str]) -> None:
-        self._counted.update(columns)
         self.formats |= {n: ColumnFormat("text") for n in columns if self.formats[n].kind != "text"}
+        self._text = replace(self._text, settled=self._text.settled | {*columns})
 
     def __copy__(self) -> Self:
         """A copy may give the columns other roles."""
         twin, formats = object.__new__(type(self)), self.formats
-        vars(twin).update(vars(self), used=set(self.used), _counted=set(self._counted))
-        twin.formats, twin._census = dict(formats), dict(self._census)
+        vars(twin).update(vars(self), formats=dict(formats))
         return twin
 
     def batches(self, columns: Sequence[str], *, original: bool = False) -> Iterator[Batch]:
@@ -164,7 +131,6 @@ class TypedSource(Source):
         for name in columns:
             if name in self._unsupported:
                 raise self._unsupported[name]
-        self.used.update(columns)
         converter = self._converter()
         row = self.first_row
         for stored in self.frames(list(self.schema) if original else columns or [*self.schema][:1]):
@@ -181,15 +147,14 @@ class TypedSource(Source):
                 )
             yield Batch(_with_columns(stored, own, typed), batch.lines, None, carried)
             row += stored.height
-        self._nulled = converter.notes()
+        self.conclude(replace(converter.log, columns={*columns}))
 
     def _converter(self) -> Converter:
-        options, own = self.request.options, self._census.keys() - self.request.known.keys()
+        options, own = self.request.options, self._text.census.keys() - self.request.known.keys()
         return Converter(options.na, options.bad_cells, need_units=own)
 
     def unreadable(self) -> Mapping[str, RectaError]:
-        if self.formats and self._census:
-            self._settle(self._census)
+        self._settle(self.formats)
         return self._unsupported | self._misspelled()
 
     def undecided(self) -> set[str]:
@@ -200,9 +165,8 @@ class TypedSource(Source):
         return empty | {name for name, dtype in self.schema.items() if dtype == pl.Null}
 
     def notes(self) -> list[Message]:
-        read = {name: census for name, census in self._census.items() if name in self.used}
-        values = {name: census for name, census in read.items() if name not in self._codes}
-        return [*self.provenance, *column_notes(self.formats, values), *self._nulled]
+        log = self.log or ReadLog()
+        return [*self.provenance, *self._text.notes(self.formats, log.columns), *log.notes()]
 
     def _misspelled(self) -> dict[str, RectaError]:
         errors = {}

@@ -19,7 +19,7 @@ from recta.data.sources.spelled import Scan, SpelledSource
 from recta.data.text.grid import Grid
 from recta.data.text.header import SAMPLE_ROWS, find_header, is_blank, looks_like_value
 from recta.data.text.totals import labelled as has_label
-from recta.data.workbooks import ods, xlsx
+from recta.data.workbooks import ods, xls, xlsx
 from recta.data.workbooks.mended import SHOWN_AS, UNSAVED, Mended
 from recta.errors import RectaError
 from recta.messages import Message
@@ -135,7 +135,7 @@ class _Workbook:
         self._parts = self._archive.namelist() if self._archive else []
         if self._archive and "content.xml" in self._parts:
             content = ods.mend(self._archive) or content
-        self._book = self._parse(content)
+        self._content, self._book = content, self._parse(content)
         self.names: list[str] = self._book.sheet_names
         self._loaded: dict[str, _Sheet] = {}
 
@@ -145,6 +145,8 @@ class _Workbook:
             mended = xlsx.mend(self._archive, name) if self._archive and is_xlsx else Mended()
             book = self._parse(mended.content) if mended.content else self._book
             cells, visible = _cells(book, name)
+            if not self._archive and any(column.has_nulls() for column in cells):
+                mended = xls.mend(self._content, name)
             lines = np.arange(1, cells.height + 1) if mended.lines is None else mended.lines
             cells = _filled_down(cells, mended)
             self._loaded[name] = _Sheet(cells, lines[: cells.height], visible)

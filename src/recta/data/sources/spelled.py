@@ -150,6 +150,7 @@ class SpelledSource(JudgedSource):
             self._options.bad_cells,
             keeps_totals=self._header.keep_all,
             need_units=self._formats.keys() - of_model,
+            names=self._formats.keys(),
         )
 
     def whole_census(self, names: Sequence[str]) -> dict[str, Census]:
@@ -214,7 +215,7 @@ class SpelledSource(JudgedSource):
         return [
             how_read(self._described(), decimal_commas=commas, header=self._header.has_header),
             *self.layout_notes(),
-            *column_notes(self._formats, self._census),
+            *column_notes(self._formats, self._census, self._judge.wanted),
             *(self.log.notes() if self.log else ()),
         ]
 

@@ -6,13 +6,12 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from threading import Lock
-from typing import Any, ClassVar
+from typing import Any
 
 import polars as pl
 
 from recta.data.disk import spooling
 from recta.data.infer.cells import LITERAL
-from recta.data.infer.census import Census
 from recta.data.source import Request, check_width, frame_of
 from recta.data.sources.frames import TypedSource
 
@@ -67,8 +66,6 @@ class Spool:
 
 class SpoolSource(TypedSource):
     reaches_workers = False
-    #: Whether the store gives each column a type, so that text is text on purpose.
-    declares_types: ClassVar[bool] = True
 
     def __init__(self, spool: Spool, request: Request) -> None:
         super().__init__(spool.schema, request)
@@ -90,10 +87,6 @@ class SpoolSource(TypedSource):
                 cells = column.drop_nulls()
                 pieces[column.name].append(cells.gather_every(len(cells) // wanted or 1))
         return [pl.concat(found) for found in pieces.values() if found]
-
-    def _are_codes(self, cells: pl.Series, census: Census) -> bool:
-        has_zeros = cells.str.contains("^0[0-9]").any()
-        return super()._are_codes(cells, census) and (self.declares_types or has_zeros)
 
     def _carried(self, stored: pl.Series, start: int) -> pl.Series:
         return stored.str.strip_prefix(LITERAL) if stored.dtype == pl.String else stored

@@ -88,10 +88,6 @@ class StatisticalSource(FetchedSource):
     def _opened(self, spool: Spool, request: Request) -> SpoolSource:
         return LabelledSource(spool, request, self._labels)
 
-    def prefer_numbers(self, columns: Sequence[str]) -> None:
-        if labelled := [name for name in columns if name in self._labels]:
-            self._holding(labelled).prefer_numbers(labelled)
-
     def codes(self, column: str) -> Mapping[str, str]:
         return {label: code for code, label in self._labels.get(column, {}).items()}
 
@@ -134,7 +130,8 @@ class LabelledSource(SpoolSource):
         return [name for name in columns if name in self._labels or name in worded]
 
     def prefer_numbers(self, columns: Sequence[str]) -> None:
-        numeric = (name for name in columns if self.schema[name].is_numeric())
+        super().prefer_numbers(columns)
+        numeric = (n for n in columns if n in self._labels and self.schema[n].is_numeric())
         self.formats |= {n: ColumnFormat("number") for n in numeric if n not in self.request.known}
 
     def _typed(self, stored: pl.Series, converter: Converter, batch: Batch) -> pl.Series:
@@ -151,7 +148,7 @@ class LabelledSource(SpoolSource):
         return stored
 
     def notes(self) -> list[Message]:
-        used = [name for name in self._labels if name in self.used]
+        used = [name for name in self._labels if self.log and name in self.log.columns]
         as_numbers = [name for name in used if self.formats[name].kind == "number"]
         categories = [name for name in used if name not in as_numbers]
         notes: list[Message] = [

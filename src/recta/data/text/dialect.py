@@ -55,6 +55,8 @@ class Dialect:
         """Whether a comment's words fail to stand over the cells of a row of aligned text."""
         pattern = _CELLS[self.separator or SPACES]
         words, cells = ([m.span() for m in re.finditer(pattern, s)] for s in (comment, row))
+        if 0 < comment.count(", ") < len(cells) - 1:  # names have a comma after each, or none
+            return True
         if comment.split()[0] == "#" and len(words) != len(cells):
             # Programs such as NumPy put one space between names, wherever their columns lie.
             if len(words) == len(cells) + 1 and not re.search(r"\S  +\S", comment.lstrip("# ")):
