@@ -58,7 +58,7 @@ def assert_same(found, right):
         {"cluster": "age", "split_by": "sold"},
         {"method": "lad"},
         {"method": "huber", "cluster": ["age", "w"]},
-        {"lags": 300},
+        {"lags": 300, "slopes": "m2"},
     ],
 )
 def test_a_cluster_gives_the_local_result(client, folder, options):
@@ -70,7 +70,8 @@ def test_prediction_and_groups_on_a_cluster(client, folder):
     fit = recta.fit(folder, FORMULA)
     assert fit.predict(folder, scheduler=client).equals(fit.predict(folder))
     there, here = (
-        recta.fit(folder, "price ~ m2", by="area", scheduler=s).table() for s in (client, None)
+        recta.fit(folder, "price ~ m2", by="area", cluster="age", scheduler=s).table()
+        for s in (client, None)
     )
     np.testing.assert_allclose(there.drop("area"), here.drop("area"), rtol=1e-12)
 

@@ -15,7 +15,7 @@ from recta.design.transforms.number import Number
 from recta.errors import RectaError
 from recta.estimators.additive import AdditiveEstimator
 from recta.fitting.job import Job
-from recta.fitting.series import Scheme
+from recta.fitting.series import Scheme, has_many_clusters
 from recta.model.options import FitOptions
 from recta.options import flag
 from recta.passes.dataset import Dataset
@@ -26,6 +26,7 @@ from recta.passes.splits import (
     ClusterSplit,
     Folds,
     LeaveOneOut,
+    ManyClusterFolds,
     RandomFolds,
     RandomSplit,
     TestSplit,
@@ -180,6 +181,10 @@ def prepare(
     if scheme.time:
         shares = (LATER_SHARE * fold / count for fold in range(1, count + 1))
         folds = TimeFolds(scheme.time, time_starts(dataset, scheme.time, shares))
+    elif (
+        scheme.cluster and count <= DEFAULT_FOLDS and has_many_clusters(job.source, scheme.cluster)
+    ):
+        folds = ManyClusterFolds(scheme.cluster, count, options.seed)
     elif scheme.cluster:
         folds = ClusterFolds(
             scheme.cluster, cluster_sizes(dataset, scheme.cluster), count, options.seed

@@ -15,7 +15,6 @@ import numpy as np
 import polars as pl
 
 from recta.design.arithmetic import numbers
-from recta.design.labels import plain_labels
 from recta.design.levels import level_texts
 
 #: Up to this many rows the test rows are scikit-learn's; above it, a shuffled pattern repeats.
@@ -140,10 +139,9 @@ class ManyClusterFolds(ClusterFolds):
 
 def _label_keys(column: pl.Series) -> np.ndarray:
     """A number for each label: the same on any machine, and whether it was read as text or not."""
-    if column.dtype in (pl.Categorical, pl.Enum):
-        column = column.cast(pl.String)
-    if (labels := plain_labels(column)).dtype != pl.String:
-        return labels.to_numpy()
+    if column.dtype.is_signed_integer():
+        return column.to_numpy()
+    labels = level_texts(column).cast(pl.String)
     lengths = labels.str.len_bytes().to_numpy().astype(np.intp)
     ends = lengths.cumsum()
     letters = np.frombuffer(labels.str.join("").item().encode(), np.uint8)
