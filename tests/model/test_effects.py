@@ -97,6 +97,13 @@ def test_codes_and_a_level_called_na_are_kept_as_spelled(write, tmp_path):
     assert not fit.predict(path)["prediction"].has_nulls()
 
 
+def test_codes_that_lost_their_zeros_are_still_known(tmp_path):
+    TABLE.with_columns(pl.col("worker").cast(str).str.zfill(4)).write_csv(tmp_path / "padded.csv")
+    TABLE.write_csv(tmp_path / "bare.csv")
+    fit = recta.fit(tmp_path / "padded.csv", "y ~ x | worker")
+    np.testing.assert_allclose(fit.predict(tmp_path / "bare.csv")["prediction"], fit.fitted_values)
+
+
 def test_a_level_of_one_counted_row_is_kept_out_of_the_file(tmp_path):
     lone = pl.DataFrame({"y": [123.456], "firm": ["alone"], "k": [5]})
     table = pl.concat([TABLE["y", "firm", "k"], lone])

@@ -11,7 +11,7 @@ import polars as pl
 
 from recta.design.arithmetic import expression
 from recta.design.effects import Effects
-from recta.design.labels import LevelIndex
+from recta.design.labels import LevelIndex, is_interned
 from recta.design.levels import level_codes
 from recta.design.syntax import Node
 from recta.design.transforms.base import Categorical
@@ -21,6 +21,7 @@ from recta.model.model import Model
 
 #: In a plan, an effect has an entry for each combination of its columns' levels.
 MOST_ENTRIES = 5_000_000
+_MOST_PADDED = 20_000
 APART = Message("no training rows connect these levels, so the sum of their effects is unknown")
 
 
@@ -71,6 +72,14 @@ def absorbed_levels(model: Model) -> dict[Categorical, list[str]]:
                 own = model.layout.categories.get(category)
                 found[category] = own or column.unique().sort().cast(pl.String).to_list()
     return found
+
+
+def padded_levels(model: Model) -> dict[Categorical, list[str]]:
+    """Of codes such as 01001, which new rows may have as 1001, unless they are too many to try."""
+    columns = (column for one in _each(model).each for column in one.index.levels)
+    wanted = {c.name for c in columns if is_interned(c) and c.n_unique() <= _MOST_PADDED}
+    levels = absorbed_levels(model) if wanted else {}
+    return {category: names for category, names in levels.items() if category.label in wanted}
 
 
 def heaviest_levels(model: Model) -> dict[str, str]:

@@ -41,7 +41,7 @@ def input_formats(model: Model) -> dict[str, ColumnFormat]:
 def known_formats(model: Model) -> dict[str, ColumnFormat]:
     """What a reader of new rows is told. They may bring their weights, too."""
     design, formats = model.design, input_formats(model)
-    for factor, levels in model.layout.levels.items():
+    for factor, levels in (model.layout.levels | absorbed.padded_levels(model)).items():
         if (form := formats.get(factor.label)) and form.codes:
             formats[factor.label] = replace(form, levels=tuple(levels))
     weights = [] if design.are_counts else design.weight_columns

@@ -16,8 +16,9 @@ from recta.solvers.absorption.incidence import Incidence
 
 T = TypeVar("T")
 
-#: Cells that are listed again are looked for once there are this many, and at each doubling.
-_LOOSE_CELLS = 1 << 23
+#: Cells that are listed again are looked for once there are this many, and again as they grow:
+#: sooner if it paid.
+_LOOSE_CELLS = 6_000_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def panel_of(dataset: Dataset) -> PanelRows | None:
 class _LevelCensus:
     def __init__(self, indexes: list[LevelIndex]) -> None:
         self.indexes, self._parts = indexes, list[Incidence]()
+        self._next_look = 0
 
     def incidence(self) -> Incidence:
         self._parts = [Incidence.joined(self._parts, list(map(len, self.indexes)))]
@@ -54,8 +56,9 @@ class _LevelCensus:
 
     def add(self, cells: Incidence) -> None:
         self._parts.append(cells)
-        if sum(map(len, self._parts)) > max(_LOOSE_CELLS, 2 * len(self._parts[0])):
-            self._parts = [self.incidence().distinct()]
+        if (listed := sum(map(len, self._parts))) > max(_LOOSE_CELLS, self._next_look):
+            self._parts = [distinct := self.incidence().distinct()]
+            self._next_look = len(distinct) * (4 if len(distinct) > 0.75 * listed else 2)
 
     def merge(self, other: _LevelCensus) -> _LevelCensus:
         cells = Incidence.joined(other._parts, ())

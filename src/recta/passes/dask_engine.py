@@ -123,7 +123,9 @@ class DaskEngine:
 
         if self._client is None or not rows:
             return list(dask.compute(*tasks, scheduler=self._client))
-        futures = self._client.compute([*tasks, *parts])
+        # The levels of absorbed effects may be many megabytes, and go once with each pass.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "4GB"}):
+            futures = self._client.compute([*tasks, *parts])
         finishing = as_completed(futures[len(tasks) :], loop=self._client.loop)
         del futures[len(tasks) :]  # so that a part's result is freed once it is merged
         for done, part in enumerate(finishing, 1):

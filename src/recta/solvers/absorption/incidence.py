@@ -56,21 +56,36 @@ class Incidence:
         return parts[0] if len(parts) == 1 else Incidence.joined(parts, self.sizes)._grouped()
 
     def _slice(self, cells: slice) -> Incidence:
+        return Incidence([one[cells] for one in self.codes], self.sizes, *self._amounts(cells))
+
+    def _amounts(self, cells: slice | np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
         repeats, weights = (a if a is None else a[cells] for a in (self.repeats, self.weights))
-        return Incidence([codes[cells] for codes in self.codes], self.sizes, repeats, weights)
+        return repeats, repeats if self.weights is self.repeats else weights
 
     def _grouped(self) -> Incidence:
         keys = np.zeros(len(self), np.int64)
         for codes, size in zip(self.codes, self.sizes, strict=True):
             if int(keys.max()) * size >= 2**62:
                 keys = np.unique(keys, return_inverse=True)[1]
-            keys = keys * size + codes
-        cells = np.unique(keys, return_inverse=True)[1]
-        member = np.empty(cells.max() + 1, np.intp)
-        member[cells] = np.arange(len(cells))
-        repeats = np.bincount(cells, self.repeats).astype(float)
-        weights = repeats if self.weights is self.repeats else np.bincount(cells, self.weights)
-        return Incidence([codes[member] for codes in self.codes], self.sizes, repeats, weights)
+            keys *= size
+            keys += codes
+        order = keys.argsort()
+        keys = keys[order]
+        is_first = np.append(True, keys[1:] != keys[:-1])
+        if is_first.all():
+            return self
+        del keys
+        starts = np.flatnonzero(is_first)
+
+        def summed(amounts: np.ndarray | None) -> np.ndarray:
+            if amounts is None:
+                return np.diff(starts, append=len(order)).astype(float)
+            return np.add.reduceat(amounts[order], starts)
+
+        repeats = summed(self.repeats)
+        weights = repeats if self.weights is self.repeats else summed(self.weights)
+        members = order[starts]
+        return Incidence([codes[members] for codes in self.codes], self.sizes, repeats, weights)
 
     def among(self, cells: np.ndarray) -> tuple[Incidence, list[np.ndarray]]:
         """Some of the cells, and for each effect the levels that they have, numbered afresh."""
@@ -80,8 +95,7 @@ class Incidence:
             seen[old := old[cells]] = True
             present.append(np.flatnonzero(seen))
             codes.append((seen.cumsum(dtype=np.int32) - 1)[old])
-        repeats, weights = (a if a is None else a[cells] for a in (self.repeats, self.weights))
-        return Incidence(codes, list(map(len, present)), repeats, weights), present
+        return Incidence(codes, list(map(len, present)), *self._amounts(cells)), present
 
     @cached_property
     def level_repeats(self) -> list[np.ndarray]:
