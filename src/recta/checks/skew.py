@@ -24,7 +24,7 @@ def skew_findings(evidence: Evidence) -> Iterator[Finding]:
     target = evidence.figures.actual[places]
     if len(target) < 5 or _skewness(np.delete(target, target.argmax())) < 0.4:
         return
-    rows, logs = evidence.rows.take(places), np.log(target)
+    rows, logs = evidence.rows_at(places), np.log(target)
     weights = rows.weights if model.options.weights else None
 
     def residual_norm(response: np.ndarray) -> float:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recta.design.encoding import Encoder
+from recta.design.matrix import shifted
 from recta.fitting.validation import CrossValidation
 from recta.model.evidence import Evidence
 from recta.model.prediction import Predictor
@@ -44,7 +45,8 @@ def held_out_misses(
 ) -> Misses | None:
     """Of the folds or, without a `validation`, of the test rows."""
     rows, scale, trains = evidence.rows, evidence.model.target_scale, evidence.trains
-    centre = evidence.figures.actual - evidence.held_out_residuals
+    assert rows.encoded.target is not None
+    centre = shifted(rows.encoded.target, 0.0) - evidence.held_out_residuals
     predicted = (
         predictor().values(rows.frame, centre)["prediction"]
         if scale.is_transformed or evidence.model.options.clip

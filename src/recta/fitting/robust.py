@@ -36,7 +36,7 @@ def robust_covariance(evidence: Evidence, dataset: Dataset) -> Covariance | None
                 return scores.covariance(
                     _HC3.kind, meat.products, scores.df, None, meat.unsupported
                 )
-    rows = evidence.rows.take(evidence.typical)
+    rows = evidence.rows_at(evidence.typical)
     meat, _ = reduce(_merged, map(work, rows.in_pieces(scores.products_width)))
     products = meat.products * (model.profile.rows / len(rows))
     return scores.covariance(_HC3.kind, products, scores.df, None, meat.unsupported)

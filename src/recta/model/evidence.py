@@ -36,6 +36,11 @@ class Evidence:
     def rows(self) -> Rows:
         return self.sample.rows
 
+    def rows_at(self, places: np.ndarray) -> Rows:
+        """Where those are all the rows, they are not copied and encoded again."""
+        is_whole = np.array_equal(places, np.arange(len(self.rows)))
+        return self.rows if is_whole else self.rows.take(places)
+
     @cached_property
     def figures(self) -> RowFigures:
         return row_figures(self.model, self.rows)

@@ -38,6 +38,8 @@ def coefficient_remarks(fitted: Fitted, has_intervals: bool = True) -> list[str]
     remarks = [say("The misses are of unequal size, so go by the robust figures (HC3).")]
     if has_intervals:
         remarks.append(say("The intervals are the robust ones."))
+    if fitted.robust.unsupported:
+        remarks.append(say("A coefficient that rests on a single row has no robust figures."))
     return [" ".join(remarks)]
 
 
