@@ -48,10 +48,7 @@ class Message:
         self.fields = fields
 
     def __str__(self) -> str:
-        template = self._translated()
-        if language() != "en":  # the catalogue's own figures have a decimal comma
-            template = re.sub(r"(?<=\d),(?=\d)", number_marks().decimal, template)
-        text = _Phraser().vformat(template, (), self.fields)
+        text = self._phrased()
         if (phrases := _phrases.get()) is not None:
             phrases[text] = self
         return text
@@ -59,8 +56,28 @@ class Message:
     def __repr__(self) -> str:
         return f"Message({str(self)!r})"
 
+    def _phrased(self) -> str:
+        template = self._translated()
+        if language() != "en":  # the catalogue's own figures have a decimal comma
+            template = re.sub(r"(?<=\d),(?=\d)", number_marks().decimal, template)
+        return _Phraser().vformat(template, (), self.fields)
+
     def _translated(self) -> str:
         return _catalogue(language()).get(self.template, (self.template,))[0]
+
+
+class Remembered(Message):
+    """A Message that is said very often, and so is phrased once for each kind of reader."""
+
+    def __init__(self, message: Message) -> None:
+        super().__init__(message.template, **message.fields)
+        self._message = message
+        self._texts: dict[tuple[str, NumberMarks], str] = {}
+
+    def _phrased(self) -> str:
+        if (reader := (language(), number_marks())) not in self._texts:
+            self._texts[reader] = self._message._phrased()
+        return self._texts[reader]
 
 
 class Plural(Message):

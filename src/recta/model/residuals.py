@@ -81,6 +81,8 @@ def row_table(model: Model, rows: Rows) -> pl.DataFrame:
 def beside(before: pl.DataFrame, theirs: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
     """A user's columns between some of ours. One of theirs with a name of ours gains `_input`."""
     ours, taken = {*before.columns, *after.columns}, set(theirs.columns)
+    if theirs.width and not (before.width or ours & taken):
+        return theirs.hstack(after)
     columns = []
     for column in theirs:
         name = column.name

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -135,11 +135,11 @@ class Dataset:
             return
         read, expected = 0, self.source.estimated_rows()
         usable = self._store.replayed(self.reader.design)
-        if usable is None:
-            unread = self.reader.usable(self.source)
-            # Looking for gaps is a pass over memory too.
-            usable = read_ahead(unread, depth=1) if self._is_long else unread
-            usable = self._store.recording(usable, expected or 0)
+        if usable is None:  # looking for gaps is a pass over memory too, so it has its own thread
+            unread = self._ahead(self.reader.usable(self.source))
+            usable = self._store.recording(unread, expected or 0)
+        else:
+            usable = self._ahead(usable)
         short: list[Counted] = []
         for rows, counts in self.reader.split(usable):
             yield rows, counts
@@ -148,6 +148,9 @@ class Dataset:
                 short.append((rows, counts))
         if read * len(self.reader.columns) <= THREADED_CELLS:
             self._encoded = short
+
+    def _ahead(self, batches: Generator[Counted, None, None]) -> Generator[Counted, None, None]:
+        return read_ahead(batches, depth=1) if self._is_long else batches
 
     @cached_property
     def _is_long(self) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from threading import Lock
@@ -26,6 +26,8 @@ MEMORY_BYTES = 112 << 20
 PANEL_BYTES = 256 << 20
 #: A table that its owner has in memory is never written out, and its rows are often mere views.
 FRAME_BYTES = 1 << 30
+#: Of a table so many times the size of that memory, holding a part saves too little.
+_WORTH_HOLDING = 4
 
 Counted = tuple[Rows, RowCounts]
 
@@ -43,12 +45,14 @@ class RowStore:
         self.will_reread = False
         self.readings = 0
 
-    def replayed(self, design: Design) -> Iterator[Counted] | None:
+    def replayed(self, design: Design) -> Generator[Counted, None, None] | None:
         if self._pieces is None:
             return None
         return ((piece.rows(design), counts) for piece, counts in self._pieces)
 
-    def recording(self, batches: Iterable[Counted], expected_rows: int) -> Iterator[Counted]:
+    def recording(
+        self, batches: Iterable[Counted], expected_rows: int
+    ) -> Generator[Counted, None, None]:
         """The same batches, which are kept if they are read to the end."""
         pieces: list[tuple[_Held | _Spilled, RowCounts]] | None = []
         may_spill = self.will_reread and not self._is_in_memory
@@ -59,7 +63,7 @@ class RowStore:
                 foreseen = max(size, added / max(counts.read, 1) * expected_rows)
                 if foreseen > room and not may_spill:
                     pieces = None
-                elif size <= room:
+                elif size <= room and foreseen <= _WORTH_HOLDING * room and not file:
                     pieces.append((_Held(rows), counts))
                 else:
                     try:
