@@ -47,13 +47,24 @@ def panel(rows, is_hard, random):
     return pl.DataFrame({"y": y, "x1": x1, "x2": x2, **levels}).with_columns(pl.col("year") + 2001)
 
 
-def written(rows, is_hard):
-    name = f"{'hard-' * is_hard}panel-{rows}.csv"
-    return tables.written(name, partial(panel, rows, is_hard))
+def lettered(rows, random):
+    labels = {name: name[0].upper() + pl.col(name).cast(str) for name in ("worker", "firm")}
+    return panel(rows, False, random).with_columns(**labels)
 
 
-def from_csv(rows, is_hard, formula, with_pyfixest):
-    path = written(rows, is_hard)
+PANELS = {
+    "panel": lambda rows, random: panel(rows, False, random),
+    "hard-panel": lambda rows, random: panel(rows, True, random),
+    "lettered-panel": lettered,
+}
+
+
+def written(rows, kind):
+    return tables.written(f"{kind}-{rows}.csv", partial(PANELS[kind], rows))
+
+
+def from_csv(rows, kind, formula, with_pyfixest):
+    path = written(rows, kind)
     ours = {"recta": command("fit", path, formula, "--cluster", "worker")}
     if with_pyfixest:
         return ours | {"pyfixest": python(PYFIXEST, path, formula)}
@@ -61,8 +72,8 @@ def from_csv(rows, is_hard, formula, with_pyfixest):
     return ours | {"fread and fixest": Process("Rscript", script, path, formula)}
 
 
-def from_frame(rows, is_hard, formula):
-    path, script = written(rows, is_hard), tables.script("fixest-timed.R", IN_MEMORY)
+def from_frame(rows, kind, formula):
+    path, script = written(rows, kind), tables.script("fixest-timed.R", IN_MEMORY)
     return {
         "recta": partial(recta.fit, pl.read_csv(path), formula, cluster="worker"),
         "fixest": SelfTimed("Rscript", script, path, formula),
@@ -72,14 +83,15 @@ def from_frame(rows, is_hard, formula):
 def cases(sizes):
     easy, hard = (sizes.vary(rows // (5 if sizes.quick else 1)) for rows in (5_000_000, 2_000_000))
     panels = {
-        "one": (easy, False, ONE),
-        "three": (easy, False, THREE),
-        "hard": (hard, True, THREE),
-        "instrumented": (easy, False, INSTRUMENTED),
+        "one": (easy, "panel", ONE),
+        "three": (easy, "panel", THREE),
+        "lettered": (easy, "lettered-panel", THREE),
+        "hard": (hard, "hard-panel", THREE),
+        "instrumented": (easy, "panel", INSTRUMENTED),
     }
     for name, settings in panels.items():
         size = f"large {name} {settings[0]}"
         yield Case(f"command csv {size} fixest", partial(from_csv, *settings, False))
         yield Case(f"command csv {size} pyfixest", partial(from_csv, *settings, True))
         yield Case(f"recta.fit frame {size}", partial(from_frame, *settings), 1)
-    yield Case("command csv small 5000 fixest", partial(from_csv, 5_000, False, THREE, False), 1)
+    yield Case("command csv small 5000 fixest", partial(from_csv, 5_000, "panel", THREE, False), 1)
