@@ -124,10 +124,13 @@ def test_a_function_cannot_write(postgres, table):
         (["fit", "y ~ x", "--by", "g"], "xyg"),
         (["fit", "-y", "y", "--scheduler", "local"], "xyzg"),
         (["compare", "y ~ x", "y ~ z"], "xyz"),
+        (["fit", "I(exp(y)) ~ x", "--where", "z > 1", "--report", "r.html"], "xyz"),
+        (["auto", "-y", "y", "-x", "x", "-x", "g"], "xyg"),
         (["describe"], "xyzg"),
     ],
 )
-def test_the_columns_in_use_are_read_once(arguments, columns, sqlite, monkeypatch):
+def test_the_columns_in_use_are_read_once(arguments, columns, sqlite, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     fetches, fetch = [], SqliteSource._fetch
     monkeypatch.setattr(SqliteSource, "_fetch", lambda s, c: fetches.append(c) or fetch(s, c))
     monkeypatch.setattr(spool, "_BYTES_IN_MEMORY", 0)

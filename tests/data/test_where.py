@@ -107,7 +107,7 @@ def test_value_labels_and_their_codes_both_serve(tmp_path):
     frame, labels = pl.DataFrame(BASE | {"g": [1, 1, 2, 2, 3, 3]}), {"g": dict(enumerate("-abc"))}
     pyreadstat.write_sav(frame.to_pandas(), tmp_path / "t.sav", variable_value_labels=labels)
     for formula in ("y ~ g", "y ~ I(g)"):
-        for where in ("g > 1", 'g != "a"'):
+        for where in ("g > 1", 'g != "a"', 'g != "1"'):
             fit = recta.fit(tmp_path / "t.sav", formula, where=where)
             assert list(fit.coef.values()) == pytest.approx([5])
 

@@ -88,7 +88,9 @@ def from_postgres(rows):
         cursor.executescript(f"VACUUM {name}")
     return {
         "recta": command("fit", url, "-y", "y", "--table", name),
-        "pandas and scikit-learn": python(PANDAS.format(READERS["postgres"]), url, name),
+        "pandas and scikit-learn": python(
+            PANDAS.format(READERS["postgres"]), url, f"SELECT * FROM {name}"
+        ),
     }
 
 

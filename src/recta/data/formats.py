@@ -95,7 +95,11 @@ FORMATS = (
         rb"PK\x03\x04|PK\x05\x06", {Rank.OTHER: ".zip"}, _open_zip, True, ("table", "query")
     ),
     FileFormat(
-        rb".{257}ustar[ 0\0]{3}", {Rank.OTHER: ".tar .tgz"}, _open_tar, True, ("table", "query")
+        rb".{257}ustar(?:\x0000|  \0)",
+        {Rank.OTHER: ".tar .tgz"},
+        _open_tar,
+        True,
+        ("table", "query"),
     ),
     FileFormat(
         rb"SQLite format 3\0",
@@ -206,7 +210,7 @@ def _aliases(names: Collection[str]) -> dict[str, str]:
 
 
 def _open_member(file: File, request: Request, members: Mapping[str, Member]) -> Source:
-    shown = [name for name in members if not is_hidden(PurePath(name))]
+    shown = [name for name in members if not is_hidden(PurePath(name))] or [*members]
     ranks = {name: found for name in shown if (found := rank(PurePath(name))) is not None}
     has_table = any(found < Rank.TEXT for found in ranks.values())
     tables = [

@@ -20,10 +20,10 @@ from recta.data.read_log import ReadLog
 from recta.data.source import Batch, ColumnFormat, Mapper, Request, Source, frame_of
 from recta.data.sources.frames import as_text
 from recta.data.sources.memory import Unopened
-from recta.design.arithmetic import columns_of
+from recta.design.arithmetic import columns_of, substituted
 from recta.design.encoding import Encoder
 from recta.design.resolver import Resolver
-from recta.design.syntax import Formula
+from recta.design.syntax import Formula, Node
 from recta.errors import RectaError, folded, nearest
 from recta.messages import Message, Plural, Sentences
 
@@ -94,6 +94,8 @@ class FilteredSource(Source):
         test = Resolver(self._condition, _Viewed(self.formats, views)).condition(
             self._condition.right
         )
+        for leaf in [node for node in test.walk() if node.kind == "equals"]:
+            test = substituted(test, leaf, self._by_label(leaf))
         tested = list(dict.fromkeys(columns_of(test)))
         texts = {(n.value, n.children[0].value) for n in test.walk() if n.kind == "equals"}
         log = ReadLog(sought=texts)
@@ -139,6 +141,12 @@ class FilteredSource(Source):
             elif folded(name) not in quoted and form.kind == "text" and (form.codes or has_labels):
                 views[name] = ColumnFormat("number", ".")
         return views
+
+    def _by_label(self, equals: Node) -> Node:
+        """A comparison with a code in quotes, as one with that code's label."""
+        codes, text = self.codes(equals.value), equals.children[0].value
+        label = next((label for label in codes if codes[label] == text and text not in codes), text)
+        return Node("equals", equals.value, (Node("text", label),))
 
     def _seen(self, batch: Batch, name: str, view: ColumnFormat | None) -> pl.Series:
         column, codes = batch.frame[name], self.codes(name)

@@ -42,8 +42,10 @@ class SqliteSource(FetchedSource):
             columns = database.execute(f"SELECT * FROM {self._from} LIMIT 0").description
         self._stored_names = [column[0] for column in columns]
         # SQLite calls the second x of a query `x:1`.
-        repeats = {f"{name}:{n}": name for name in self._stored_names for n in range(1, 5)}
-        super().__init__([repeats.get(name, name) for name in self._stored_names], request)
+        stems = {name.lower() for name in self._stored_names}
+        split = ((name, *name.rpartition(":")[::2]) for name in self._stored_names)
+        names = [stem if n.isdigit() and stem.lower() in stems else name for name, stem, n in split]
+        super().__init__(names, request)
 
     def _fetch(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         chosen = ", ".join(sql.identifier(self._stored_names[self.names[n]]) for n in columns)

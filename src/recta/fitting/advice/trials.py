@@ -135,8 +135,8 @@ class Trials:
         most = _MOST_HELD_ROWS if self._fitted.model.estimator.needs_rows else _MOST_ROWS
         if len(places) > most:
             places = np.sort(np.random.default_rng(0).choice(places, most, replace=False))
-        known = {**self._fitted.kept.dataset.source.formats, **self._fitted.model.design.formats}
-        return _SampleSource(frame[places], {name: known[name] for name in frame.columns})
+        own, others = self._fitted.model.design.formats, self._fitted.kept.dataset.source.formats
+        return _SampleSource(frame[places], {n: own.get(n) or others[n] for n in frame.columns})
 
 
 class _SampleSource(Source):
