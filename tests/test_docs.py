@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from recta.cli import main
+from recta.cli.commands import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -61,7 +62,7 @@ def test_the_reference_has_every_option(capsys):
         PAGES[f"docs/{name}.md"].read_text(encoding="utf-8")
         for name in ("commands", "charts-and-reports")
     )
-    for command in ("fit", "predict", "describe", "compare", "plot", "explain", "update", "merge"):
+    for command in COMMANDS:
         with pytest.raises(SystemExit):
             main([command, "--help"])
         for option in re.findall(

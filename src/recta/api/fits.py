@@ -218,10 +218,31 @@ class Fit(Shown, Questions):
 
         return Explanation(self.fitted)
 
+    def plot_forecast(
+        self,
+        horizon: int,
+        history: Any = None,
+        future: Any = None,
+        *,
+        level: float | None = None,
+        lang: str | None = None,
+    ) -> Figure:
+        """A matplotlib figure of a series and its next periods.
+
+        A loaded model has no rows, so give it its `history`. `future` is the data of `predict`.
+        """
+        from recta.api.pictures import forecast_panels
+        from recta.report.charts.figures import figure_of
+
+        with speaking(lang):
+            return figure_of(forecast_panels(self.fitted, horizon, history, future, level))
+
     def predict(
         self,
-        data: Any,
+        data: Any = None,
         *,
+        solve: str | None = None,
+        horizon: int | None = None,
         level: float | None = None,
         confidence: bool = False,
         lang: str = "en",
@@ -231,7 +252,16 @@ class Fit(Shown, Questions):
 
         Columns are matched by name; an array's are the model's, in order. `confidence` adds the
         interval for the mean. A Dask DataFrame gives a Dask DataFrame, computed when asked.
+
+        `solve` names a predictor, and gives the `estimate` of it that leads to each row's target.
+        `horizon` gives the next periods of a series; `data` then has any other predictors.
         """
+        if solve is not None or horizon is not None or data is None:
+            from recta.api.predictions import solved_or_forecast
+
+            predictor = self._predictor(level, confidence)
+            with speaking(lang):
+                return solved_or_forecast(self.fitted, predictor, data, solve, horizon, options)
         if is_dask(data, "DataFrame", "Series"):
             one = partial(
                 _predicted_partition, self, level=level, confidence=confidence, lang=lang, **options
@@ -265,9 +295,7 @@ class Fit(Shown, Questions):
         """
         check_names(options, RUNNING)
         model = self.fitted.model
-        predictor = self.fitted.predictor(
-            None if level is None else share("--level", level), confidence
-        )
+        predictor = self._predictor(level, confidence)
         work = partial(_predicted, predictor, with_input, lang, unpredicted is not None)
         known, markers = formats_for_predicting(model), self.fitted.origin.reading.na
         with job_for(self._named(data), options, known, markers, is_dask(data)) as job:
@@ -346,6 +374,9 @@ class Fit(Shown, Questions):
     @property
     def _inputs(self) -> tuple[Path, ...]:
         return self.fitted.origin.paths
+
+    def _predictor(self, level: float | None, confidence: bool) -> Predictor:
+        return self.fitted.predictor(None if level is None else share("--level", level), confidence)
 
     def _show(self, screen: Screen, full: bool) -> None:
         show_fit(screen, self.fitted, full)

@@ -64,6 +64,12 @@ def open_table(
     return filtered(open_source(data, reading, known), reading.where)
 
 
+def formats_with_target(model: Model) -> dict[str, ColumnFormat]:
+    design = model.design
+    others = (*design.target.columns, *design.weight_columns)
+    return {name: design.formats[name] for name in others} | formats_for_predicting(model)
+
+
 @contextmanager
 def job_for(
     data: Any,

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from recta.api.predictions import forecasted, history_of
 from recta.core.threads import one_blas_thread
 from recta.data.writing import atomic, refuse_overwrite
 from recta.errors import RectaError
 from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted
-from recta.report.charts import figures, kinds, terms
+from recta.options import share
+from recta.report.charts import figures, forecast, kinds, terms
 from recta.report.charts.panel import ChartOptions, Panel
 
 
@@ -46,6 +48,19 @@ def chart(subject: Fitted | Described, ax: Any, **wanted: Any) -> Figure:
         if panels[0].is_3d and axes[0].name != "3d" and not any(wanted.values()):
             panels = panels_of(subject, "overview")  # flat axes cannot hold the natural chart
         return figures.draw_on(axes, panels)
+
+
+def forecast_panels(
+    fitted: Fitted,
+    horizon: int,
+    history: Any = None,
+    future: Any = None,
+    level: float | None = None,
+    **reading: Any,
+) -> list[Panel]:
+    predictor = fitted.predictor(None if level is None else share("--level", level))
+    ahead = forecasted(fitted, predictor, horizon, future, {})
+    return forecast.panels(ahead, history_of(fitted, history, reading))
 
 
 def write_report(fitted: Fitted, path: str) -> None:

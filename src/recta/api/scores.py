@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from recta.api.jobs import RUNNING, check_names, formats_for_predicting, job_for
+from recta.api.jobs import RUNNING, check_names, formats_with_target, job_for
 from recta.api.printable import FilePath, Shown
 from recta.fitting.fitted import Fitted
 from recta.fitting.scoring.score import Figures, Scored, Verdict, score_model
@@ -30,11 +30,7 @@ class Score(Shown):
     @staticmethod
     def of(fitted: Fitted, data: Any, options: Mapping[str, Any], on_dask: bool) -> Score:
         check_names(options, RUNNING)
-        design = fitted.model.design
-        known = {
-            name: design.formats[name] for name in (*design.target.columns, *design.weight_columns)
-        }
-        known |= formats_for_predicting(fitted.model)
+        known = formats_with_target(fitted.model)
         with job_for(data, options, known, fitted.origin.reading.na, on_dask) as job:
             return Score(score_model(fitted, job))
 

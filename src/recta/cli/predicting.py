@@ -5,16 +5,25 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
 
 import polars as pl
 
 from recta.api import calls
 from recta.api.fits import Fit
-from recta.api.jobs import RUNNING, formats_for_predicting, open_table, read_options
+from recta.api.jobs import (
+    READING,
+    RUNNING,
+    formats_for_predicting,
+    formats_with_target,
+    open_table,
+    read_options,
+)
 from recta.api.unpredicted import Unpredicted
 from recta.cli.parts import Arguments
 from recta.cli.progress import progress_bar
 from recta.cli.running import among, has_colour, print_json_lines, print_written
+from recta.data.source import Source
 from recta.data.writing import flat, refuse_overwrite, stacked, write_table
 from recta.design.terms import find_column
 from recta.errors import RectaError
@@ -29,29 +38,35 @@ _ALIGNED_ROWS = 1_000
 
 def predict(options: Arguments) -> None:
     fit, output = calls.load(options["model"]), options["output"]
-    if (options["data"] is None) == (options["at"] is None):
-        raise RectaError("Give either a table of new rows or cases, as in --at m2=50.")
-    if output and options["json"]:
-        raise incompatible("--json", "--output")
+    _check(options)
     if output:
         refuse_overwrite(output, [options["model"]])
+    chart = output if options["horizon"] is not None and _is_chart(output) else None
+    output = None if chart else output
+    if output and options["json"]:
+        raise incompatible("--json", "--output")
     # What is piped onward is data: CSV, with every digit.
-    for_eyes = not (output or options["json"]) and (options["at"] or sys.stdout.isatty())
-    fitted = fit.fitted
-    reading = read_options(options, fitted.origin.reading.na)
-    data = options["data"] or _case(options["at"], fit)
-    source = open_table(data, reading, formats_for_predicting(fitted.model))
-    unpredicted = Unpredicted()
-    frames = fit.predict_batches(
-        source,
-        level=options["level"],
-        confidence=options["confidence"],
-        lang=options["lang"] or (language() if for_eyes else "en"),
-        output=output,
-        with_input=not options["json"],
-        unpredicted=unpredicted,
-        **among(options, RUNNING),
-    )
+    for_eyes = not (output or options["json"]) and (not options["data"] or sys.stdout.isatty())
+    lang = options["lang"] or (language() if for_eyes else "en")
+    asked = {"level": options["level"], "confidence": options["confidence"], "lang": lang}
+    source, unpredicted = _source(fit, options), Unpredicted()
+    if output and source:
+        refuse_overwrite(output, source.paths)
+    frames: Iterator[pl.DataFrame]
+    if options["solve"] is None and options["horizon"] is None:
+        frames = fit.predict_batches(
+            source,
+            with_input=not options["json"],
+            unpredicted=unpredicted,
+            **asked,
+            **among(options, RUNNING),
+        )
+    else:
+        table = fit.predict(source, **among(options, ["solve", "horizon", *RUNNING]), **asked)
+        is_brief = options["json"] and options["solve"] is not None
+        frames = iter([table[:, -4:] if is_brief else table])
+    if chart:
+        _write_chart(fit, source, options)
     if options["json"]:
         print_json_lines(
             frame.write_ndjson().rstrip().replace("\n", ",\n") for frame in frames if len(frame)
@@ -63,8 +78,47 @@ def predict(options: Arguments) -> None:
     else:
         _print_predictions(frames, aligned=bool(for_eyes))
     sys.stdout.flush()
-    for note in [*(source.notes() if options["data"] else ()), *unpredicted.lines()]:
+    for note in [*(source.notes() if source and options["data"] else ()), *unpredicted.lines()]:
         print(note, file=sys.stderr)
+
+
+def _check(options: Arguments) -> None:
+    given = (options["data"] is not None) + (options["at"] is not None)
+    if given > 1 or (not given and options["horizon"] is None):
+        raise RectaError("Give either a table of new rows or cases, as in --at m2=50.")
+    if options["history"] and not (options["horizon"] and _is_chart(options["output"])):
+        raise RectaError(
+            "--history is for the chart of a forecast: add --horizon and -o chart.png."
+        )
+
+
+def _is_chart(output: str | None) -> bool:
+    return Path(output or "").suffix.lower() in (".png", ".svg", ".pdf")
+
+
+def _source(fit: Fit, options: Arguments) -> Source | None:
+    if options["data"] is None and options["at"] is None:
+        return None
+    model, is_solving = fit.fitted.model, options["solve"] is not None
+    known = [*model.design.predictors(), *model.design.weight_columns]
+    known += model.design.target.columns * is_solving
+    return open_table(
+        options["data"] or _cases(options["at"], known),
+        read_options(options, fit.fitted.origin.reading.na),
+        (formats_with_target if is_solving else formats_for_predicting)(model),
+    )
+
+
+def _write_chart(fit: Fit, future: Source | None, options: Arguments) -> None:
+    from recta.api.pictures import forecast_panels
+    from recta.report.charts import figures
+
+    wanted = among(options, ["horizon", "history", "level"])
+    figures.write(
+        forecast_panels(fit.fitted, future=future, **wanted, **among(options, READING)),
+        options["output"],
+    )
+    print_written(options["output"])
 
 
 def _print_predictions(frames: Iterator[pl.DataFrame], aligned: bool) -> None:
@@ -79,9 +133,7 @@ def _print_predictions(frames: Iterator[pl.DataFrame], aligned: bool) -> None:
     print(screen)
 
 
-def _case(assignments: list[str], fit: Fit) -> dict[str, list[str | None]]:
-    model = fit.fitted.model
-    known = [*model.design.predictors(), *model.design.weight_columns]
+def _cases(assignments: list[str], known: list[str]) -> dict[str, list[str | None]]:
     case: dict[str, list[str | None]] = {}
     for assignment in assignments:
         # A name may itself hold `=`.

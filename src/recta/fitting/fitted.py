@@ -19,6 +19,7 @@ from recta.design.tally import Tally
 from recta.estimators.penalised import PenalisedEstimator
 from recta.fitting.answers import Answers, answers_to
 from recta.fitting.calibration import calibrate
+from recta.fitting.forecasting.timeline import Timeline, learn_timeline
 from recta.fitting.job import Origin
 from recta.fitting.overlap import sketch_of
 from recta.fitting.own_units import Misses, held_out_misses
@@ -228,6 +229,13 @@ class Fitted:
     def usual_miss(self) -> float | None:
         """Half the held-out rows were missed by no more than this, in the target's own units."""
         return self.misses.median if self.misses else None
+
+    @_lazy
+    def timeline(self) -> Timeline | None:
+        """How a series goes on, if the table is one."""
+        if not self.evidence:
+            return None
+        return learn_timeline(self.evidence, self.predictor(), self.validation)
 
     @_lazy
     def baseline(self) -> Baseline | None:

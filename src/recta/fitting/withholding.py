@@ -38,6 +38,7 @@ _CARRIED = (
     "importances",
     "path",
     "calibration",
+    "timeline",
     "instruments",
 )
 

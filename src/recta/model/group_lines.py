@@ -143,9 +143,9 @@ class GroupPredictor(Predictor):
     def values(self, frame: pl.DataFrame, centre: np.ndarray | None = None) -> _GroupValues:
         return _GroupValues(self, frame, centre)
 
-    def _note_doubts(self, values: StepValues, found: _Notes) -> None:
+    def _note_refusals(self, values: StepValues, found: _Notes) -> None:
         assert isinstance(values, _GroupValues)
-        super()._note_doubts(values, found)
+        super()._note_refusals(values, found)
         shared, lines, groups = self.models.shared, self.models.lines, values.groups
         unseen = {*values.names} - self.places.keys() - {MISSING_LEVEL}
         near = self.places if len(unseen) * len(self.places) <= _SUGGESTIONS**2 else ()

@@ -130,12 +130,17 @@ class Predictor:
                 found[name] = name
         return found
 
-    def on(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Predictions for a frame that has the model's columns under their own names."""
+    def on(self, frame: pl.DataFrame, extrapolation: bool = True) -> pl.DataFrame:
+        """Predictions for a frame that has the model's columns under their own names.
+
+        Looking for `extrapolation` takes longer than predicting, and only adds notes.
+        """
         model, found = self.model, _Notes(frame.height)
         values = self.values(self._usable(frame, found))
         with np.errstate(invalid="ignore", over="ignore"):
-            self._note_doubts(values, found)
+            self._note_refusals(values, found)
+            if extrapolation:
+                self._note_extrapolation(values, found)
             values["centre"][found.refused] = np.nan
             results = {name: values[name] for name in outputs.RESULTS if name in self.steps}
         finite = {name: np.where(np.isfinite(v), v, np.nan) for name, v in results.items()}
@@ -172,8 +177,8 @@ class Predictor:
                     frame = frame.with_columns(wide)
         return frame
 
-    def _note_doubts(self, values: StepValues, found: _Notes) -> None:
-        model, rows, frame = self.model, values.rows, values.encoder.frame
+    def _note_refusals(self, values: StepValues, found: _Notes) -> None:
+        model, rows = self.model, values.rows
         for factor, places in rows.undefined.items():
             undefined = np.zeros(rows.rows, bool)
             undefined[places] = True
@@ -182,6 +187,9 @@ class Predictor:
             self._note_levels(category, known, values.encoder, found)
         for places, reasons in absorbed.refusals(model, rows.labels, values.codes):
             found.refused |= found.add_by_level(places, reasons)
+
+    def _note_extrapolation(self, values: StepValues, found: _Notes) -> None:
+        model, rows, frame = self.model, values.rows, values.encoder.frame
         explained = found.refused.copy()
         for name in model.layout.predictors:
             if ends := model.profile.ranges.get(name):
@@ -286,6 +294,11 @@ class StepValues(dict[str, np.ndarray]):
                 )
         self[name] = values
         return values
+
+    @property
+    def height(self) -> np.ndarray:
+        """The prediction on the scale that was fitted."""
+        return self["clipped" if "clipped" in self._predictor.steps else "centre"]
 
     def _doubt(self, covariance: Covariance | None) -> np.ndarray:
         assert covariance is not None

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from recta.fitting.scoring.score import Scored
-from recta.messages import Message, Plural, printable, say
+from recta.messages import Message, Plural, Sentences, printable, say
 from recta.report.findings import PhrasedFinding
 from recta.report.numbers import figure, fixed, level, percent
 from recta.report.screen import Screen
@@ -146,6 +146,20 @@ def _drift(column: str, mean: float, training_mean: float, training_sd: float) -
     )
 
 
+def _new_levels(column: str, levels: list[str], rows: int, share: float, averaged: bool) -> Message:
+    some = Plural("{n:,} row", "{n:,} rows", rows)
+    gained = Message(
+        "{column!r} has gained {levels!r}, which training never saw, in {rows} ({share}).",
+        column=column,
+        levels=levels,
+        rows=some,
+        share=percent(share),
+    )
+    if averaged:
+        return Sentences([gained, Message("Such a row is given the average effect.")])
+    return Sentences([gained, Message("Such a row gets no prediction.")])
+
+
 _WORDINGS: dict[str, Callable[..., Message]] = {
     "biased": _biased,
     "larger_errors": lambda ratio: Message(
@@ -170,16 +184,7 @@ _WORDINGS: dict[str, Callable[..., Message]] = {
         share=percent(share),
         before=percent(training_share),
     ),
-    "new_levels": lambda column, levels, rows, share: Plural(
-        "{column!r} has gained {levels!r}, which training never saw, so {n:,} row ({share}) gets "
-        "no prediction.",
-        "{column!r} has gained {levels!r}, which training never saw, so {n:,} rows ({share}) get "
-        "no prediction.",
-        rows,
-        column=column,
-        levels=levels,
-        share=percent(share),
-    ),
+    "new_levels": _new_levels,
     "more_gaps": lambda column, share, training_share: Message(
         "{column!r} is missing in {share} of these rows, against {before} in training.",
         column=column,

@@ -152,9 +152,11 @@ def show_description(screen: Screen, described: Described, full: bool = False) -
 def show_predictions(screen: Screen, frame: pl.DataFrame) -> None:
     """Notes are long, so each is numbered and written once below the table."""
     notes = {note: at for at, note in enumerate(dict.fromkeys(frame["note"].drop_nulls()), 1)}
-    ours = frame.columns[frame.columns.index("prediction") : -1]
+    first = "estimate" if frame.columns[-4:-3] == ["estimate"] else "prediction"
+    ours = frame.columns[frame.columns.index(first) : -1]
     names = {
         "prediction": say("Prediction"),
+        "estimate": say("Estimate") if first == "estimate" else "estimate",
         "median": say("Median"),
         "lower": say("Lower"),
         "upper": say("Upper"),
@@ -166,8 +168,8 @@ def show_predictions(screen: Screen, frame: pl.DataFrame) -> None:
     def cell(name: str, value: object) -> str:
         if name == "note":
             return f"[{notes[value]}]" if value else ""
-        if name in ours:
-            return figure(value, 6)  # type: ignore[arg-type]
+        if name in ours and isinstance(value, float | None):
+            return figure(value, 6)
         if isinstance(value, float):
             return figure(value, 10, grouped=False)
         return "" if value is None else printable(level_name(value))

@@ -19,6 +19,17 @@ def add_arguments(parser: Parser) -> None:
         help=say("a case, instead of a table; repeat a name for more cases"),
     )
     add(
+        "--solve",
+        metavar=say("COLUMN"),
+        help=say("find the value of this predictor that gives the target's value"),
+    )
+    add("--horizon", type=int, metavar="N", help=say("forecast the next N periods of a series"))
+    add(
+        "--history",
+        metavar=say("DATA"),
+        help=say("the past rows, for the chart of a forecast: -o chart.png, .svg or .pdf"),
+    )
+    add(
         "-o",
         "--output",
         metavar=say("FILE"),

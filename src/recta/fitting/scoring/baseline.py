@@ -21,6 +21,8 @@ from recta.solvers.ols import norms
 
 #: The moments of fewer rows than this would come close to giving them away.
 _LEAST_ROWS = 10
+#: A trend is about this many times less sure beyond its rows than its errors among them suggest.
+_OF_EXTRAPOLATION = 4
 _OF_COLUMNS = ("plain", "tamed", "size")
 #: Errors below this share of the target's size are rounding.
 ROUNDING = 1e-9
@@ -74,6 +76,7 @@ def learn_baseline(
     if errors:
         # Held-out errors share their fits, so they tell less than as many fresh ones would.
         shared = 1 + 2 * min(model.solution.df / model.n, 1)
+        shared *= _OF_EXTRAPOLATION if cv and cv.scheme == "time" else 1
         errors = replace(errors, moments={k: m.worth(shared) for k, m in errors.moments.items()})
     columns = {
         name: found
@@ -165,7 +168,9 @@ def _distribution(
     if groups is not None and (tamed := found.moments["tamed"]).variance:
         gaps = np.arcsinh(units.standardised(values)) - tamed.mean
         totals = np.bincount(groups, gaps)
-        effect = max(float(totals @ totals / (gaps @ gaps)), 1.0)
+        # The groups may be few, so the estimate is raised by its own standard error.
+        doubt = math.sqrt(2 / max(int(np.count_nonzero(totals)), 1))
+        effect = max(float(totals @ totals / (gaps @ gaps)) * (1 + doubt), 1.0)
     repeats = float(counts @ counts / counts.sum())
     moments = {name: one.worth(effect * repeats) for name, one in found.moments.items()}
     return replace(found, moments=moments, design_effect=1 + (effect - 1) * thinning)

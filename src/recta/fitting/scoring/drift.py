@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from recta.fitting.scoring.baseline import Baseline, time_column
 from recta.fitting.scoring.moments import Distribution, chance_of_as_many, most_likely_share
 from recta.fitting.scoring.totals import Totals
 from recta.model.results import Finding, note, warning
+from recta.model.unseen import is_averaged
 
 #: The chance of any warning by luck, which the columns share.
 _FALSE_ALARM = 0.01
@@ -36,7 +38,10 @@ def drift(fitted: Fitted, baseline: Baseline, totals: Totals) -> Iterator[Findin
         if (column := category.column) is None or column not in totals.levels:
             continue
         if totals.new_rows[column]:
-            yield _new_levels(column, rows, totals, rows_for_one, alpha)
+            found = _new_levels(column, rows, totals, rows_for_one, alpha)
+            yield replace(
+                found, evidence={**found.evidence, "averaged": is_averaged(model, category)}
+            )
         if found := _mixed(column, rows, totals.levels[column], rows_for_one, alpha):
             # A few periods of a series cannot have all of its months.
             yield note(found.code, **found.evidence) if is_series else found

@@ -104,19 +104,23 @@ class Distribution:
         if measure not in self.moments:
             return 1.0
         later = new.moments[measure].worth(self.design_effect * repeats)
-        return chance_of_gap(self.moments[measure], later)
+        return chance_of_gap(self.moments[measure], later, math.sqrt(self.design_effect))
 
 
-def chance_of_gap(old: ColumnMoments, new: ColumnMoments) -> float:
+def chance_of_gap(old: ColumnMoments, new: ColumnMoments, more_df: float) -> float:
     """A two-sided t test. Each side has the larger of its own variance and the pooled one.
 
     Pooling protects against a small sample that missed a long tail, and a sample's own variance
-    against one that happened to draw from it.
+    against one that happened to draw from it. Dependent rows tell more of a variance than of a
+    mean, by the factor `more_df`.
     """
     if min(old.n, new.n) < 1 or (df := old.n + new.n - 2) < 1:
         return 1.0
-    pooled = (old.n * old.variance + new.n * new.variance) / df
-    variance = sum(max(pooled / one.n, one.variance / max(one.n - 1, 1)) for one in (old, new))
+    df *= more_df
+    pooled = (old.n * old.variance + new.n * new.variance) / (old.n + new.n) * (df + 2) / df
+    variance = sum(
+        max(pooled / one.n, one.variance / max(one.n - 1 / more_df, 1)) for one in (old, new)
+    )
     if not variance:
         return float(old.mean == new.mean)
     return float(t_tail((new.mean - old.mean) / math.sqrt(variance), df))

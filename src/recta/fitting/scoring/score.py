@@ -20,8 +20,8 @@ from recta.fitting.scoring.moments import chance_of_as_many, most_likely_share
 from recta.fitting.scoring.totals import Scorer, Totals, merged
 from recta.model.results import Finding, defined, explained, note, warning
 
-#: The chance that each of the five tests of the errors speaks up by luck.
-_FALSE_ALARM = 0.003
+#: The chance that each test of the errors speaks up by luck. A bias, the usual ill, gets more.
+_FALSE_ALARM, _FALSE_BIAS = 0.003, 0.008
 #: Untamed means are trusted from so many rows on.
 _MANY_ROWS = 30
 #: A bias matters beyond this share of the target's mean, kept between these shares of the error.
@@ -144,11 +144,11 @@ def _staleness(
     if found.rmse is None or found.bias is None or totals.figures["error"].rms <= ROUNDING:
         return
 
-    def is_beyond_luck(tamed: str, raw: str, sides: int) -> bool:
+    def is_beyond_luck(tamed: str, raw: str, alpha: float) -> bool:
         assert old and new
         trusts_raw = new.n / repeats >= _MANY_ROWS or (tamed not in old.moments and new.n >= 5)
         chances = [old.chance(new, name, repeats) for name in (tamed, raw)[: 1 + trusts_raw]]
-        return min(chances) * sides / 2 < _FALSE_ALARM
+        return min(chances) < alpha
 
     if old and new and new.n:
         excess = abs(found.bias) - max(math.copysign(1, found.bias) * (promised.bias or 0), 0)
@@ -156,14 +156,14 @@ def _staleness(
         least = min(max(_LEAST_BIAS_OF_MEAN * abs(mean), low), high)
         turn = -1 if fitted.model.target_scale.is_decreasing else 1
         agrees = (new.mean - old.mean) * turn * found.bias > 0
-        if excess > least and agrees and is_beyond_luck("tamed", "plain", sides=2):
+        if excess > least and agrees and is_beyond_luck("tamed", "plain", _FALSE_BIAS):
             share = abs(found.bias / mean) if abs(mean) > found.rmse / 10 else None
             yield warning("biased", bias=found.bias, share=share)
         growth = _growth(baseline, totals, found, promised)
         if (
             growth > _LEAST_GROWTH
             and new.moments["square"].mean > _LEAST_GROWTH**2 * old.moments["square"].mean
-            and is_beyond_luck("size", "square", sides=1)
+            and is_beyond_luck("size", "square", 2 * _FALSE_ALARM)
         ):
             yield warning("larger_errors", ratio=defined(growth))
     if found.coverage is not None and promised.coverage is not None:

@@ -116,7 +116,7 @@ class Scorer:
     def _of_frame(self, numbered: tuple[int, pl.DataFrame]) -> Totals:
         random, frame = np.random.default_rng(numbered[0]), numbered[1]
         model, encoder = self.predictor.model, Encoder(frame)
-        predicted = self.predictor.on(frame)
+        predicted = self.predictor.on(frame, extrapolation=False)
         prediction, lower, upper = (
             predicted[name].to_numpy() for name in ("prediction", "lower", "upper")
         )

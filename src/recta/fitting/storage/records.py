@@ -7,6 +7,8 @@ from typing import Any
 from recta.data.read_options import ReadOptions
 from recta.data.source import ColumnFormat
 from recta.design.screening import LeftOut
+from recta.fitting.forecasting.cadence import Cadence
+from recta.fitting.forecasting.timeline import Timeline, Widening
 from recta.fitting.scoring.baseline import Baseline
 from recta.fitting.scoring.moments import ColumnMoments, Distribution
 from recta.fitting.storage.fields import Each, Fields, Named, array, maybe, number, triangle
@@ -135,6 +137,16 @@ FROM_ROWS: dict[str, Fields[Any]] = {
         steps=Each(Fields(SearchStep, code=str, terms=Each(str), rmse=_float)),
         searched_rows=int,
         scored_rows=int,
+    ),
+    "timeline": Fields(
+        Timeline,
+        column=str,
+        last=float,
+        is_date=bool,
+        cadence=Fields(Cadence, step=float, day=_whole, weekdays=_text),
+        is_on_clock=bool,
+        by=_text,
+        widening=Fields(Widening, near=float, growth=float, df=float),
     ),
     "original": Fields(OriginalScores, rmse=float, baseline_rmse=float),
 }
