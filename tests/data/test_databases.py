@@ -131,6 +131,8 @@ def test_a_function_cannot_write(postgres, table):
 )
 def test_the_columns_in_use_are_read_once(arguments, columns, sqlite, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
+    more = 'SELECT a.x + b.z, a.y + b.x, a.z, b.g FROM "Sales 1" a, "Sales 1" b'
+    sqlite.run(f'INSERT INTO "Sales 1" {more}')
     fetches, fetch = [], SqliteSource._fetch
     monkeypatch.setattr(SqliteSource, "_fetch", lambda s, c: fetches.append(c) or fetch(s, c))
     monkeypatch.setattr(spool, "_BYTES_IN_MEMORY", 0)
