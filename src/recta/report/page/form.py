@@ -47,7 +47,7 @@ def form(fitted: Fitted) -> dict[str, Any]:
     folded = [one for one in fields if names[one.place] not in leading]
     data = calculator.as_data(public.predictor())
     results = {"prediction": _result_name(model)}
-    if has_median(model) and not model.estimator.predicts_quantile:
+    if has_median(model):
         results["median"] = say("Median")
     about = [say("Type a case to get what `recta predict` would say. It starts at typical values.")]
     if model.estimator.is_off_centre:
