@@ -139,6 +139,8 @@ class ManyClusterFolds(ClusterFolds):
 
 def _label_keys(column: pl.Series) -> np.ndarray:
     """A number for each label: the same on any machine, and whether it was read as text or not."""
+    if column.dtype.is_float() and column.cast(pl.Int64, strict=False).eq_missing(column).all():
+        column = column.cast(pl.Int64)
     if column.dtype.is_signed_integer():
         return column.to_numpy()
     labels = level_texts(column).cast(pl.String)
