@@ -35,6 +35,15 @@ def plain_labels(column: pl.Series) -> pl.Series:
     return named.scatter(column.is_null().arg_true(), None) if column.has_nulls() else named
 
 
+def compact_labels(column: pl.Series) -> pl.Series:
+    """As whole numbers if they all are such, which are far quicker to match than text."""
+    if column.dtype.is_float():
+        whole = column.cast(pl.Int64, strict=False)
+        return whole if whole.eq_missing(column).all() else column
+    numbers = whole_numbers(column) if column.dtype == pl.String else None
+    return column if numbers is None else numbers
+
+
 def interned(text: pl.Series) -> pl.Series:
     """Hashed once: in this process, a text has the same number in every column of this name."""
     return text.cast(pl.Categorical(pl.Categories(text.name, _NAMESPACE)))

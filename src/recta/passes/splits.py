@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from recta.design.arithmetic import numbers
+from recta.design.labels import compact_labels
 from recta.design.levels import level_texts
 
 #: Up to this many rows the test rows are scikit-learn's; above it, a shuffled pattern repeats.
@@ -139,9 +140,7 @@ class ManyClusterFolds(ClusterFolds):
 
 def _label_keys(column: pl.Series) -> np.ndarray:
     """A number for each label: the same on any machine, and whether it was read as text or not."""
-    if column.dtype.is_float() and column.cast(pl.Int64, strict=False).eq_missing(column).all():
-        column = column.cast(pl.Int64)
-    if column.dtype.is_signed_integer():
+    if (column := compact_labels(column)).dtype.is_signed_integer():
         return column.to_numpy()
     labels = level_texts(column).cast(pl.String)
     lengths = labels.str.len_bytes().to_numpy().astype(np.intp)

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import polars as pl
 
+from recta.design.labels import compact_labels
 from recta.messages import Message, Sentences
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
@@ -66,7 +67,7 @@ class Cluster(Vcov):
         return replace(covariance, was_indefinite=lift is not None)
 
     def _totals(self, scores: Scores, rows: Rows) -> ClusterTotals:
-        labels = rows.frame[list(self.columns)]
+        labels = pl.DataFrame([compact_labels(rows.frame[name]) for name in self.columns])
         if are_scattered(labels):  # summing this batch alone would hardly shorten it
             return ClusterTotals.of(labels, (scores.of(rows).T * rows.repeats).T)
         codes = crossed([cluster_codes(column) for column in labels])
@@ -98,7 +99,7 @@ class Cluster(Vcov):
     def _group_totals(self, scores: GroupScores, rows: Rows) -> ClusterTotals:
         groups = scores.groups(rows)
         whitened, residuals = scores.of(rows, groups)
-        ways = {str(at): rows.frame[name] for at, name in enumerate(self.columns)}
+        ways = {str(at): compact_labels(rows.frame[name]) for at, name in enumerate(self.columns)}
         labels = pl.DataFrame({"group": groups, **ways})
         return ClusterTotals.of(labels, (whitened * (residuals * rows.repeats)).T)
 

@@ -67,8 +67,9 @@ def cluster_codes(labels: pl.Series) -> np.ndarray:
     """Each row's cluster as a number from 0, with none skipped. No label is missing."""
     if labels.dtype == pl.String:
         if are_scattered(labels.to_frame()):  # sorting hashes is then five times as quick
-            codes = np.unique(labels.hash().to_numpy(), return_inverse=True)[1]
-            if labels.gather(members(codes)[codes]).equals(labels):
+            codes = np.unique(labels.hash(0).to_numpy(), return_inverse=True)[1]
+            check = labels.hash(1).to_numpy()  # two labels that share one hash differ in another
+            if (check[members(codes)][codes] == check).all():
                 return codes
         distinct = labels.unique(maintain_order=True)
         return labels.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.intp)
