@@ -31,16 +31,22 @@ def by_iteration(table: Table, alpha: float, steps: int) -> Refined | None:
     from scipy.sparse.linalg import LinearOperator, lsqr
 
     units = table.marginals
-    values, root, gain = table.values, np.sqrt(table.shares[:, 0]), table.scale / units.cost
-    transposed = values.T
+    root, gain = np.sqrt(table.shares[:, 0]), table.scale / units.cost
+    # Products run two or three times as fast along a few long lines as along many short ones.
+    values = table.values if table.is_wide else table.values.tocsc()
+    if table.weights is not None or ((gain != 1) & ((gain != 0) | (table.mean != 0))).any():
+        values = values.multiply(root[:, None]).multiply(gain).asformat(values.format)
+    transposed, means = values.T, table.mean * gain
 
     def forwards(vector: np.ndarray) -> np.ndarray:
-        slopes = gain * vector
-        return root * (values @ slopes - table.mean @ slopes)
+        product = values @ vector
+        product -= root * (means @ vector)
+        return product
 
     def backwards(vector: np.ndarray) -> np.ndarray:
-        weighted = root * vector
-        return gain * (transposed @ weighted - table.mean * weighted.sum())
+        product = transposed @ vector
+        product -= means * (root @ vector)
+        return product
 
     operator = LinearOperator(values.shape, forwards, backwards, dtype=float)
     coefficients = np.empty((table.width, table.target.shape[1]))
