@@ -10,6 +10,7 @@ import pytest
 
 import recta
 from recta.errors import RectaError
+from recta.inference.shapes import shapes
 
 FORMULA = "y ~ s(x) + s(x, z) + shrink(g) + t + season(d) + s(z, k=4):h + h"
 
@@ -147,6 +148,18 @@ def test_only_unpenalised_coefficients_are_tested():
     assert [c.term for c in fit.coefficients if c.p_value is not None] == ["(Intercept)", "t"]
     textbook = recta.fit(table(), "y ~ t + s(x) + shrink(g)").coefficients[1]
     assert fit.coefficients[1].std_error == pytest.approx(textbook.std_error, rel=0.15)
+
+
+def test_a_curves_band_covers_the_true_curve():
+    inside = []
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        x = random.random(200)
+        fit = recta.fit({"x": x, "y": np.sin(6 * x) + random.normal(0, 0.3, 200)}, "y ~ x + s(x)")
+        (shape,) = shapes(fit.fitted.model)
+        truth = np.sin(6 * shape.scans[0].points) - np.sin(6 * x).mean()
+        inside += list(np.abs(shape.heights - truth) <= shape.reach)
+    assert 0.92 < np.mean(inside) < 0.995
 
 
 def test_a_redundant_column_gets_no_estimate():

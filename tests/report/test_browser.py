@@ -151,6 +151,24 @@ def as_typed(name, value):
     return value.isoformat() if hasattr(value, "isoformat") else str(value).lower()
 
 
+def test_the_contributions_add_up_to_the_prediction(opened):
+    fit = recta.fit(table(), "log(y) ~ s(x) + z + shrink(g) + s(x, z)")
+    page = opened(fit, charts=True)
+    assert {"What x adds", "What g adds", "x and z together"} <= {
+        *page.locator("figure h3").all_inner_texts()
+    }
+    page.fill("#field-0", "8.5")
+    rows = page.locator("#contributions tr")
+    values = {
+        row.locator("td").first.inner_text(): float(row.get_attribute("data-value"))
+        for row in rows.all()
+    }
+    assert values.keys() == {"A typical case", "x", "z", "g", "x × z"}
+    assert sum(values.values()) == pytest.approx(
+        float(page.get_attribute("#prediction", "data-value"))
+    )
+
+
 def test_spanish_takes_a_decimal_comma_and_refuses_what_could_be_thousands(opened):
     page = opened(fitted("one"), "es")
     page.fill("#field-0", "2,125")

@@ -14,12 +14,12 @@ from sklearn.utils.estimator_checks import check_estimator
 import recta.sklearn
 from recta.errors import RectaError
 
-NAMES = recta.sklearn.__all__
+NAMES = [name for name in recta.sklearn.__all__ if name != "AutoRegressor"]
 X, y = load_diabetes(return_X_y=True)
 
 
 @pytest.mark.filterwarnings("ignore::recta.errors.RectaWarning")
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", recta.sklearn.__all__)
 def test_check_estimator(name):
     results = check_estimator(getattr(recta.sklearn, name)(), on_fail=None, on_skip=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}

@@ -97,13 +97,24 @@ def auto(data: Any, y: Any, x: str | Sequence[str] | None = None, **options: Any
     from recta.fitting.auto.finding import find_model
 
     check_names(options, FITTING)
-    with _asked(data, None, y, x, True, {**options, "by": None}) as (job, parsed, settings, _):
+    with _asked(data, None, y, x, True, {**options, "by": None}, is_search=True) as (
+        job,
+        parsed,
+        settings,
+        _,
+    ):
         return Fit(find_model(job, parsed, settings))
 
 
 @contextmanager
 def _asked(
-    data: Any, formula: Any, y: Any, x: Any, intercept: bool, given: dict[str, Any]
+    data: Any,
+    formula: Any,
+    y: Any,
+    x: Any,
+    intercept: bool,
+    given: dict[str, Any],
+    is_search: bool = False,
 ) -> Iterator[tuple[Job, Formula, FitOptions, str | None]]:
     """The table, the formula, the options and the column of groups, however they were given."""
     if not isinstance(formula, str | None) and y is None:
@@ -126,10 +137,9 @@ def _asked(
     settings = FitOptions.among(given)
     with job_for(data, given, on_dask=on_dask) as job:
         if isinstance(source := unfiltered(job.source), ArraySource):
-            y, x = (
-                source.target,
-                x or _predictors(source.features, source.formats, settings, given["by"]),
-            )
+            y = source.target
+            if not (x or is_search):
+                x = _predictors(source.features, source.formats, settings, given["by"])
         yield job, _formula(job.source, formula, y, x, intercept), settings, given["by"]
 
 

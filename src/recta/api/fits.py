@@ -415,7 +415,10 @@ class Fit(Shown, Questions):
         if y is None and not _is_plain_array(data):
             return data
         target = design.target.columns[0]
-        return from_arrays(data, y, names=design.predictors(), target=target, extras=extras)
+        names, search = design.predictors(), self.fitted.search
+        if search and np.shape(data)[-1:] == (len(search.columns),):
+            names = search.columns  # the array that was searched, of which the model uses some
+        return from_arrays(data, y, names=names, target=target, extras=extras)
 
 
 def _is_plain_array(data: Any) -> bool:

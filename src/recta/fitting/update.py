@@ -199,7 +199,7 @@ def _combined(
         "sketch": sketch,
     }
     if first.search:  # its errors are of the old rows, but its formula is still a chosen one
-        known["search"] = SearchReport([], 0, 0)
+        known["search"] = SearchReport(first.search.columns, [], 0, 0)
     if first.timeline and first.timeline.column in model.profile.ranges:
         known["timeline"] = first.timeline  # the range tells where the series now ends
     return Fitted(model, origin, rows, first.left_out, None, known)

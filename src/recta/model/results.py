@@ -119,6 +119,7 @@ class SearchStep:
 
 @dataclass(frozen=True)
 class SearchReport:
+    columns: list[str]  #: those that there were to choose from
     steps: list[SearchStep]
     searched_rows: int
     scored_rows: int

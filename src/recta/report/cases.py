@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from recta.design.arithmetic import numbers
+from recta.design.transforms.smooth import Smooth
 from recta.fitting.fitted import Fitted
 from recta.model.absorbed import heaviest_levels
 from recta.model.model import Model
@@ -63,6 +64,19 @@ def typical_case(fitted: Fitted) -> dict[str, float | str]:
     }
 
     heaviest = heaviest_levels(model)
+
+    for i, span in model.layout.spans.items():
+        for curve in (one for one in terms[i].numbers if isinstance(one, Smooth)):
+            for side, knots in zip(curve.arguments, curve.knots, strict=True):
+                # The means of a curve's columns are the shares of the rows near its knots.
+                shares = (
+                    np.abs(model.profile.mean[span])
+                    if len(span) == len(knots)
+                    else np.ones(len(knots))
+                )
+                means.setdefault(
+                    side.column, knots[np.searchsorted(shares.cumsum(), shares.sum() / 2)]
+                )
 
     def typical(name: str) -> float | str:
         if name in heaviest:

@@ -18,7 +18,7 @@ def step_table(fitted: Fitted) -> TextTable:
         if before and step.rmse is not None:
             share = step.rmse / before - 1
             moved = "0" if abs(share) < 0.005 else "-+"[share > 0] + percent(abs(share))
-        rows.append([str(change(step)), figure(step.rmse), moved])
+        rows.append([str(change(step, fitted.model.design)), figure(step.rmse), moved])
     return TextTable(
         [say("What it tried and kept"), say("RMSE"), say("Change")], rows
     ).without_empty_columns()

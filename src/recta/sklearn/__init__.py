@@ -10,6 +10,7 @@ except ModuleNotFoundError as missing:
         name=missing.name,
     ) from missing
 
+from recta.sklearn.auto import AutoRegressor
 from recta.sklearn.deming import DemingRegression
 from recta.sklearn.elastic_net_cv import ElasticNetCV, LassoCV
 from recta.sklearn.lars import Lars
@@ -19,6 +20,7 @@ from recta.sklearn.quantile import QuantileRegressor
 from recta.sklearn.ridge_cv import RidgeCV
 
 __all__ = [
+    "AutoRegressor",
     "DemingRegression",
     "ElasticNet",
     "ElasticNetCV",

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 MOST_KNOTS = 400
 _KNOTS_FOR_TAILS = 10
+_LONGEST_END = 3.0
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,9 @@ def _hats(x: np.ndarray, knots: np.ndarray) -> Entries:
 def _axis(over: Node, knots: np.ndarray) -> Axis:
     """One penalty is on the steps from knot to knot, and the other on the changes of slope."""
     gaps = np.diff(knots)
+    if len(gaps) > 2:
+        # Far out, where a stray value lies, a line would be wild. So such a gap counts as shorter.
+        gaps[[0, -1]] = np.minimum(gaps[[0, -1]], _LONGEST_END * gaps[[1, -2]])
     gaps /= gaps.max(initial=0.0)
     steps = np.eye(len(gaps))
     # A change counts for more where the knots are far apart, so that a long tail is not left free.

@@ -15,7 +15,7 @@ from recta.solvers.additive import Additive
 from recta.solvers.reml import PenaltyBlock
 
 #: A search needs less from REML than the last fit does.
-_TOLERANCE = 0.25
+_TOLERANCE, _TOLERANCE_A_PENALTY = 0.25, 0.02
 _JUDGED_ROWS = 10_000
 
 
@@ -58,6 +58,7 @@ class Bench:
         if folds:
             self.judged = np.concatenate([one.held_out for one in folds])
         self._attempts: dict[tuple[object, ...], Attempt] = {}
+        self._leverages: dict[bytes, np.ndarray] = {}
         self._spans: dict[Feature, np.ndarray] = {}
         self._columns = np.empty((256, len(rows)))
         self._products = np.empty((256, 256))
@@ -111,6 +112,15 @@ class Bench:
         products[-1, -1] = response @ response
         return products
 
+    def leverages(self, attempt: Attempt, rows: slice) -> np.ndarray:
+        """Attempts that differ only in their scale share them."""
+        key = attempt.places.tobytes() + attempt.fit.posterior.penalties.tobytes()
+        if key not in self._leverages:
+            columns = self.columns(attempt.places, rows).astype(np.float32)
+            whitened = attempt.fit.root.T.astype(np.float32) @ columns
+            self._leverages[key] = np.einsum("ij,ij->j", whitened, whitened).astype(float)
+        return self._leverages[key]
+
     def times(self, places: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         spread = np.zeros(self._width)
         spread[places] = slopes
@@ -121,7 +131,12 @@ class Attempt:
     """Its penalties begin at those of `near`, an attempt with some of the same features."""
 
     def __init__(
-        self, bench: Bench, features: Sequence[Feature], scale: Scale, near: Attempt | None = None
+        self,
+        bench: Bench,
+        features: Sequence[Feature],
+        scale: Scale,
+        near: Attempt | None = None,
+        is_tuned: bool = True,
     ) -> None:
         self.bench, self.features, self.scale = bench, list(features), scale
         bench.on_attempt()
@@ -150,10 +165,10 @@ class Attempt:
             known.get(one, np.full(len(b.weights), np.nan))
             for one, (_, b) in zip(self.penalised, self._blocks, strict=True)
         ]
-        self._products = bench.products(self.places, self.response)
-        self.fit = Additive(
-            self._products, bench.n, self._blocks, np.concatenate([[], *start]), _TOLERANCE
-        )
+        penalties = np.concatenate([[], *start])
+        tolerance = _TOLERANCE + _TOLERANCE_A_PENALTY * len(penalties) if is_tuned else None
+        products = bench.products(self.places, self.response)
+        self.fit = Additive(products, bench.n, self._blocks, penalties, tolerance)
 
     @cached_property
     def penalties(self) -> Mapping[Feature, np.ndarray]:
@@ -183,9 +198,7 @@ class Attempt:
         judged = self.bench.judged
         if not isinstance(judged, slice):
             return np.concatenate(list(self._by_folds()))
-        columns = self.bench.columns(self.places, judged).astype(np.float32)
-        whitened = self.fit.root.T.astype(np.float32) @ columns
-        free = 1 - np.einsum("ij,ij->j", whitened, whitened).astype(float)
+        free = 1 - self.bench.leverages(self, judged)
         # The other rows say nothing of a row that has a coefficient to itself.
         return np.where(
             free > 1e-3, self.residuals[judged] / np.maximum(free, 1e-3), self.response[judged]

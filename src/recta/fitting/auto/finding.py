@@ -34,7 +34,7 @@ from recta.model.results import SearchReport
 from recta.options import flag
 from recta.passes.dataset import on_progress
 
-LEAST_ROWS = 10
+LEAST_ROWS = 8
 FOLDS, MOST_FOLDS = 5, 20
 #: From so many rows, one fold is enough to score the search and the others to make it.
 LONG_TABLE = 8_000
@@ -70,8 +70,12 @@ def find_model(job: Job, formula: Formula, options: FitOptions) -> Fitted:
     options = replace(options, clip=chosen.is_clipped or None)
     fitted = fit_model(job, found, _reproducing(job, found, options, scheme), scheme=scheme)
     scored = sum(len(one.held_out) for one in outcomes)
+    offered = {*design.predictors(), *(left.column for left in settled.left_out)}
     report = SearchReport(
-        honesty.scored_steps(drawn, plain, chosen, outcomes), len(drawn.target), scored
+        [name for name in job.source.formats if name in offered],
+        honesty.scored_steps(drawn, plain, chosen, outcomes),
+        len(drawn.target),
+        scored,
     )
     known: dict[str, object] = {"search": report, "test": fitted.test}
     if outcomes and (folds := dataset.reader.folds):

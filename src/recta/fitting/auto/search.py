@@ -29,7 +29,7 @@ _PAIR_GAIN, _CURVE_GAIN = 0.5, 1.0
 _ROUNDS, _PAIRS_A_ROUND = 3, 5
 #: Limits on the columns of the first attempt, of one round's pairs, and of the model.
 _FIRST_WIDTH, _ROUND_WIDTH, _MODEL_WIDTH = 1_200, 500, 1_500
-_ROWS_A_COLUMN = 4
+_ROWS_A_COLUMN, _NARROW = 4, 200
 #: A column has a long tail if it is this skewed, or reaches so many SDs from its mean.
 _SKEW, _REACH = 0.8, 5.0
 #: A term is faint if its whole range is within this share of the target's SD.
@@ -104,7 +104,10 @@ class Search:
         return replace(choice, is_clipped=self.attempt(choice).is_clipped)
 
     def _straightened(self, choice: Choice) -> Choice:
-        curves = (one for one in choice.mains if one.is_curve and self._may_be_a_line(one))
+        is_bare = not (choice.scale.function or choice.pairs)
+        curves = (
+            one for one in choice.mains if one.is_curve and (is_bare or self._may_be_a_line(one))
+        )
         return replace(
             choice, mains=choice.mains | {one: str(one.rigid) for one in curves}, trend=()
         )
@@ -147,10 +150,10 @@ class Search:
         The error in the target's own units is what counts, but a few large misses make it noisy.
         """
         others = (scale for scale in (PLAIN, *self.scales) if scale is not attempt.scale)
-        attempts = [
-            attempt,
-            *(Attempt(self.bench, attempt.features, scale, attempt) for scale in others),
-        ]
+        # A wide model's penalties are tuned again only for the scale that wins.
+        is_narrow = len(attempt.places) <= _NARROW
+        rivals = (Attempt(self.bench, attempt.features, one, attempt, is_narrow) for one in others)
+        attempts = [attempt, *rivals]
         if len(attempts) == 1:
             return attempt
         plain = next(one for one in attempts if one.scale is PLAIN)
@@ -158,7 +161,10 @@ class Search:
         closest = min(attempts, key=lambda one: one.loss)
         is_clear = closest.gain_over(likeliest) > (2.5 if likeliest is plain else 1.0)
         best = closest if is_clear else likeliest
-        return best if best.loss <= plain.loss else closest if likeliest is not plain else plain
+        best = best if best.loss <= plain.loss else closest
+        if best is attempt or is_narrow:
+            return best
+        return Attempt(self.bench, attempt.features, best.scale, attempt)
 
     def _pruned(self, attempt: Attempt, pruning: Pruning | None = None) -> Attempt:
         pruning, kept = pruning or Pruning(attempt), list(attempt.features)

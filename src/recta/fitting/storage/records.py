@@ -134,6 +134,7 @@ FROM_ROWS: dict[str, Fields[Any]] = {
     ),
     "search": Fields(
         SearchReport,
+        columns=Each(str),
         steps=Each(Fields(SearchStep, code=str, terms=Each(str), rmse=_float)),
         searched_rows=int,
         scored_rows=int,

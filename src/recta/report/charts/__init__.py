@@ -9,6 +9,7 @@ KINDS = (
     "importance",
     "coefficients",
     "effects",
+    "curves",
     "correlations",
     "path",
     "validation",

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from recta.errors import RectaError
 from recta.fitting.fitted import Fitted
-from recta.report.charts import KINDS, curves, misses, rivals, shrinking, terms
+from recta.report.charts import KINDS, curves, misses, rivals, shapes, shrinking, terms
 from recta.report.charts.panel import ChartOptions, Panel, UnsuitedError
 
 Kind = Callable[[Fitted, ChartOptions], list[Panel]]
@@ -60,6 +60,8 @@ def suited(fitted: Fitted, request: ChartOptions, *kinds: Kind) -> list[Panel]:
 
 def _overview(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     kinds = (misses.predicted, misses.residuals, terms.importance, terms.coefficients)
+    if fitted.model.design.penalised_terms:
+        return suited(fitted, request, *kinds[:3], shapes.curves)[: request.room]
     return suited(fitted, request, *kinds) or terms.coefficients(fitted, request)
 
 
@@ -80,6 +82,7 @@ _BY_NAME: dict[str, Kind] = {
     "importance": terms.importance,
     "coefficients": terms.coefficients,
     "effects": curves.effects,
+    "curves": shapes.curves,
     "correlations": terms.correlations,
     "path": _path,
     "validation": shrinking.validation,

@@ -13,7 +13,7 @@ import recta
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, language, printable, say
 from recta.report import cases, econometric, headline, wording
-from recta.report.charts import curves, misses, rivals, shrinking, terms
+from recta.report.charts import curves, misses, rivals, shapes, shrinking, terms
 from recta.report.charts.figures import as_svg
 from recta.report.charts.kinds import DIAGNOSTICS, Kind, suited
 from recta.report.charts.panel import ChartOptions, Panel
@@ -23,17 +23,18 @@ from recta.report.markup import asset, command_line, prose
 from recta.report.page import sections
 from recta.report.page.form import form
 
-_MOST_EFFECTS = 4
+_MOST_EFFECTS, _MOST_CURVES = 4, 60
 
 
 def page(fitted: Fitted) -> str:
     model, (lead, groups) = fitted.model, _panels(fitted)
     style, script = (
         asset("parts.css") + asset("page.css"),
-        asset("interpreter.js") + asset("calculator.js"),
+        "".join(map(asset, ("interpreter.js", "contributions.js", "calculator.js"))),
     )
     headings = {
         "care": say("What to be careful of"),
+        **({"search": say("How it was found")} if fitted.search else {}),
         "calculator": say("Predict a new case"),
         "model-charts": say("The model in charts"),
         "error-charts": say("What it misses"),
@@ -68,6 +69,7 @@ def page(fitted: Fitted) -> str:
         lesser_findings=lesser,
         more_findings=str(Plural("{n:,} lesser finding", "{n:,} lesser findings", len(lesser))),
         all_clear=_all_clear(fitted),
+        search=sections.searched(fitted),
         calculator=form(fitted),
         no_script=say("The calculator needs JavaScript, which is turned off here."),
         charts={name: list(map(_chart, panels)) for name, panels in groups.items() if panels},
@@ -115,9 +117,13 @@ def _panels(fitted: Fitted) -> tuple[Panel | None, dict[str, list[Panel]]]:
     whole = suited(fitted, ChartOptions(room=1), curves.line, curves.plane)
     sets = of(curves.line) if fitted.test else []
     model = [*(sets if len(sets) > 1 else []), *of(shrinking.path, shrinking.validation)]
-    if len(cases.input_columns(fitted.model)) > 1:
+    drawn = suited(fitted, ChartOptions(room=_MOST_CURVES), shapes.curves)
+    if fitted.model.design.penalised_terms:
+        model += of(terms.importance) + drawn
+    elif len(cases.input_columns(fitted.model)) > 1:
         model += of(terms.importance, terms.coefficients, curves.effects)
-    if len(fitted.model.design.numeric_predictors) > 1:
+        model += drawn if fitted.search else []
+    if not fitted.model.design.penalised_terms and len(fitted.model.design.numeric_predictors) > 1:
         model += of(terms.correlations)
     model += of(rivals.lines)
     predicted = of(misses.predicted)

@@ -50,6 +50,7 @@ function update() {
     cell.textContent = written(result[cell.id]);
     cell.dataset.value = Number.isFinite(result[cell.id]) ? result[cell.id] : "";
   }
+  showContributions(model, result, written);
   const note = document.getElementById("note"), text = result.notes.join("; ");
   note.hidden = !text;
   note.dataset.value = text;

@@ -15,6 +15,7 @@ from recta.model.outputs import has_median
 from recta.report import cases
 from recta.report.numbers import figure, level
 from recta.report.page import calculator
+from recta.report.page.contributions import contributions
 
 #: The fields of less important columns are folded away.
 _OPEN_FIELDS = 10
@@ -46,6 +47,8 @@ def form(fitted: Fitted) -> dict[str, Any]:
     leading = {*cases.by_importance(fitted)[:_OPEN_FIELDS], *model.design.weight_columns}
     folded = [one for one in fields if names[one.place] not in leading]
     data = calculator.as_data(public.predictor())
+    if (fitted.search or model.design.penalised_terms) and model.layout.terms:
+        data["contributions"] = contributions(model)
     results = {"prediction": _result_name(model)}
     if has_median(model):
         results["median"] = say("Median")
@@ -66,6 +69,7 @@ def form(fitted: Fitted) -> dict[str, Any]:
     return {
         "about": " ".join(about),
         "model": data,
+        "adds": say("What each column adds to this prediction"),
         "fields": [one for one in fields if names[one.place] in leading],
         "more_fields": folded,
         "more": str(Plural("{n:,} more column", "{n:,} more columns", len(folded))),

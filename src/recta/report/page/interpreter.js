@@ -135,14 +135,20 @@ function predict(plan, entries) {
   const rare = plan.categories.map((category, i) => category.rare[levels[i]]);
   const notes = [...lacking.map((input) => input.gap), refusal, ...rare, ...outside];
   const steps = leaves.variable;
+  const stepsAt = (centre) => {
+    const variable = { ...steps, centre };
+    for (const [name, tree] of plan.steps) variable[name] = evaluate(tree, { ...leaves, variable });
+    return variable;
+  };
   if (columns) {
     if (!outside.length) notes.push(...mixNotes(plan, columns));
     const { origin, at_origin: height, slopes } = plan.line;
-    steps.centre = height + shifted(columns, origin).reduce((sum, x, j) => sum + x * slopes[j], 0);
+    const centre = height + shifted(columns, origin).reduce((sum, x, j) => sum + x * slopes[j], 0);
     steps.doubt = plan.doubt && squaredNorm(plan.doubt, columns);
-    for (const [name, tree] of plan.steps) steps[name] = evaluate(tree, leaves);
+    Object.assign(steps, stepsAt(centre));
     if (!Number.isFinite(steps.prediction)) notes.push(plan.notes.no_prediction);
     if (Number.isNaN(steps.noise)) notes.push(plan.notes.no_weight);
   }
-  return { ...steps, notes: notes.filter(Boolean) };
+  const predictionAt = (centre) => stepsAt(centre).prediction;
+  return { ...steps, columns, predictionAt, notes: notes.filter(Boolean) };
 }

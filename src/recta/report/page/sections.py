@@ -8,12 +8,12 @@ from typing import Any
 from recta.data import bundled
 from recta.fitting.fitted import Fitted
 from recta.messages import Message, Plural, say
-from recta.report import econometric, headline, tables, wording
+from recta.report import econometric, headline, search, tables, wording
 from recta.report.answers import show_answers
 from recta.report.charts.points import MOST_POINTS
 from recta.report.commands import command
 from recta.report.derivation.steps import derivation, show_derivation
-from recta.report.equation import equation
+from recta.report.equation import equation, summands
 from recta.report.markup import HtmlScreen
 from recta.report.numbers import figure
 from recta.report.tables import TextTable
@@ -34,7 +34,7 @@ def answer(fitted: Fitted) -> dict[str, Any]:
     show_answers(screen, fitted.model, fitted.answers)
     if fitted.model.design.is_econometric:
         return _coefficients_first(screen, fitted)
-    count = sum(1 for c in fitted.coefficients if c.estimate)
+    count = len(summands(fitted.model))
     said, failure = headline.sentences(fitted), headline.failure(fitted)
     sentences = [
         " ".join(said[bool(failure) :]),
@@ -44,7 +44,10 @@ def answer(fitted: Fitted) -> dict[str, Any]:
         screen.equation(equation(fitted.model))
     else:
         sentences.append(
-            say("The equation has {n:,} coefficients, which are in the tables below.", n=count)
+            say(
+                "The equation has {n:,} coefficients, which are in the tables below.",
+                n=sum(1 for c in fitted.coefficients if c.estimate),
+            )
         )
     if fitted.evidence is None:
         sentences.append(
@@ -93,6 +96,11 @@ def _slope_sentence(fitted: Fitted) -> str | None:
     )
 
 
+def searched(fitted: Fitted) -> str:
+    search.show_search(screen := HtmlScreen(), fitted)
+    return str(screen)
+
+
 def figures_in_full(fitted: Fitted) -> list[Passage]:
     scores = HtmlScreen()
     is_econometric = fitted.model.design.is_econometric
@@ -112,6 +120,11 @@ def figures_in_full(fitted: Fitted) -> list[Passage]:
             "them or, where there is none, the term as a whole. A VIF over 10 says that the other "
             "terms nearly determine this one."
         )
+        if fitted.search or fitted.model.design.penalised_terms:
+            remark = say(
+                "Share is a term's part of the explained variance, and df is how many parameters "
+                "it spends in effect. A straight line spends 1."
+            )
         parts += _long_table(say("Terms"), tables.term_table(fitted), [remark])
     return parts
 
@@ -146,7 +159,9 @@ def data(fitted: Fitted) -> list[Passage]:
     screen.paragraph(str(used))
     for sentence in wording.data_sentences(fitted):
         screen.paragraph(sentence)
-    if line := command(fitted):
+    if fitted.search and fitted.search.steps:
+        search.show_refit(screen, fitted)
+    elif line := command(fitted):
         screen.paragraph(say("This command gives the same fit; add --report FILE for this page."))
         screen.line(line)
     else:
