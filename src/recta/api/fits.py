@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -37,9 +37,10 @@ from recta.errors import RectaError
 from recta.fitting import storage
 from recta.fitting.fitted import Fitted
 from recta.fitting.update import merge_models, update_model
+from recta.forks import refuse_if_forked
 from recta.inference.coefficients import Coefficient
 from recta.inference.importance import Importance
-from recta.messages import noting_phrases, speaking
+from recta.messages import LANGUAGES, noting_phrases, speaking
 from recta.model.absorbed import effects_table
 from recta.model.instrument_tests import FirstStage, InstrumentTest
 from recta.model.prediction import Predictor
@@ -262,6 +263,10 @@ class Fit(Shown, Questions):
             predictor = self._predictor(level, confidence)
             with speaking(lang):
                 return solved_or_forecast(self.fitted, predictor, data, solve, horizon, options)
+        if level is None and not (confidence or options) and lang in LANGUAGES:
+            refuse_if_forked()
+            if (case := self.fitted.single_case) and (frame := case.predicted(data)) is not None:
+                return frame
         if is_dask(data, "DataFrame", "Series"):
             one = partial(
                 _predicted_partition, self, level=level, confidence=confidence, lang=lang, **options
@@ -296,11 +301,12 @@ class Fit(Shown, Questions):
         check_names(options, RUNNING)
         model = self.fitted.model
         predictor = self._predictor(level, confidence)
-        work = partial(_predicted, predictor, with_input, lang, unpredicted is not None)
         known, markers = formats_for_predicting(model), self.fitted.origin.reading.na
         with job_for(self._named(data), options, known, markers, is_dask(data)) as job:
             if output is not None:
                 refuse_overwrite(os.fspath(output), job.source.paths)
+            frames = partial(predictor.frames, with_input=with_input, threads=job.threads)
+            work = partial(_predicted, frames, with_input, lang, unpredicted is not None)
             parts: Iterable[Iterable[_Counted]] = (
                 job.engine.in_order(job.source, partial(_as_list, work))
                 if job.engine
@@ -434,9 +440,13 @@ def _unpickled(text: str) -> Fit:
 
 
 def _predicted(
-    predictor: Predictor, with_input: bool, lang: str, counting: bool, source: Source
+    predict: Callable[[Source], Iterator[pl.DataFrame]],
+    with_input: bool,
+    lang: str,
+    counting: bool,
+    source: Source,
 ) -> Iterator[_Counted]:
-    frames = predictor.frames(source, with_input)
+    frames = predict(source)
     while True:
         # The language holds while a batch is made, and not while the caller has it.
         with speaking(lang), noting_phrases() as phrases:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ Locator = Callable[[np.ndarray], pl.DataFrame]
 
 def coalesced(batches: Iterable[Batch], times: int = 1) -> Iterator[tuple[pl.DataFrame, Locator]]:
     """The same rows, `times` LEAST_ROWS at a time."""
-    for group in grouped(batches, times):
+    for group in _grouped(batches, times):
         if len(group) == 1:
             yield group[0].frame, partial(_located, group[0].lines, group[0].file)
             continue
@@ -27,10 +28,26 @@ def coalesced(batches: Iterable[Batch], times: int = 1) -> Iterator[tuple[pl.Dat
         lines = [batch.lines(np.arange(n)) for batch, n in zip(group, heights, strict=True)]
         files = pl.Series("file", [batch.file for batch in group], pl.String)
         locator = partial(_located_among, np.concatenate(lines), files, np.cumsum(heights))
-        yield joined([batch.frame for batch in group]), locator
+        yield _joined([batch.frame for batch in group]), locator
 
 
-def grouped(batches: Iterable[Batch], times: int = 1) -> Iterator[list[Batch]]:
+def joined_files(batches: Iterable[Batch]) -> Iterator[tuple[pl.DataFrame, pl.DataFrame | None]]:
+    """Each batch's frame and original, but those of short files together if their types agree."""
+    for from_files, run in groupby(batches, lambda batch: batch.file is not None):
+        if not from_files:
+            yield from ((batch.frame, batch.original) for batch in run if batch.frame.height)
+            continue
+        for group in _grouped(run):
+            for _, alike in groupby(group, _dtypes):
+                frames, originals = zip(*((one.frame, one.original) for one in alike), strict=True)
+                yield _joined([*frames]), None if originals[0] is None else _joined([*originals])
+
+
+def _dtypes(batch: Batch) -> list[pl.DataType]:
+    return batch.frame.dtypes + ([] if batch.original is None else batch.original.dtypes)
+
+
+def _grouped(batches: Iterable[Batch], times: int = 1) -> Iterator[list[Batch]]:
     waiting: list[Batch] = []
     rows = 0
     for batch in batches:
@@ -43,7 +60,7 @@ def grouped(batches: Iterable[Batch], times: int = 1) -> Iterator[list[Batch]]:
         yield waiting
 
 
-def joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
+def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
     if len(frames) == 1:
         return frames[0]
     if not frames[0].width:

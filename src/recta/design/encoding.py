@@ -64,6 +64,7 @@ class Encoder:
     ) -> None:
         self.frame, self.fill, self.multiplied = frame, fill, multiplied
         self.undefined: dict[Transform, np.ndarray] = {}
+        self._numbers: dict[str, np.ndarray] = {}
         self._values: dict[Numeric, list[Values]] = {}
         self._levels: dict[Categorical, tuple[np.ndarray, list[str]]] = {}
 
@@ -74,12 +75,18 @@ class Encoder:
         if node.kind == "equals":
             matches = self.frame[node.value].cast(pl.String) == node.children[0].value
             return numbers(matches if self.fill is None else matches.fill_null(False))
-        values = numbers(self.frame[node.value])
+        values = self.numbers(node.value)
         if node.kind == "missing":
             return np.isnan(values).astype(float)
         if self.fill and node.value in self.fill and (gaps := np.isnan(values)).any():
             return np.where(gaps, self.fill[node.value], values.astype(float))
         return values
+
+    def numbers(self, column: str) -> np.ndarray:
+        """As the table has them, with no gap filled."""
+        if column not in self._numbers:
+            self._numbers[column] = numbers(self.frame.get_column(column))
+        return self._numbers[column]
 
     def values(self, transform: Numeric) -> list[Values]:
         if transform not in self._values:

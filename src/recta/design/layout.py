@@ -131,7 +131,7 @@ class Layout:
         places = np.array([self.place[at, ()] for at in numeric], int)
         dense = np.empty((len(numeric), rows.rows))
         for out, at, place in zip(dense, numeric, places, strict=True):
-            out[:] = shifted(rows.dense[at], origin[place])
+            shifted(rows.dense[at], origin[place], out)
         sparse = []
         for at in parts:
             if cells := rows.cells.get(at):

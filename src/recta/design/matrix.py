@@ -88,9 +88,11 @@ class ModelMatrix:
         return matrix[:, :-1] - self.origin
 
 
-def shifted(values: Values, origin: float | np.ndarray) -> np.ndarray:
+def shifted(
+    values: Values, origin: float | np.ndarray, out: np.ndarray | None = None
+) -> np.ndarray:
     """`values - origin` in float64, rounded after the subtraction rather than before."""
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        return np.subtract(values, origin, dtype=float)
+        return np.subtract(values, origin, out, dtype=float)
     pair = Pair.of(values)
-    return (pair.high - origin) + pair.low
+    return np.add(pair.high - origin, pair.low, out)

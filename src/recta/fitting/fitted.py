@@ -49,6 +49,7 @@ from recta.model.results import (
     TrainScores,
     note,
 )
+from recta.model.single_case import SingleCase
 from recta.passes.dataset import Dataset
 from recta.passes.sample import Reservoir, Sample
 from recta.vcov.covariance import Covariance
@@ -209,6 +210,10 @@ class Fitted:
     @cached_property
     def _usual_predictor(self) -> Predictor:
         return Predictor(self.model, self.calibration, self.extent)
+
+    @cached_property
+    def single_case(self) -> SingleCase | None:
+        return None if self.origin.reading.na else SingleCase.of(self.predictor())
 
     @_lazy
     def misses(self) -> Misses | None:

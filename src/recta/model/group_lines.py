@@ -24,8 +24,9 @@ from recta.model.calibration import Calibration
 from recta.model.extrapolation import Extent
 from recta.model.model import Model
 from recta.model.options import FitOptions
-from recta.model.prediction import Predictor, StepValues, _Notes
+from recta.model.prediction import Predictor, StepValues
 from recta.model.profile import Profile
+from recta.model.row_notes import RowNotes
 from recta.solvers.solution import Solution
 from recta.vcov.covariance import Covariance
 
@@ -143,7 +144,7 @@ class GroupPredictor(Predictor):
     def values(self, frame: pl.DataFrame, centre: np.ndarray | None = None) -> _GroupValues:
         return _GroupValues(self, frame, centre)
 
-    def _note_refusals(self, values: StepValues, found: _Notes) -> None:
+    def _note_refusals(self, values: StepValues, found: RowNotes) -> None:
         assert isinstance(values, _GroupValues)
         super()._note_refusals(values, found)
         shared, lines, groups = self.models.shared, self.models.lines, values.groups

@@ -3,33 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from recta.data.coalescing import joined_files
+from recta.data.read_ahead import map_ahead
 from recta.data.source import ColumnFormat, Source
-from recta.design.arithmetic import evaluate, numbers
+from recta.design.arithmetic import evaluate
 from recta.design.encoding import Encoded, Encoder
 from recta.design.levels import MISSING_LEVEL, level_codes
+from recta.design.matrix import ModelMatrix
 from recta.design.syntax import Node
 from recta.design.terms import find_column
 from recta.design.transforms.base import Categorical
 from recta.errors import RectaError
-from recta.messages import Message
+from recta.messages import Message, Remembered
 from recta.model import absorbed, notes, outputs
 from recta.model.calibration import Calibration
 from recta.model.extrapolation import Extent
 from recta.model.model import Model
 from recta.model.residuals import beside
+from recta.model.row_notes import RowNotes
 from recta.model.unseen import averaged_note, is_averaged
-from recta.passes.dataset import on_progress
+from recta.passes.dataset import on_progress, workers_for
 from recta.passes.rows import gaps, rows_at_once
 from recta.vcov.covariance import Covariance
 
 #: Near spellings are looked for only for so many unseen levels in a batch, as each takes time.
 _SUGGESTIONS = 50
+#: The arrays of so many rows stay in the cache from one step to the next.
+_MOST_ROWS = 1 << 16
+_UNUSUAL_MIX = Remembered(notes.UNUSUAL_MIX)
+_NO_COLUMNS = pl.DataFrame()
 _DTYPES = {"number": pl.Float64, "text": pl.String, "boolean": pl.Boolean, "date": pl.Date}
 
 
@@ -79,21 +88,38 @@ class Predictor:
         self._rare = {one: notes.rare_notes(model, one) for one in model.layout.categories}
         self.averages_unseen = any(is_averaged(model, one) for one in model.layout.categories)
         self._level_ranges = notes.level_ranges(model)
+        self._formats = input_formats(model)
+        self._range_notes: dict[str, list[Remembered]] = {}
 
-    def frames(self, source: Source, with_input: bool = True) -> Iterator[pl.DataFrame]:
+    def frames(
+        self, source: Source, with_input: bool = True, threads: int | None = None
+    ) -> Iterator[pl.DataFrame]:
         """One row for each of the source's, in order."""
         source.keep_every_row()
         found = self.columns_in(source)
+        renamed = {theirs: ours for ours, theirs in found.items() if theirs != ours}
         done, expected = 0, source.estimated_rows()
-        step = rows_at_once(self.model.layout.width)
-        for batch in source.batches(list(found.values()), original=with_input):
-            frame = batch.frame.rename({theirs: ours for ours, theirs in found.items()})
-            for start in range(0, frame.height, step):
-                predicted = self.on(frame.slice(start, step))
-                original = batch.original if with_input else None
-                theirs = pl.DataFrame() if original is None else original.slice(start, step)
-                yield beside(pl.DataFrame(), theirs, predicted)
-            on_progress.get()(done := done + frame.height, expected)
+        step = min(rows_at_once(self.model.layout.width), _MOST_ROWS)
+
+        def pieces() -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+            batches = source.batches(list(found.values()), original=with_input)
+            for frame, original in joined_files(batches):
+                frame = frame.rename(renamed) if renamed else frame
+                theirs = original if with_input and original is not None else _NO_COLUMNS
+                if frame.height <= step:
+                    yield frame, theirs
+                    continue
+                even = -(-frame.height // -(-frame.height // step))
+                for start in range(0, frame.height, even):
+                    yield frame.slice(start, even), theirs.slice(start, even)
+
+        workers = workers_for((expected or 0) * len(found), threads)
+        figured = map_ahead(lambda piece: (piece[1], *self._figures(piece[0])), pieces(), workers)
+        with closing(figured):
+            for theirs, figures, doubts in figured:
+                # Notes are phrased here, in the caller's language.
+                yield beside(_NO_COLUMNS, theirs, figures.hstack([doubts.column()]))
+                on_progress.get()(done := done + figures.height, expected)
         if not done:
             schema = {name: _DTYPES[format.kind] for name, format in source.formats.items()}
             needed = pl.DataFrame(schema={ours: schema[theirs] for ours, theirs in found.items()})
@@ -103,13 +129,13 @@ class Predictor:
 
     def columns_in(self, source: Source) -> dict[str, str]:
         found = {}
-        for name, format in input_formats(self.model).items():
+        for name, format in self._formats.items():
             try:
                 found[name] = find_column(name, source.formats)
             except RectaError as unknown:
                 raise RectaError(
                     "The model needs {needed!r}. {problem}",
-                    needed=list(input_formats(self.model)),
+                    needed=list(self._formats),
                     problem=unknown.message,
                     column=name,
                 ) from None
@@ -135,7 +161,13 @@ class Predictor:
 
         Looking for `extrapolation` takes longer than predicting, and only adds notes.
         """
-        model, found = self.model, _Notes(frame.height)
+        figures, doubts = self._figures(frame, extrapolation)
+        return figures.hstack([doubts.column()])
+
+    def _figures(
+        self, frame: pl.DataFrame, extrapolation: bool = True
+    ) -> tuple[pl.DataFrame, RowNotes]:
+        model, found = self.model, RowNotes(frame.height)
         values = self.values(self._usable(frame, found))
         with np.errstate(invalid="ignore", over="ignore"):
             self._note_refusals(values, found)
@@ -143,22 +175,27 @@ class Predictor:
                 self._note_extrapolation(values, found)
             values["centre"][found.refused] = np.nan
             results = {name: values[name] for name in outputs.RESULTS if name in self.steps}
-        finite = {name: np.where(np.isfinite(v), v, np.nan) for name, v in results.items()}
-        lost = np.isnan(finite["prediction"]) & ~found.refused
-        found.add(lost, notes.no_prediction_note(model))
+        columns = []
+        for name, figures in results.items():
+            if (finite := np.isfinite(figures)).all():
+                columns.append(pl.Series(name, figures))
+                continue
+            columns.append(pl.Series(name, np.where(finite, figures, np.nan), nan_to_null=True))
+            if name == "prediction":
+                found.add(~(finite | found.refused), notes.no_prediction_note(model))
         if outputs.needs_weight(model) and outputs.has_interval(model, self.calibration):
             found.add(np.isnan(values["noise"]) & ~found.refused, notes.weight_note(model))
-        return pl.DataFrame(finite, nan_to_null=True).hstack([found.column()])
+        return pl.DataFrame(columns), found
 
     def values(self, frame: pl.DataFrame, centre: np.ndarray | None = None) -> StepValues:
         """Any step of the plan on some rows, without notes. `centre` replaces the line's own."""
         return StepValues(self, frame, centre)
 
-    def _usable(self, frame: pl.DataFrame, found: _Notes) -> pl.DataFrame:
+    def _usable(self, frame: pl.DataFrame, found: RowNotes) -> pl.DataFrame:
         """Notes each gap, and gives the frame with infinities made gaps too."""
         design = self.model.design
-        for name in self.model.layout.predictors:
-            if (lacks := gaps(column := frame[name])) is None:
+        for name in self._formats:
+            if (lacks := gaps(column := frame.get_column(name))) is None:
                 continue
             if design.fill is None:
                 found.refuse(lacks, notes.gap_note(name))
@@ -177,7 +214,7 @@ class Predictor:
                     frame = frame.with_columns(wide)
         return frame
 
-    def _note_refusals(self, values: StepValues, found: _Notes) -> None:
+    def _note_refusals(self, values: StepValues, found: RowNotes) -> None:
         model, rows = self.model, values.rows
         for factor, places in rows.undefined.items():
             undefined = np.zeros(rows.rows, bool)
@@ -188,29 +225,46 @@ class Predictor:
         for places, reasons in absorbed.refusals(model, rows.labels, values.codes):
             found.refused |= found.add_by_level(places, reasons)
 
-    def _note_extrapolation(self, values: StepValues, found: _Notes) -> None:
-        model, rows, frame = self.model, values.rows, values.encoder.frame
+    def _note_extrapolation(self, values: StepValues, found: RowNotes) -> None:
+        model, rows = self.model, values.rows
         explained = found.refused.copy()
-        for name in model.layout.predictors:
+        for name in self._formats:
             if ends := model.profile.ranges.get(name):
-                column = numbers(frame[name])
-                sides = column < ends[0], column > ends[1]
-                if (outside := sides[0] | sides[1]).any():
-                    for side, note in zip(sides, notes.range_notes(model, name), strict=True):
-                        found.add(side, note)
-                    explained |= outside
-        explained |= self._note_level_ranges(values.encoder, explained, found)
+                column = values.encoder.numbers(name)
+                if len(outside := ((column < ends[0]) | (column > ends[1])).nonzero()[0]):
+                    if name not in self._range_notes:
+                        self._range_notes[name] = [*map(Remembered, notes.range_notes(model, name))]
+                    is_above = column[outside] > ends[1]
+                    found.add_at(outside, is_above, self._range_notes[name])
+                    explained[outside] = True
+        if self._level_ranges:
+            explained |= self._note_level_ranges(values.encoder, explained, found)
         if ellipsoid := self.extent.ellipsoid:
-            unusual = ellipsoid.leverage(model.layout, rows) > ellipsoid.limit
-            found.add(unusual & ~explained, notes.UNUSUAL_MIX)
+            suspect = ~explained
+            if self.doubt_bounds_leverage:
+                suspect &= values["doubt"] > ellipsoid.limit * (1 - 1e-3)
+            if len(suspects := suspect.nonzero()[0]):
+                some = rows.take(suspects) if len(suspects) < rows.rows / 4 else rows
+                unusual = ellipsoid.leverage(model.layout, some) > ellipsoid.limit
+                unusual = unusual[suspects] if some is rows else unusual
+                found.add_at(suspects[unusual], 0, [_UNUSUAL_MIX])
         if relations := self.extent.relations:
             broken = relations.broken(model.layout, rows) & ~explained[:, None]
             first = np.where(broken.any(axis=1), broken.argmax(axis=1), -1)
             for at in np.unique(first[first >= 0]).tolist():
                 found.add(first == at, notes.relation_note(model, relations, at))
 
+    @cached_property
+    def doubt_bounds_leverage(self) -> bool:
+        """Whether the doubt is the leverage on all the columns, which bounds that on some."""
+        model = self.model
+        is_whole = model.design.intercept and not (model.effects or self.extent.relations)
+        return bool(
+            is_whole and model.has_tests and model.has_classical_errors and model.residual_sd
+        )
+
     def _note_levels(
-        self, category: Categorical, known: list[str], encoder: Encoder, found: _Notes
+        self, category: Categorical, known: list[str], encoder: Encoder, found: RowNotes
     ) -> None:
         codes, names = encoder.levels(category)
         unseen = set(names) - set(known)
@@ -232,11 +286,11 @@ class Predictor:
             found.add_by_level(codes, list(map(rare.get, names)))
 
     def _note_level_ranges(
-        self, encoder: Encoder, explained: np.ndarray, found: _Notes
+        self, encoder: Encoder, explained: np.ndarray, found: RowNotes
     ) -> np.ndarray:
         noted = np.zeros(len(explained), bool)
         for (column, category), ranges in self._level_ranges.items():
-            (codes, names), values = encoder.levels(category), numbers(encoder.frame[column])
+            (codes, names), values = encoder.levels(category), encoder.numbers(column)
             ends = np.array([ranges.get(name, (np.nan, np.nan)) for name in names]).reshape(-1, 2)[
                 codes
             ]
@@ -261,6 +315,7 @@ class StepValues(dict[str, np.ndarray]):
     ) -> None:
         super().__init__({} if centre is None else {"centre": centre})
         self._predictor, self._model = predictor, predictor.model
+        self._matrices: dict[bytes, ModelMatrix] = {}
         self.encoder = self._model.design.encoder(frame)
         self.rows: Encoded = self._model.design.encoded(
             self.encoder, self._model.layout.terms, target=False
@@ -275,7 +330,8 @@ class StepValues(dict[str, np.ndarray]):
         model, robust = self._model, self._predictor.robust
         with np.errstate(invalid="ignore", over="ignore"):
             if name == "centre":
-                values = model.layout.heights(self.rows, model.solution)
+                line = model.solution
+                values = line.at_origin + self._matrix(line.origin) @ line.slopes
                 if self._predictor.averages_unseen:
                     values += model.line.unseen_heights(self.rows)
                 if model.effects:
@@ -302,8 +358,13 @@ class StepValues(dict[str, np.ndarray]):
 
     def _doubt(self, covariance: Covariance | None) -> np.ndarray:
         assert covariance is not None
-        matrix = self._model.layout.matrix(self.rows, covariance.origin)
-        return covariance.of_mean(matrix, self._model.residual_sd or 1.0)
+        return covariance.of_mean(self._matrix(covariance.origin), self._model.residual_sd or 1.0)
+
+    def _matrix(self, origin: np.ndarray) -> ModelMatrix:
+        """The line and its covariance mostly have one origin."""
+        if (key := origin.tobytes()) not in self._matrices:
+            self._matrices[key] = self._model.layout.matrix(self.rows, origin)
+        return self._matrices[key]
 
     def leaf(self, node: Node) -> np.ndarray:
         if node.kind == "variable":
@@ -321,31 +382,3 @@ class StepValues(dict[str, np.ndarray]):
             if node.value in self.encoder.frame.columns
             else np.array(np.nan)
         )
-
-
-class _Notes:
-    def __init__(self, rows: int) -> None:
-        self.refused = np.zeros(rows, bool)
-        self._parts: list[pl.Series] = []
-
-    def add(self, rows: np.ndarray, message: Message) -> None:
-        if rows.any():
-            self._parts.append(pl.Series([None, str(message)]).gather(rows.astype(np.uint32)))
-
-    def refuse(self, rows: np.ndarray, message: Message) -> None:
-        self.add(rows, message)
-        self.refused |= rows
-
-    def add_by_level(self, codes: np.ndarray, messages: list[Message | None]) -> np.ndarray:
-        """Gives the rows that got a note."""
-        if any(messages):
-            texts = pl.Series([message and str(message) for message in messages], dtype=pl.String)
-            self._parts.append(texts.gather(codes))
-        return np.array([message is not None for message in messages], bool)[codes]
-
-    def column(self) -> pl.Series:
-        if not self._parts:
-            return pl.Series("note", [None], pl.String).new_from_index(0, len(self.refused))
-        parts = pl.DataFrame({str(i): part for i, part in enumerate(self._parts)})
-        joined = pl.concat_str(pl.all(), separator="; ", ignore_nulls=True).replace("", None)
-        return parts.select(note=joined).to_series()

@@ -113,7 +113,7 @@ class Dataset:
     @property
     def workers(self) -> int:
         """How many batches are worked on at a time."""
-        return min(self.threads or core_count(), _MOST_WORKERS) if self._is_long else 1
+        return workers_for(self._cells, self.threads)
 
     def reduce(
         self,
@@ -150,11 +150,15 @@ class Dataset:
             self._encoded = short
 
     def _ahead(self, batches: Generator[Counted, None, None]) -> Generator[Counted, None, None]:
-        return read_ahead(batches, depth=1) if self._is_long else batches
+        return read_ahead(batches, depth=1) if self._cells > THREADED_CELLS else batches
 
     @cached_property
-    def _is_long(self) -> bool:
-        return (self.source.estimated_rows() or 0) * len(self.reader.columns) > THREADED_CELLS
+    def _cells(self) -> int:
+        return (self.source.estimated_rows() or 0) * len(self.reader.columns)
+
+
+def workers_for(cells: int, threads: int | None) -> int:
+    return min(threads or core_count(), _MOST_WORKERS) if cells > THREADED_CELLS else 1
 
 
 @dataclass(frozen=True)

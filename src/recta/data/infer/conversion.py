@@ -91,6 +91,9 @@ class Converter:
         marker = is_marker(_CELL, self.na) | (self.keeps_totals & _CELL.str.contains(SUMMARY_LABEL))
         markers = _applied(tidy, marker).fill_null(False)
         tidy = _applied(tidy, pl.when(~markers).then(_CELL))
+        if tidy.null_count() == len(tidy):  # as is usual, and then no pattern need be compiled
+            self._count(name, cells.filter(cells.is_in(distinct.filter(markers).implode())))
+            return pl.Series("cell", dtype=pl.Null).extend_constant(None, len(cells))
         values = parse(tidy, form)
         failed = values.is_null() & tidy.is_not_null()
 

@@ -126,7 +126,8 @@ def separator_hint(text: str) -> str | None:
 
 def detect_separator(text: str, known: Collection[str]) -> str | None:
     """The separator that cuts the most lines into equally many cells; None for a single column."""
-    unquoted = re.sub(r'(?<![^\s,;|])"(?:[^"]|"")*+"', _masked, text[:400_000])
+    start = "\n".join(text[:400_000].split("\n")[: 16 * _SAMPLE_LINES])
+    unquoted = re.sub(r'(?<![^\s,;|])"(?:[^"]|"")*+"', _masked, start)
     lines = [line.strip(" \r") for line in unquoted.split("\n")[: 4 * _SAMPLE_LINES]]
     lines = [line for line in lines if line.strip()]
     lines = ([line for line in lines if line[0] != "#"] or lines)[:_SAMPLE_LINES]
