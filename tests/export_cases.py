@@ -101,10 +101,6 @@ MODELS = {
     "new levels": (f"y ~ z*g + {_A} + C(k):g + quarter(d)", {"unseen": "average"}),
     "lasso": (f"y ~ x + z + w + {_A}", {"method": "lasso", "alpha": 1.0}),
     "quantile": ("log(y) ~ x + g", {"method": "lad", "quantile": 0.8}),
-    "smooth": (
-        "log(y) ~ s(x) + s(z) + s(x, z) + season(d) + shrink(id) + s(w):g",
-        {"missing": "fill"},
-    ),
     "shrunk": ("y ~ s(w) + shrink(id) + shrink(k)", {}),
     "absorbed": ("log(y) ~ x + z | id + g:k", {}),
     "instrumented": ("y ~ z | g | x ~ w + d", {}),

@@ -39,20 +39,25 @@ def saved():
 
 
 def score_frame(rows):
-    """The peer gives no coverage, and looks for no drift."""
+    """The peer works out the same figures, but looks for no drift."""
     random = np.random.default_rng(0)
     old, new = (tables.numbers(length, 10, random) for length in (10_000, rows))
-    ours, theirs = recta.fit(old, y="y"), LinearRegression().fit(old.drop("y"), old["y"])
+    ours, y = recta.fit(old, y="y"), new["y"].to_numpy()
+    theirs = sm.OLS(old["y"].to_numpy(), sm.add_constant(old.drop("y").to_numpy())).fit()
+    X = sm.add_constant(new.drop("y").to_numpy())
 
     def peer():
-        y, guess = new["y"].to_numpy(), theirs.predict(new.drop("y"))
+        predicted = theirs.get_prediction(X)
+        lower, upper = predicted.conf_int(obs=True).T
         figures = (metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score)
-        return [figure(y, guess) for figure in figures]
+        inside = np.mean((lower <= y) & (y <= upper))
+        return inside, [figure(y, predicted.predicted_mean) for figure in figures]
 
-    return {"recta": partial(ours.score, new), "scikit-learn": peer}
+    return {"recta": partial(ours.score, new), "statsmodels": peer}
 
 
 def score_file(rows):
+    """The peer gives no coverage."""
     (old, model), path, pickled = saved(), tables.mixed(rows), tables.scratch("sharing.pickle")
     encoder = make_column_transformer((OneHotEncoder(), ["region"]), remainder="passthrough")
     columns = old.select("x1", "x2", "x3", "x4", "x5", "region")
@@ -132,7 +137,7 @@ def forecast():
 def cases(sizes):
     for size, rows in (("small", 200), ("large", 2_000_000)):
         rows = sizes.vary(rows)
-        yield Case(f"recta.fit score {size} {rows}x10", partial(score_frame, rows), 0.5)
+        yield Case(f"recta.fit score {size} {rows}x10", partial(score_frame, rows), 1)
         yield Case(f"command score {size} csv {rows}", partial(score_file, rows))
     yield Case("command show", partial(from_saved, "show"))
     for suffix in ("sql", "py", "xlsx"):

@@ -46,7 +46,8 @@ def predict(options: Arguments) -> None:
     if output and options["json"]:
         raise incompatible("--json", "--output")
     # What is piped onward is data: CSV, with every digit.
-    for_eyes = not (output or options["json"]) and (not options["data"] or sys.stdout.isatty())
+    are_cases = options["at"] and options["horizon"] is None
+    for_eyes = not (output or options["json"]) and (are_cases or sys.stdout.isatty())
     lang = options["lang"] or (language() if for_eyes else "en")
     asked = {"level": options["level"], "confidence": options["confidence"], "lang": lang}
     source, unpredicted = _source(fit, options), Unpredicted()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
@@ -13,11 +14,12 @@ from recta.report.numbers import figure, fixed, level, percent
 from recta.report.screen import Screen
 from recta.report.tables import TextTable
 
-_MOST_FINDINGS = 12
+_MOST_FINDINGS, _LONGEST_FORMULA = 12, 190
 
 
 def show_score(screen: Screen, scored: Scored, full: bool = False) -> None:
-    screen.paragraph(printable(scored.fitted.model.formula), "bold")
+    formula = printable(scored.fitted.model.formula)
+    screen.paragraph(textwrap.shorten(formula, _LONGEST_FORMULA, placeholder=" …"), "bold")
     screen.paragraph(str(Plural("Scored on {n:,} row", "Scored on {n:,} rows", scored.n)))
     for sentence in (*scored.origin.notes, *_unscored(scored)):
         screen.paragraph(str(sentence), "dim")

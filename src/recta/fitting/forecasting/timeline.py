@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recta.checks.times import times_among
+from recta.checks.times import times_among, times_of
 from recta.core.distributions import t_critical
 from recta.design.arithmetic import evaluate, numbers
 from recta.design.calendar import on_the_clock
@@ -67,6 +67,8 @@ def learn_timeline(
     cadence = cadence_of(
         clock_times(moments, zone) if is_on_clock else moments, are_dates, thinning
     )
+    if not (cadence or forward or column in times_of(model)):
+        return None  # a lone predictor tells the time only if it is evenly spaced
     last = max(float(moments[-1]), model.profile.ranges.get(column, moments[-1:])[-1])
     by = None
     if len(moments) < 0.75 * len(frame):

@@ -57,6 +57,10 @@ class InputColumn:
             places[MISSING_LEVEL] = math.nan
         return self._by_level(places, len(levels) - 1 if self.data["has_other"] else math.nan)
 
+    def is_new(self) -> Node:
+        known = self.data["levels"][: -1 if self.data["has_other"] else None]
+        return self._by_level(dict.fromkeys([*known, MISSING_LEVEL], 0.0), 1.0)
+
     def as_given(self) -> Node:
         """Its number, which is undefined in a gap."""
         if self.is_flag:

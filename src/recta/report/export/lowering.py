@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from recta.design.arithmetic import expression, table_values
+from recta.design.levels import MISSING_LEVEL
 from recta.design.syntax import Node
 from recta.errors import RectaError
 from recta.fitting.fitted import Fitted
 from recta.messages import say
 from recta.model import outputs
+from recta.model.absorbed import absorbed_levels
 from recta.model.plan import Data, plan
 from recta.report.export.columns import InputColumn
 from recta.report.export.program import (
@@ -192,21 +194,24 @@ class _Lowering:
         return total([Node("norm") if width else constant(0), *squares])
 
     def _notes(self) -> Iterator[tuple[Node, str]]:
+        terms = (*self.model.layout.categories, *absorbed_levels(self.model))
+        categories = {one.column for one in terms}
         for column in self.inputs:
             name, data = column.name, column.data
             if name in self.program.optional:
                 continue
-            if "gap" in data or self.model.design.fill is None:
+            has_level = MISSING_LEVEL in (data["levels"] or [MISSING_LEVEL])
+            if "gap" in data or self.model.design.fill is None or not has_level:
                 yield (
                     column.is_missing(),
                     data.get("gap") or say("{column!r} is missing", column=name),
                 )
-            if data["levels"] and not data["has_other"] and not column.is_flag:
-                is_new = expression("otherwise(0 * at, 1)", at=column.place())
-                if self.model.design.fill is None:
-                    is_new = expression("a - b", a=is_new, b=column.is_missing())
-                yield is_new, say("{column!r} has a value that training never saw", column=name)
-            elif (ends := data.get("range")) and not column.is_flag:
+            if name in categories:
+                yield (
+                    column.is_new(),
+                    say("{column!r} has a value that training never saw", column=name),
+                )
+            if (ends := data.get("range")) and not column.is_flag and name not in categories:
                 low, high = _rounded_outwards(ends["low"], ends["high"])
                 x = column.as_given()
                 yield (
