@@ -100,7 +100,7 @@ def test_one_answer_at_any_size_in_any_order_and_on_dask(seed, tmp_path, write, 
         assert outcome(path) == outcome(path, scheduler=client) == small
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 121])
 @pytest.mark.parametrize("large", [False, True])
 def test_the_rows_read_and_the_lines_reported_are_the_lines_of_the_file(
     seed, large, write, monkeypatch

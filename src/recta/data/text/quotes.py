@@ -90,12 +90,16 @@ def records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 def _row_with_stray_quote(lines: Sequence[str], at: int, delimiter: str) -> list[str] | None:
     """The line's cells, if it leaves a quote open although it is a whole row like the next."""
     cells, opened = _alone(lines[at], delimiter)
-    neighbour = lines[at + 1] if at + 1 < len(lines) and lines[at + 1].strip() else lines[at - 1]
-    if opened is None or not _alike(cells, _alone(neighbour, delimiter)[0]):
+    if opened is None:
         return None
-    # A quote alone is a ditto mark, and text between tabs is seldom quoted.
     is_last = opened == len(cells) - 1
     followed = at + 1 < len(lines) and bool(lines[at + 1].strip())
+    neighbours = [lines[at + 1 if followed else at - 1]]
+    if cells[opened] == '"' and not is_last:  # the next line may be a comment or a header
+        neighbours.append(lines[at - 1])
+    if not any(_alike(cells, _alone(line, delimiter)[0]) for line in neighbours):
+        return None
+    # A quote alone is a ditto mark, and text between tabs is seldom quoted.
     if (cells[opened] == '"' and (followed or not is_last)) or (delimiter == "\t" and followed):
         return cells
     if followed:
