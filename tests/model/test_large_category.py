@@ -76,6 +76,30 @@ def test_levels_of_one_row(monkeypatch, right):
     assert_both_ways_agree(monkeypatch, data, f"y ~ {right}")
 
 
+@pytest.mark.parametrize(
+    ("right", "options"),
+    [
+        ("z * g + h", {"method": "ridge", "alpha": 30}),
+        ("g + x - 1", {"method": "ridge", "alpha": 0.1, "weights": "w"}),
+        ("x + g + z", {"method": "lasso"}),
+        ("z * g + fixed", {"method": "elastic-net", "alpha": 0.02}),
+        ("z * g + x + h", {"select": "aic"}),
+        ("z + g + h", {"select": "cv"}),
+    ],
+    ids=str,
+)
+def test_penalties_and_subsets(monkeypatch, right, options):
+    def found():
+        fit = recta.fit(table(), f"y ~ {right}", folds=3, **options)
+        figures = [fit.alpha or 0, fit.intercept, fit.train.residual_df, fit.cv.rmse]
+        return fit.fitted.kept.layout.large_category, [*figures, *fit.coef.values()]
+
+    _, square = found()
+    monkeypatch.setattr(level_summary, "_LEAST_COLUMNS", 20)
+    large, by_level = found()
+    assert large and by_level == pytest.approx(square, rel=1e-10, abs=1e-13)
+
+
 def test_against_statsmodels_and_through_a_file(tmp_path):
     data = table(levels=210, n=2500)
     fit = recta.fit(data, "y ~ g + z", se="hc1")

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from recta.core.pairs import Pair, two_sum
-from recta.core.summary import Summary
+from recta.core.summary import Summary, balanced_product
 
 #: Levels are kept apart if they have so many columns, and so many for each other column.
 _LEAST_COLUMNS, _LEAST_RATIO = 200, 3
@@ -92,6 +92,25 @@ class LevelSummary(Summary):
         return Pair(
             self.laid(of_others.high, of_levels.high), self.laid(of_others.low, of_levels.low)
         )
+
+    def times(self, weights: Pair, rough: bool = False) -> Pair:
+        def flat(values: Pair) -> Pair:
+            return values.map(lambda half: half.reshape(self.places.size, -1))
+
+        other, own = weights[np.append(0, self.others + 1)], weights[self.places + 1]
+        own, squares = own.scaled(self.places[..., None] >= 0), self.within.high.diagonal(0, 1, 2)
+        border, of_rest = flat(self.cross), self.rest.squares.high
+        terms = (
+            self.rest.times(other, rough),
+            balanced_product(border.T, flat(own), squares.ravel(), rough),
+            flat(balanced_product(self.within, own, squares, rough)),
+            balanced_product(border, other, of_rest, rough),
+        )
+        if rough:
+            of_levels = (terms[2].high + terms[3].high).reshape(own.shape)
+            return Pair(self.laid(terms[0].high + terms[1].high, of_levels))
+        of_each = (terms[2] + terms[3]).map(lambda half: half.reshape(own.shape))
+        return self._laid_pairs(terms[0] + terms[1], of_each)
 
     def select(self, columns: Sequence[int] | np.ndarray) -> Summary:
         columns = np.asarray(columns, dtype=np.intp)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recta.core.pairs import Pair, two_sum
+from recta.core.pairs import Pair, Sliced, two_sum
 
 MAX_COLUMNS = 5_000
 
@@ -142,6 +142,10 @@ class Summary:
         products[..., places] += products[..., :1] * step
         return products
 
+    def times(self, weights: Pair, rough: bool = False) -> Pair:
+        """`products @ weights`; if `rough`, in float64."""
+        return balanced_product(self.products, weights, self.squares.high, rough)
+
     def mean(self) -> np.ndarray:
         offset = (self.sums[..., 1:] / self.sums[..., :1]).ldexp(self.exponent)
         return (offset + self.shift).high
@@ -167,6 +171,14 @@ class Summary:
         size = np.sqrt(np.diag(scatter))
         with np.errstate(invalid="ignore"):
             return np.clip(scatter / size / size[:, None], -1.0, 1.0)
+
+
+def balanced_product(left: Pair, right: Pair, squares: np.ndarray, rough: bool) -> Pair:
+    """`squares` are those of the columns along the inner axis, whose sizes may differ widely."""
+    if rough:
+        return Pair(left.high @ right.high)
+    scale = np.ldexp(1.0, np.frexp(squares)[1] // 2)
+    return Sliced(left.scaled(1 / scale[..., None, :])) @ right.scaled(scale[..., None])
 
 
 def exponent_for(minimum: np.ndarray, maximum: np.ndarray) -> np.ndarray:

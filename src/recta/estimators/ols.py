@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -48,18 +48,25 @@ class LeastSquaresEstimator(Estimator):
         return Estimate(training.layout, fit.solution(), fit.estimable, settled)
 
     def _selected(self, training: Training) -> tuple[Training, bool]:
-        from recta.solvers.subsets import select_terms
+        from recta.solvers.refitted_subsets import select_by_refitting
+        from recta.solvers.subsets import Selection, select_terms
 
         layout = training.layout
         terms = [layout.design.terms[i] for i in layout.terms]
-        selection = select_terms(
+        search: Callable[..., Selection] = select_terms
+        folds: object = None
+        if layout.large_category:
+            search, folds = select_by_refitting, training.fold_pairs() if self.is_tuned else []
+        elif self.is_tuned:
+            folds = training.fold_summaries()
+        selection = search(
             training.summary,
             [layout.spans[i] for i in layout.terms],
             [[at for at, other in enumerate(terms) if term.needs(other)] for term in terms],
-            self.select,  # type: ignore[arg-type]
+            self.select,
             n=training.n,
             intercept=layout.design.intercept,
-            folds=training.fold_summaries() if self.is_tuned else None,
+            folds=folds,
         )
         chosen = layout.keeping([layout.terms[at] for at in sorted(selection.terms)])
         return training.on(chosen), selection.exact

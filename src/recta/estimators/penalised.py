@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from recta.estimators.training import Training
     from recta.passes.dataset import Dataset
     from recta.passes.held_rows import HeldRows
+    from recta.solvers.penalised.levels import LevelProblem
     from recta.solvers.penalised.penalty import Penalty
     from recta.solvers.wide.fitting import Problem
 
@@ -58,11 +59,25 @@ class PenalisedEstimator(Estimator):
         from recta.solvers.penalised.tuning import tune
 
         penalty, alpha, tuning = self.penalty(training.layout.design.intercept), self.alpha, None
+        if alpha != 0 and (by_level := self.by_level(training)):
+            tuning = by_level.tune(training.fold_pairs()) if alpha is None else None
+            alpha = tuning.alpha if tuning else alpha
+            assert alpha is not None
+            return Estimate(training.layout, by_level.solve(alpha), None, {"alpha": alpha}, tuning)
         if alpha is None:
             tuning = tune(penalty, training.fold_summaries())
             alpha = tuning.alpha
         solution = penalty.solve(training.summary, alpha)
         return Estimate(training.layout, solution, None, {"alpha": alpha}, tuning)
+
+    def by_level(self, training: Training) -> LevelProblem | None:
+        """The problem, if it has a large category that can be solved level by level."""
+        from recta.core.level_summary import LevelSummary
+        from recta.solvers.penalised.levels import LevelProblem
+
+        penalty, summary = self.penalty(training.layout.design.intercept), training.summary
+        is_suited = isinstance(summary, LevelSummary) and not penalty.traits.never_drops
+        return LevelProblem(penalty, summary) if is_suited else None  # type: ignore[arg-type]
 
     def problem(self, layout: Layout, rows: HeldRows) -> Problem:
         from recta.solvers.wide.fitting import Problem

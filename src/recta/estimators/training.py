@@ -10,6 +10,7 @@ import numpy as np
 
 from recta.core.summary import Summary
 from recta.design.layout import Layout
+from recta.design.other_folds import other_folds
 from recta.design.tally import Tally
 from recta.errors import RectaError
 from recta.passes.held_rows import HeldRows
@@ -59,13 +60,25 @@ class Training:
         return bare
 
     def fold_summaries(self) -> Summary:
+        return self.layout.summary(self._tuning_folds())
+
+    def fold_pairs(self) -> list[tuple[Summary, Summary]]:
+        """For each fold, the summary of the others and its own, with a large category by level."""
+        folds, summary = self._tuning_folds(), self.layout.single_summary
+        return [
+            (summary(others[at : at + 1]), summary(folds[run][at : at + 1]))
+            for run, others in other_folds(folds, only_earlier=False)
+            for at in range(len(others))
+        ]
+
+    def _tuning_folds(self) -> Tally:
         if self.folds is None or len(folds := self.folds()) < 2:
             raise _too_few_to_tune()
         if self.start is not None and len(folds) > (most := _MOST_INNER_FOLDS):
             # Leave-one-out inside leave-one-out would take the square of the rows.
             parts = (folds[i::most].total().placed(np.array([i]), most) for i in range(most))
             folds = reduce(Tally.merge, parts)
-        return self.layout.summary(folds)
+        return folds
 
 
 def tuning_folds(fold: np.ndarray | None, is_inner: bool) -> np.ndarray:

@@ -130,6 +130,8 @@ class Fitted:
         model, estimator = self.model, self.model.estimator
         if not (estimator.has_path and isinstance(estimator, PenalisedEstimator) and model.sums):
             return []
+        if estimator.by_level(model.sums):
+            return []  # it would have a step for each level
         events = estimator.penalty(model.design.intercept).knots(model.sums.summary).events
         return [(model.layout.columns[column].name, action) for column, action in events]
 
@@ -138,6 +140,9 @@ class Fitted:
         model, estimator = self.model, self.model.estimator
         if not (isinstance(estimator, PenalisedEstimator) and model.sums):
             return None
+        if problem := estimator.by_level(model.sums):
+            alphas = problem.grid() if alphas is None else alphas
+            return alphas, problem.slopes(alphas)
         penalty, summary = estimator.penalty(model.design.intercept), model.sums.summary
         alphas = penalty.grid(summary) if alphas is None else alphas
         return alphas, penalty.path(summary, alphas).slopes

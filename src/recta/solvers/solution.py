@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recta.core.pairs import Pair, Sliced, two_sum
+from recta.core.pairs import Pair, two_sum
 from recta.core.summary import Summary
 
 
@@ -48,17 +48,14 @@ def residual_norms(
     slopes = np.ldexp(slopes, summary.exponent[:-1] - exponent).T
     step = two_sum(summary.shift[:-1], -origin).ldexp(-summary.exponent[:-1])
     offset = two_sum(summary.shift[-1], -at_origin).ldexp(-exponent)
-    if step.high.any():
-        offset = offset - (step[:, None] * slopes).sum()
+    if len(moved := np.flatnonzero(step.high)):
+        offset = offset - (step[moved, None] * slopes[moved]).sum()
     # The residual is a combination of the columns, so its square is a quadratic form.
     weights = Pair.join([offset[None], Pair(-slopes), Pair(np.ones((1, len(at_origin))))])
     if rough:
-        products, sizes = summary.products.high, np.sqrt(summary.products.high.diagonal())
-        squares = (weights.high * (products @ weights.high)).sum(axis=0)
+        sizes = np.sqrt(summary.squares.high)
+        squares = (weights.high * summary.times(weights, rough=True).high).sum(axis=0)
         if (squares > 1e-6 * np.square(sizes @ np.abs(weights.high))).all():
             return np.ldexp(np.sqrt(squares), exponent)
-    scale = np.ldexp(1.0, np.frexp(summary.products.high.diagonal())[1] // 2)
-    weights = weights.scaled(scale[:, None])
-    gram = summary.products.scaled(1 / scale / scale[:, None])
-    squares = (weights * (Sliced(gram) @ weights)).sum().high
+    squares = (weights * summary.times(weights)).sum().high
     return np.ldexp(np.sqrt(np.maximum(squares, 0.0)), exponent)

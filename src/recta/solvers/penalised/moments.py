@@ -33,6 +33,40 @@ class Marginals:
     weight: float
     intercept: bool
 
+    @staticmethod
+    def measured(
+        summary: Summary, intercept: bool, standardise: bool, cross: Pair
+    ) -> tuple[Marginals, np.ndarray]:
+        """With what turns each of the summary's columns into a u or a v.
+
+        `cross` is centred under an intercept. Without one, the summary must be about zero.
+        """
+        p, root_weight = len(cross), np.sqrt(summary.weight)
+        spread, mean = summary.spread(), summary.mean()
+        size = np.hypot(spread, root_weight * mean)
+        rounded = summary.rounding * size
+        spread[spread <= rounded] = 0.0
+        length, offset = size, summary.shift
+        if intercept:
+            means = summary.sums[1:] / summary.sums[0]
+            length, offset = spread, np.ldexp(means.high, summary.exponent)
+        exponent = np.where(length > 0, np.frexp(length)[1], summary.exponent)
+        scale = np.ldexp(1.0, summary.exponent - exponent) * (length > 0)
+        # Without an intercept a constant column counts, and is measured by its size.
+        unit = np.where(spread > 0, spread, length) / root_weight if standardise else 1.0
+        return Marginals(
+            cross=cross.scaled(scale[:p, None] * scale[p:]),
+            exponent=exponent[:p],
+            target_exponent=exponent[p:],
+            cost=np.where(length > 0, np.ldexp(unit, -exponent), 1.0)[:p],
+            noise=(REDUNDANT + np.ldexp(rounded, -exponent))[:p],
+            origin=summary.shift[:p],
+            offset=offset[:p],
+            target_mean=(mean * intercept)[p:],
+            weight=summary.weight,
+            intercept=intercept,
+        ), scale
+
     @property
     def width(self) -> int:
         return len(self.cost)
@@ -90,38 +124,14 @@ class Moments(Marginals):
 
     @staticmethod
     def of(summary: Summary, intercept: bool, standardise: bool, targets: int = 1) -> Moments:
-        p, root_weight = summary.width - targets, np.sqrt(summary.weight)
-        rounded = summary.rounding * summary.spread(centred=False)
-        spread = summary.spread()
-        spread[spread <= rounded] = 0.0
-        if intercept:
-            sums = summary.products[0, 1:]
-            means = sums / summary.products[0, 0]
-            products = summary.products[1:, 1:] - sums[:, None] * means
-            length, offset, mean = spread, np.ldexp(means.high, summary.exponent), summary.mean()
-        else:
+        if not intercept:
             summary = summary.about(np.zeros(summary.width))
-            products, length = summary.products[1:, 1:], summary.spread(centred=False)
-            offset = mean = summary.shift
-        exponent = np.where(length > 0, np.frexp(length)[1], summary.exponent)
-        scale = np.ldexp(1.0, summary.exponent - exponent) * (length > 0)
-        products = products[:p].scaled(scale[:p, None] * scale)
-        # Without an intercept a constant column counts, and is measured by its size.
-        unit = np.where(spread > 0, spread, length) / root_weight if standardise else 1.0
-        return Moments(
-            gram=products[:, :p],
-            cross=products[:, p:],
-            exponent=exponent[:p],
-            target_exponent=exponent[p:],
-            cost=np.where(length > 0, np.ldexp(unit, -exponent), 1.0)[:p],
-            ridge=np.zeros(p),
-            noise=(REDUNDANT + np.ldexp(rounded, -exponent))[:p],
-            origin=summary.shift[:p],
-            offset=offset[:p],
-            target_mean=mean[p:],
-            weight=summary.weight,
-            intercept=intercept,
-        )
+        p, products = summary.width - targets, summary.products[1:, 1:]
+        if intercept:
+            products = products - summary.sums[1:, None] * (summary.sums[1:] / summary.sums[0])
+        units, scale = Marginals.measured(summary, intercept, standardise, products[:p, p:])
+        gram = products[:p, :p].scaled(scale[:p, None] * scale[:p])
+        return Moments(**vars(units), gram=gram, ridge=np.zeros(p))
 
     @property
     def varying(self) -> np.ndarray:
