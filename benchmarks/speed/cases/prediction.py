@@ -22,7 +22,8 @@ MIXED = "y ~ x1 + x2 + x3 + x4 + x5 + region + day"
 def numeric(rows):
     """statsmodels gets a ready-made array, which is its quickest way."""
     random = np.random.default_rng(0)
-    old, new = tables.numbers(10_000, 10, random), tables.numbers(rows, 10, random).drop("y")
+    old, new = (tables.numbers(length, 10, random) for length in (max(rows, 10_000), rows))
+    new = new.drop("y")
     ours = recta.fit(old, y="y")
     theirs = sm.OLS(old["y"].to_numpy(), sm.add_constant(old.drop("y").to_numpy())).fit()
     X = sm.add_constant(new.to_numpy(), has_constant="add")

@@ -35,7 +35,7 @@ _EXCEL_INTEGERS = 10**15
 #: What a spreadsheet would run: anything that starts like a formula, except a bare sign or number.
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _HARMLESS = r"^[+-]*$|^[+-][0-9.,]+(?:[eE][+-]?[0-9]+)? ?[%€$]?$"
-_TEXT: dict[str, Any] = {"include_header": False, "time_format": "%H:%M:%S%.f"}
+_TEXT: dict[str, Any] = {"include_header": False, "batch_size": 8192, "time_format": "%H:%M:%S%.f"}
 
 
 @contextmanager

@@ -110,7 +110,8 @@ def evaluate(node: Node, leaf: Callable[[Node], np.ndarray]) -> np.ndarray:
         if node.kind == "call":
             # NaN, not −∞, so that exp(log(0)) or 1/log(0) cannot hide it.
             result = PLAN_FUNCTIONS[node.value](first, *rest)
-            return np.where(np.isfinite(result), result, np.nan)
+            finite = np.isfinite(result)
+            return np.asarray(result, float) if finite.all() else np.where(finite, result, np.nan)
         if node.kind == "power":
             return first ** rest[0]
         for operator, value in zip(node.value, rest, strict=True):

@@ -34,9 +34,9 @@ class ModelMatrix:
     def __matmul__(self, right: np.ndarray) -> np.ndarray:
         if right.ndim == 1:
             # BLAS rounds a row by its place in the batch; this gives the same bits anywhere.
-            result = np.zeros(len(self))
+            result, term = np.zeros(len(self)), np.empty(len(self))
             for column, slope in zip(self.dense.T, right[self.places], strict=True):
-                result += column * slope
+                result += np.multiply(column, slope, term)
         elif not self.sparse:  # by columns, along which later sums and scalings are quickest
             return (right[self.places].T @ self.dense.T).T
         elif len(right) - len(self.places) < _LEAST_LOOKED_UP * len(self.sparse):

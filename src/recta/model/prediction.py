@@ -36,7 +36,7 @@ from recta.vcov.covariance import Covariance
 #: Near spellings are looked for only for so many unseen levels in a batch, as each takes time.
 _SUGGESTIONS = 50
 #: The arrays of so many rows stay in the cache from one step to the next.
-_MOST_ROWS = 1 << 16
+_MOST_ROWS = 1 << 17
 _UNUSUAL_MIX = Remembered(notes.UNUSUAL_MIX)
 _NO_COLUMNS = pl.DataFrame()
 _DTYPES = {"number": pl.Float64, "text": pl.String, "boolean": pl.Boolean, "date": pl.Date}

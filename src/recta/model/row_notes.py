@@ -53,4 +53,4 @@ class RowNotes:
             for before, place in (divmod(pair, len(messages)) for pair in distinct.tolist()):
                 text = str(messages[place])
                 texts.append(f"{texts[before]}; {text}" if before else text)
-        return pl.Series("note", texts, pl.String).gather(chosen)
+        return pl.Series("note", texts, pl.String)[chosen]

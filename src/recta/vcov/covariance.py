@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from recta.design.matrix import ModelMatrix
 
 CLASSICAL = "classical"
-_MOST_CELLS = 1_000_000
+_MOST_CELLS = 250_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,10 +114,13 @@ class Covariance:
         is_cases = not isinstance(shifted, np.ndarray)
         root, height = self._for_cases if is_cases else (self.slope_root, self.at_origin)
         variance, step = np.empty(len(shifted)), max(_MOST_CELLS // (len(height) + 1), 256)
+        is_long = len(shifted) > len(root)  # then dividing the root is the lesser work
+        root, height = (root / unit, height / unit) if is_long else (root, height)
         for start in range(0, len(shifted), step):
             whitened = (shifted[start : start + step] if len(shifted) > step else shifted) @ root
             whitened += height
-            whitened /= unit
+            if not is_long:
+                whitened /= unit
             variance[start : start + step] = np.einsum("ij,ij->i", whitened, whitened)
         if self.own is not None:
             assert not isinstance(shifted, np.ndarray)
