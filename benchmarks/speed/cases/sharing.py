@@ -24,7 +24,7 @@ FORMULA = "y ~ x1 + x2 + x3 + x4 + x5 + region"
 SCORING = """
 import pickle, sys, polars as pl
 from sklearn import metrics
-table = pl.read_csv(sys.argv[2], columns=["y", "x1", "x2", "x3", "x4", "x5", "region"])
+table = pl.read_csv(sys.argv[2], columns=["y", "x1", "x2", "x3", "x4", "x5", "region"]).drop_nulls()
 y, guess = table["y"], pickle.load(open(sys.argv[1], "rb")).predict(table.drop("y"))
 print(metrics.root_mean_squared_error(y, guess), metrics.mean_absolute_error(y, guess),
       metrics.r2_score(y, guess))
@@ -35,7 +35,7 @@ SHOWING = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).summar
 def saved():
     old, model = tables.sales(10_000, np.random.default_rng(0)), tables.scratch("sharing.json")
     recta.fit(old, FORMULA).save(model)
-    return old, model
+    return old.drop_nulls().drop_nans(), model
 
 
 def score_frame(rows):
@@ -70,7 +70,8 @@ def score_file(rows):
 def from_saved(*arguments):
     """The peer only loads its model and prints it, which is the least that any export would do."""
     (old, model), pickled = saved(), tables.scratch("statsmodels.pickle")
-    smf.ols(FORMULA, old.to_pandas()).fit().save(str(pickled))
+    X = old.select("x1", "x2", "x3", "x4", "x5", "region").to_dummies("region").to_pandas()
+    sm.OLS(old["y"].to_numpy(), X).fit().save(str(pickled))
     return {
         "recta": command(arguments[0], model, *arguments[1:]),
         "statsmodels": python(SHOWING, pickled),
@@ -82,7 +83,9 @@ def exported_query(rows):
     (old, model), path = saved(), tables.scratch("sharing.sql")
     recta.load(model).export_model(path)
     theirs, database = smf.ols(FORMULA, old.to_pandas()).fit(), sqlite3.connect(":memory:")
-    tables.sales(rows, np.random.default_rng(1)).drop("day").to_pandas().to_sql("data", database)
+    tables.sales(rows, np.random.default_rng(1)).drop("day").drop_nulls().to_pandas().to_sql(
+        "data", database
+    )
     query = f"SELECT prediction FROM ({path.read_text()})"
     return {
         "recta": lambda: database.execute(query).fetchall(),

@@ -7,6 +7,7 @@ straight line those are Fieller's limits.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,8 @@ _REACHES = 1.5 ** np.arange(-16, 52)
 #: With few rows, each round of a search tries up to so many points at once.
 _POINTS = 2_048
 
-#: From the places of some rows and a matrix of x, with a row for each, to a matrix of answers.
-_Test = Callable[[np.ndarray, np.ndarray], np.ndarray]
+#: A bracket is halved so many times, after which the curve is straight to a double's precision.
+_HALVINGS = 24
 
 
 class Inverter:
@@ -113,16 +114,15 @@ class Inverter:
         is_above, is_known = heights > 0, np.isfinite(heights)
         crosses = (is_above[:, 1:] != is_above[:, :-1]) & is_known[:, 1:] & is_known[:, :-1]
         owner, cell = np.nonzero(crosses & self._before_turning(heights))
-        sides = is_above[owner, cell]
-        roots, beyond = _boundary(
-            lambda at, x: (gaps(rows[owner[at]], x) > 0) == sides[at, None],
-            grid[cell],
-            grid[cell + 1],
+        before, after = heights[owner, cell], heights[owner, cell + 1]
+        turn = np.where(before > 0, -1.0, 1.0)
+        roots, jumps = _crossing(
+            lambda x: gaps(rows[owner], x) * turn[:, None],
+            np.c_[grid[cell], grid[cell + 1]],
+            np.c_[before * turn, after * turn],
         )
-        if len(roots):  # a step or a pole changes sign too
-            jumps = np.abs(np.diff(gaps(rows[owner], np.c_[roots, beyond]))[:, 0])
-            is_root = jumps <= 1e-6 * self.model.profile.sd[-1]
-            owner, roots = owner[is_root], roots[is_root]
+        is_root = jumps <= 1e-3 * np.abs(after - before)  # a step or a pole changes sign too
+        owner, roots = owner[is_root], roots[is_root]
         slack = 1e-9 * self.span
         is_inside = (roots >= self.low - slack) & (roots <= self.high + slack)
         kept = is_inside | (np.bincount(owner, is_inside, len(rows)) == 0)[owner]
@@ -180,32 +180,29 @@ class Inverter:
     ) -> np.ndarray:
         """(2, rows), NaN on a side where the interval has no end."""
 
-        def holds(among: np.ndarray, x: np.ndarray) -> np.ndarray:
+        def excess(among: np.ndarray, x: np.ndarray) -> np.ndarray:
+            """How far the target lies outside the prediction interval."""
             values = self._values(frame, among, x)
-            ends = (values[f"fitted_{side}"].reshape(x.shape) for side in ("lower", "upper"))
-            first, second = (end - wanted[among, None] for end in ends)
-            return np.sign(first) * np.sign(second) <= 0
+            ends = [values[f"fitted_{side}"].reshape(x.shape) for side in ("lower", "upper")]
+            target = wanted[among, None]
+            return np.maximum(np.minimum(*ends) - target, target - np.maximum(*ends))
 
-        limits = np.full((2, len(rows)), np.nan)
-        has_interval = holds(rows, estimates[:, None])[:, 0]
         if not self.model.residual_sd and self.model.has_tests:
             return np.array([estimates, estimates])
-        for limit, direction in zip(limits, (-1, 1), strict=True):
-            x = estimates[:, None] + direction * self.span * np.r_[0, _REACHES]
-            is_inside = holds(rows, x)
-            ends = np.flatnonzero(has_interval & ~is_inside.all(axis=1))
-            first = is_inside[ends].argmin(axis=1)
-            limit[ends] = _boundary(
-                lambda at, x, ends=ends: holds(rows[ends[at]], x),  # type: ignore[misc]
-                x[ends, first - 1],
-                x[ends, first],
-            )[0]
+        both, directions = np.tile(rows, 2), np.repeat([[-1], [1]], len(rows), axis=0)
+        x = np.tile(estimates, 2)[:, None] + directions * self.span * np.r_[0, _REACHES]
+        found = excess(both, x)
+        is_inside, limits = found <= 0, np.full(len(both), np.nan)
+        ends = np.flatnonzero(is_inside[:, 0] & ~is_inside.all(axis=1))
+        around = ends[:, None], is_inside[ends].argmin(axis=1)[:, None] + [-1, 0]
+        limits[ends] = _crossing(partial(excess, both[ends]), x[around], found[around])[0]
+        sides, has_interval = limits.reshape(2, -1), is_inside[: len(rows), 0]
         endless = Message(
             "the interval has no end, as {column!r} may have no effect here", column=self.column
         )
-        for at in rows[has_interval & np.isnan(limits).any(axis=0)].tolist():
+        for at in rows[has_interval & np.isnan(sides).any(axis=0)].tolist():
             remarks[at].append(endless)
-        return limits
+        return sides
 
     def _values(self, frame: pl.DataFrame, rows: np.ndarray, x: np.ndarray) -> StepValues:
         repeated = frame[np.repeat(rows, x.shape[1])]
@@ -227,15 +224,20 @@ class Inverter:
         )
 
 
-def _boundary(
-    holds: _Test, inside: np.ndarray, outside: np.ndarray
+def _crossing(
+    function: Callable[[np.ndarray], np.ndarray], x: np.ndarray, y: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where a test first fails on the way from `inside` to `outside`: the points on either side."""
-    if not (count := len(inside)):
-        return inside, outside
-    places, parts = np.arange(count), int(np.clip(_POINTS // count, 2, 128))
-    for _ in range(int(np.ceil(52 / np.log2(parts)))):
-        x = np.linspace(inside, outside, parts + 1, axis=1)
-        passed = np.cumprod(holds(places, x[:, 1:-1]), axis=1).sum(axis=1)
-        inside, outside = x[places, passed], x[places, passed + 1]
-    return inside, outside
+    """Where a function first rises above 0 or has no value, and its rise in the last bracket.
+
+    Each row of `x` is a bracket, at whose ends the function is `y`.
+    """
+    if not len(x):
+        return x[:, 0], y[:, 0]
+    rows, parts = np.arange(len(x))[:, None], int(np.clip(_POINTS // len(x), 2, 256))
+    for _ in range(int(np.ceil(_HALVINGS / np.log2(parts)))):
+        x = np.linspace(x[:, 0], x[:, 1], parts + 1, axis=1)
+        y = np.c_[y[:, 0], function(x[:, 1:-1]), y[:, 1]]
+        around = rows, np.cumprod(y[:, 1:-1] <= 0, axis=1).sum(axis=1)[:, None] + [0, 1]
+        x, y = x[around], y[around]
+    rise = y[:, 1] - y[:, 0]
+    return x[:, 0] - np.nan_to_num(y[:, 0] / rise) * (x[:, 1] - x[:, 0]), rise

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name, xl_range_abs
+from xlsxwriter.worksheet import Worksheet
 
 from recta.design.arithmetic import table_values
 from recta.design.levels import MISSING_LEVEL
@@ -151,6 +152,12 @@ class WorkbookTranslator(Translator):
         return self.fill('IF({0},"",IFERROR({1},""))', self._is_blank, code).text
 
 
+class _PlainSheet(Worksheet):
+    def _prepare_formula(self, formula: str, expand_future_functions: bool = False) -> str:
+        """No formula has a newer function, and looking for those takes most of the time."""
+        return formula
+
+
 def write_workbook(fitted: Fitted, path: Path) -> None:
     program = lowered(fitted, WorkbookTranslator.OPERATIONS)
     translator = WorkbookTranslator(program)
@@ -163,7 +170,7 @@ def write_workbook(fitted: Fitted, path: Path) -> None:
     _check(fitted, program, formulas, translator.tables)
     rows = int(np.clip(_LETTERS // sum(map(len, formulas)) // 100 * 100, *_ROWS))
     with xlsxwriter.Workbook(path) as book:
-        sheet = book.add_worksheet(say("predict"))
+        sheet = book.add_worksheet(say("predict"), _PlainSheet)
         _write_columns(book, sheet, fitted, program, choices, rows)
         _write_formulas(book, sheet, program, translator, rows)
         _write_about(book, book.add_worksheet(say("about")), program, rows)
