@@ -73,7 +73,7 @@ def _configure_libraries(threads: int) -> None:
     # once. Shared, the same few blocks serve batch after batch without being faulted in again.
     arenas = max(1, (threads or os.cpu_count() or 1) // 4)
     settings = f"narenas:{arenas},oversize_threshold:0,dirty_decay_ms:500,muzzy_decay_ms:0"
-    os.environ.setdefault("_RJEM_MALLOC_CONF", settings)
+    os.environ["_RJEM_MALLOC_CONF"] = settings  # a parent that imported polars hands its own down
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -339,7 +339,7 @@ class TextSource(SpelledSource):
                 else:
                     positions = self._header.positions
                     columns = {name: frame[str(positions[name])] for name in reading.columns}
-                    lines = np.arange(line, line + frame.height)
+                    lines = range(line, line + frame.height)
                     original = self._carried(frame) if reading.original else None
                     yield from self._from_columns(columns, lines, reading, original)
                     line += frame.height

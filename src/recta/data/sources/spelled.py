@@ -316,7 +316,7 @@ class SpelledSource(JudgedSource):
     def _from_columns(
         self,
         columns: Mapping[str, pl.Series],
-        lines: np.ndarray,
+        lines: np.ndarray | range,
         reading: Scan,
         original: pl.DataFrame | None = None,
     ) -> Iterator[Batch]:
@@ -336,14 +336,15 @@ class SpelledSource(JudgedSource):
                 original=None if original is None else original.slice(start, rows),
             )
 
-    def _lines_at(self, lines: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        return self._lines(lines[indices])
+    def _lines_at(self, lines: np.ndarray | range, indices: np.ndarray) -> np.ndarray:
+        """A batch may be kept, so lines that follow one another stay a range."""
+        return self._lines(lines.start + indices if isinstance(lines, range) else lines[indices])
 
     def _cells(self, grid: Grid, name: str) -> pl.Series:
         return grid.column(self._header.positions[name])
 
     def _convert(
-        self, name: str, cells: pl.Series, lines: np.ndarray, converter: Converter
+        self, name: str, cells: pl.Series, lines: np.ndarray | range, converter: Converter
     ) -> pl.Series:
         def where(rows: np.ndarray) -> Message:
             return place(self._lines_at(lines, rows).tolist())
