@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -13,6 +14,7 @@ Operand: TypeAlias = "Pair | np.ndarray | float"
 CACHED_CELLS = 16_000
 
 _SPLITTER = 2.0**27 + 1
+_TINY_PRODUCTS = 130
 
 
 class Pair:
@@ -190,12 +192,23 @@ class Sliced:
         self.bits = (52 - left.shape[-1].bit_length()) // 2
 
     def __matmul__(self, right: Pair | np.ndarray) -> Pair:
+        if self._is_tiny(right):
+            return _summed_exactly(_products(self.left, right))
         return _sum_of(*self._levels(right))
 
     def taken_from(self, minuend: Pair, right: Pair | np.ndarray) -> Pair:
         """`minuend - self @ right`, rounded only after the two have cancelled."""
+        if self._is_tiny(right):
+            own = minuend.high[..., None], minuend.low[..., None]
+            return _summed_exactly((*own, *_products(self.left, -right)))
         *exact, rest = self._levels(-right)
         return _sum_of(minuend.high, *exact, minuend.low, rest)
+
+    def _is_tiny(self, right: Pair | np.ndarray) -> bool:
+        """Whether there are so few terms that NumPy's calls cost more than Python's own sums."""
+        shape = self.left.shape
+        is_plain = len(shape) == len(right.shape) == 2
+        return is_plain and 0 < shape[0] * shape[1] * right.shape[1] <= _TINY_PRODUCTS
 
     def _levels(self, right: Pair | np.ndarray) -> Sequence[np.ndarray]:
         """Three exact terms of the product, each smaller than the last, and the rest."""
@@ -226,6 +239,31 @@ class Sliced:
         return _sum_of(
             a0 @ a0.T, first + first.T, second + second.T + a1 @ a1.T, rest + rest.T + tail @ tail.T
         )
+
+
+def _products(left: Pair | np.ndarray, right: Pair | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(rows, columns, terms) twice: doubles that add up to each cell of the product."""
+    if isinstance(right, Pair):
+        left, right = _twice(left), np.concatenate([right.high, right.low])
+    if isinstance(left, Pair):
+        left, right = np.concatenate([left.high, left.low], 1), np.concatenate([right, right])
+    terms = two_product(left[:, None], right.T)
+    return terms.high, terms.low
+
+
+def _twice(left: Pair | np.ndarray) -> Any:
+    return left.map(_twice) if isinstance(left, Pair) else np.concatenate([left, left], 1)
+
+
+def _summed_exactly(terms: Sequence[np.ndarray]) -> Pair:
+    joined, sums = np.concatenate(terms, 2), []
+    for cell in joined.reshape(-1, joined.shape[2]).tolist():
+        try:
+            cell.append(-(high := math.fsum(cell)))
+            sums.append((high, math.fsum(cell)))
+        except (OverflowError, ValueError):
+            sums.append((math.nan, math.nan))
+    return Pair(*np.array(sums).T.reshape(2, *joined.shape[:2]))
 
 
 def _sum_of(total: np.ndarray, *terms: np.ndarray) -> Pair:

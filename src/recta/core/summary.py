@@ -147,20 +147,25 @@ class Summary:
         return balanced_product(self.products, weights, self.squares.high, rough)
 
     def mean(self) -> np.ndarray:
-        offset = (self.sums[..., 1:] / self.sums[..., :1]).ldexp(self.exponent)
-        return (offset + self.shift).high
+        return (self._offsets.ldexp(self.exponent) + self.shift).high
+
+    @cached_property
+    def _offsets(self) -> Pair:
+        """The means of the columns as they are summed."""
+        sums = self.sums
+        return sums[..., 1:] / sums[..., :1]
 
     def centred(self) -> np.ndarray:
         """Sums of products about the means, each column still divided by 2**exponent."""
         sums = self.products[0, 1:]
-        scatter = (self.products[1:, 1:] - sums[:, None] * (sums / self.products[0, 0])).high
+        scatter = (self.products[1:, 1:] - sums[:, None] * self._offsets).high
         varies = np.diag(scatter) > 2.0**-100 * np.diag(self.products.high)[1:]
         return scatter * varies * varies[:, None]
 
     def spread(self, centred: bool = True) -> np.ndarray:
         """The square root of each column's weighted sum of squares about its mean, or about 0."""
         sums, weight, squares = self.sums[..., 1:], self.sums[..., :1], self.squares[..., 1:]
-        scatter = (squares - sums * (sums / weight)).high
+        scatter = (squares - sums * self._offsets).high
         spread = np.sqrt(np.where(scatter > 2.0**-100 * squares.high, scatter, 0.0))
         spread = np.ldexp(spread, self.exponent)
         return spread if centred else np.hypot(spread, np.sqrt(weight.high) * self.mean())

@@ -57,19 +57,22 @@ def one_blas_thread() -> Iterator[None]:
     if os.environ.get("OPENBLAS_NUM_THREADS") == os.environ.get("MKL_NUM_THREADS") == "1":
         yield
         return
-    controller = _controller("scipy.linalg" in sys.modules)
+    libraries = _libraries("scipy.linalg" in sys.modules)
     with _guard:
-        _limits.append(controller.limit(limits=1, user_api="blas"))
+        _limits.append([(one, count) for one in libraries if (count := one.num_threads) != 1])
+        for library, _ in _limits[-1]:
+            library.set_num_threads(1)
     try:
         yield
     finally:
         with _guard:
-            _limits.pop().restore_original_limits()
+            for library, count in _limits.pop():
+                library.set_num_threads(count)
 
 
 @cache
-def _controller(with_scipy: bool) -> Any:
-    """It knows the libraries loaded when it is made, and SciPy brings a BLAS of its own."""
+def _libraries(with_scipy: bool) -> Any:
+    """Those that are loaded by now. SciPy brings a BLAS of its own."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas").lib_controllers

@@ -191,4 +191,4 @@ def as_read(cells: Iterable[Key], design: Design, source: Source) -> Design:
     for part, levels in cells:
         if "NA" in levels and (name := design.parts[part].categories[levels.index("NA")].column):
             formats[name] = replace(formats[name], na_is_missing=False)
-    return replace(design, formats=formats)
+    return design if formats == design.formats else replace(design, formats=formats)

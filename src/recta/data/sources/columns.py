@@ -24,8 +24,6 @@ from recta.data.sources.frames import TypedSource, category_format
 from recta.data.time_zones import held_as, instants_in, labelled, zone_name, zone_of
 from recta.errors import RectaError
 
-_FEW_ROWS = 2_000
-
 
 class ColumnsSource(TypedSource):
     """Columns of one length: NumPy arrays, lists, or Series of pandas or polars."""
@@ -58,6 +56,8 @@ class ColumnsSource(TypedSource):
         elif is_pandas(values, "Categorical"):
             self.declared[name] = category_format(map(_level, values.categories.tolist()))
             return pl.Categorical()
+        elif is_pandas(values.dtype, "StringDtype"):
+            return pl.String()
         elif zone := _pandas_zone(values.dtype):
             self.declared[name] = ColumnFormat("date", time_zone=zone)
         return self.column(name, 0, 1).dtype
@@ -108,10 +108,12 @@ def _pandas_classes(names: tuple[str, ...]) -> tuple[type, ...]:
 
 
 def columns_of_frame(frame: Any) -> dict[str, Any]:
-    """A pandas DataFrame's columns. A Series for each costs as much as a few thousand values do."""
-    names, dtypes = frame.columns.tolist(), {*frame.dtypes.to_numpy()}
-    if len(frame) <= _FEW_ROWS and dtypes == {np.dtype(float)}:
-        return named(list(zip(names, frame.to_numpy().T, strict=True)))
+    """A pandas DataFrame's columns, as its own arrays if it offers them.
+
+    Making a Series of each is a tenth of a small fit.
+    """
+    if arrays := getattr(frame, "_iter_column_arrays", None):
+        return named(list(zip(frame.columns.tolist(), arrays(), strict=True)))
     return named(list(frame.items()))
 
 
@@ -159,6 +161,8 @@ def from_numpy(values: np.ndarray, name: str = "") -> pl.Series:
     """With no copy, where the values are numbers or times that lie side by side."""
     if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray):
         return _masked(from_numpy(values.data, name), np.ma.getmaskarray(values))
+    if values.dtype == float and values.flags.c_contiguous:
+        return pl.Series(name, values)
     kind, size = values.dtype.kind, values.dtype.itemsize
     if kind in "mM":
         unit = np.datetime_data(values.dtype)[0]
@@ -186,6 +190,8 @@ def _sliceable(name: str, values: Any) -> Any:
         return values
     if is_pandas(values, "Series"):
         return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
+    if is_pandas(values, "Categorical") or hasattr(values, "_pa_array"):
+        return values
     if is_pandas(values, "Index") or hasattr(values, "isna"):
         return _sliceable(name, sys.modules["pandas"].Series(values))
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
