@@ -160,6 +160,11 @@ def test_predict_carries_every_column_and_update_adds_only_new_rows(database):
     )
 
 
+def test_a_password_in_a_query_is_not_saved(sqlite):
+    query = """SELECT x, y, 'user=ana password=horse ' AS link FROM "Sales 1" """
+    assert b"horse" not in pickle.dumps(recta.fit(sqlite.address, "y ~ x", query=query))
+
+
 def test_sqlite_cells_may_have_any_type(sqlite, table):
     sqlite.run(
         "CREATE TABLE t (n REAL, imported TEXT, zip TEXT, day TEXT); INSERT INTO t VALUES "

@@ -10,9 +10,11 @@ import numpy as np
 import polars as pl
 import pytest
 from base import BASE, flats
+from distributed import Client
 
 import recta
 from recta.cli import main
+from recta.data.sources import delimited
 
 FLATS = flats(400).with_columns(pl.when(pl.int_range(400) % 50 > 0).then("age"))
 WHERE = 'age >= 20 & (area == "Peña" | sold < "2022-01-01")'
@@ -54,6 +56,19 @@ def test_a_fit_is_that_of_the_rows_that_are_kept(kind, tmp_path, small_chunks):
     assert (fit.cv.rmse, fit.test.rmse) == pytest.approx((right.cv.rmse, right.test.rmse))
     assert fit.to_dict()["rows"] == right.to_dict()["rows"] | {"removed": REMOVED}
     assert f"which removed {REMOVED} rows." in " ".join(str(fit).split())
+
+
+def test_the_parts_of_a_file_are_filtered_on_their_workers(path, small_chunks, monkeypatch):
+    monkeypatch.setattr(delimited, "PART_BYTES", 5000)
+    here = recta.fit(path, "price ~ m2", where=WHERE)
+    with Client(processes=False, dashboard_address=None, set_as_default=False) as client:
+        there = recta.fit(path, "price ~ m2", where=WHERE, scheduler=client)
+        assert here.predict(path, where=WHERE, scheduler=client).equals(
+            here.predict(path, where=WHERE)
+        )
+        with pytest.raises(recta.RectaError, match="None of the 400 rows"):
+            recta.fit(path, "price ~ m2", where="m2 < 0", scheduler=client)
+    assert str(there) == str(here)
 
 
 def test_every_command_counts_the_rows(path, tmp_path, capsys):

@@ -75,8 +75,9 @@ def from_file(kind, rows):
 @cache
 def _server():
     stack = ExitStack()
-    atexit.register(stack.close)
-    return stack.enter_context(postgres_server.running())
+    url = stack.enter_context(postgres_server.running())
+    atexit.register(stack.close)  # last, so that it runs before Python removes the folder
+    return url
 
 
 def from_postgres(rows):

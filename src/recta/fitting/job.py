@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from recta.data.read_options import ReadOptions
 from recta.data.source import Source
 from recta.messages import Message
 from recta.passes.dataset import Engine
+from recta.passwords import without_passwords
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Job:
     def origin(self) -> Origin:
         source = self.source
         fingerprints, notes = tuple(source.fingerprint()), tuple(source.notes())
-        return Origin(
-            source.name, self.reading, fingerprints, notes, source.paths, source.removed_rows
-        )
+        reading = self.reading
+        if reading.query:  # it may reach another server
+            reading = replace(reading, query=without_passwords(reading.query))
+        return Origin(source.name, reading, fingerprints, notes, source.paths, source.removed_rows)
