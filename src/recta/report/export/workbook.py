@@ -155,7 +155,7 @@ class WorkbookTranslator(Translator):
 class _PlainSheet(Worksheet):
     def _prepare_formula(self, formula: str, expand_future_functions: bool = False) -> str:
         """No formula has a newer function, and looking for those takes most of the time."""
-        return formula
+        return formula.removeprefix("=")
 
 
 def write_workbook(fitted: Fitted, path: Path) -> None:
