@@ -2,6 +2,7 @@
 
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import product
 
 import dask.dataframe as dd
 import numpy as np
@@ -12,8 +13,9 @@ import pytest
 from base import BASE
 
 import recta
+from recta.data.carried_columns import spelling_of, spellings_of
 from recta.data.periods import period_names, period_starts
-from recta.data.source import Request
+from recta.data.source import ColumnFormat, Request
 from recta.data.sources.columns import ColumnsSource
 from recta.data.writing import write_table
 
@@ -147,3 +149,15 @@ def test_codes_that_look_like_numbers_are_two_groups():
 def test_codes_with_a_point_are_their_text():
     table = {**BASE, "code": ["1.1", "1.10"] * 3}
     assert list(recta.fit(table, "y ~ C(code)").coef) == ["code[1.10]"]
+
+
+@pytest.mark.parametrize("mark", [".", ","])
+def test_columns_are_spelled_alike_together_and_alone(mark):
+    cells = ["1", "-0", "1.5", "1.50", "2.25", "007", "1e+05", "0.1234567890123456789", "NA", None]
+    pairs = product([cell and cell.replace(".", mark) for cell in cells], repeat=2)
+    columns = {str(pair): pl.Series(pair, dtype=pl.String) for pair in pairs}
+    form = ColumnFormat("number", mark)
+    together = spellings_of(columns, dict.fromkeys(columns, form))
+    assert together == {name: spelling_of(column, form) for name, column in columns.items()}
+    assert together[str((f"1{mark}5", f"2{mark}25"))].keeps_values
+    assert not together[str((f"1{mark}5", f"1{mark}50"))].keeps_values

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from recta.data.infer import dates
@@ -29,6 +30,7 @@ _BARE = {
     for mark in ".,"
 }
 _MOST_DIGITS = 17
+_MOST_STACKED_ROWS = 5_000
 _TOO_MANY_DIGITS = rf"^[-0.,]*[1-9](?:[.,]?[0-9]){{{_MOST_DIGITS}}}"
 _MAY_CHANGE = f"^(?:[{PADDING}{LITERAL}]|$)"
 
@@ -65,6 +67,26 @@ def summed(parts: Iterable[Mapping[str, Spelling]]) -> dict[str, Spelling]:
     return total
 
 
+def spellings_of(
+    columns: Mapping[str, pl.Series], formats: Mapping[str, ColumnFormat]
+) -> dict[str, Spelling]:
+    """Short columns of bare numbers are stacked, since a table may have thousands."""
+    found, cell = {}, pl.col("cell")
+    for mark, pattern in _BARE.items():
+        alike = (n for n in columns if (formats[n].kind, formats[n].decimal) == ("number", mark))
+        names = [name for name in alike if len(columns[name]) <= _MOST_STACKED_ROWS]
+        if len(names) < 2:
+            continue
+        cells = pl.concat([columns[name] for name in names], rechunk=True)
+        owners = np.repeat(np.arange(len(names)), len(cells) // len(names))
+        by_column = pl.DataFrame({"at": owners, "cell": cells}).drop_nulls().group_by("at")
+        is_bare, is_whole = cell.str.contains(pattern).all(), ~cell.str.contains("[.,eE]").any()
+        seen = by_column.agg(bare=is_bare, whole=is_whole, **_fractions(mark)).filter("bare")
+        for at, _, whole, *figures in seen.iter_rows():
+            found[names[at]] = Spelling() if whole else _fractional(*figures)
+    return {n: found.get(n) or spelling_of(cells, formats[n]) for n, cells in columns.items()}
+
+
 def spelling_of(cells: pl.Series, form: ColumnFormat) -> Spelling:
     if form.kind == "number":
         return _spelling_of_numbers(cells.drop_nulls(), form)
@@ -94,16 +116,25 @@ def _spelling_of_numbers(text: pl.Series, form: ColumnFormat) -> Spelling:
         is_whole = not values.dtype.is_float()
     if is_whole:
         return Spelling()
-    length = text.str.len_bytes()
-    long = text.filter(length > _MOST_DIGITS + 1)
-    decimals = length - text.str.find(form.decimal or ".", literal=True) - 1
-    zeros = text.filter(text.str.ends_with("0") & (decimals > 1))
-    return Spelling(
-        lossless=not long.str.contains(_TOO_MANY_DIGITS).any(),
-        whole=False,
-        padded=not zeros.str.contains("[eE]").all(),
-        decimals=frozenset({decimals.min(), decimals.max()} - {None}),  # type: ignore[arg-type]
-    )
+    return _fractional(*text.to_frame("cell").select(**_fractions(form.decimal or ".")).row(0))
+
+
+def _fractions(mark: str) -> dict[str, pl.Expr]:
+    """The arguments of `_fractional`, from cells of which none is null."""
+    cell = pl.col("cell")
+    length = cell.str.len_bytes()
+    decimals = length - cell.str.find(mark, literal=True) - 1
+    zeros = cell.filter(cell.str.ends_with("0") & (decimals > 1))
+    return {
+        "lossless": ~cell.filter(length > _MOST_DIGITS + 1).str.contains(_TOO_MANY_DIGITS).any(),
+        "padded": ~zeros.str.contains("[eE]").all(),
+        "fewest": decimals.min(),
+        "most": decimals.max(),
+    }
+
+
+def _fractional(lossless: bool, padded: bool, *decimals: int | None) -> Spelling:
+    return Spelling(lossless, False, padded, frozenset(n for n in decimals if n is not None))
 
 
 def _even_spelling(text: pl.Series, mark: str | None) -> Spelling | None:

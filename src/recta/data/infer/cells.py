@@ -71,6 +71,8 @@ def cleaned(cells: pl.Expr) -> pl.Expr:
 
 def clean(cell: str | None) -> str:
     stripped = (cell or "").strip(PADDING).removeprefix(LITERAL)
+    if stripped.isascii():
+        return stripped
     return re.sub(_ODD_SPACE, " ", unicodedata.normalize("NFC", stripped))
 
 

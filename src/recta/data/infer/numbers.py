@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Mapping
+
 import polars as pl
 
 from recta.data.infer.cells import FOOTNOTE, LITERAL
@@ -101,3 +104,25 @@ def quickly_castable(cells: pl.Series, decimal: str | None) -> pl.Series:
         return cells.to_frame("cell").select(ungrouped(cell, ",")).to_series()
     unmarked = pl.when(cell.str.contains(".", literal=True).not_()).then(cell)
     return cells.to_frame("cell").select(unmarked).to_series()
+
+
+def bare_columns(
+    columns: Mapping[str, pl.Series], readings: Mapping[str, tuple[pl.DataType, str | None]]
+) -> dict[str, pl.Series]:
+    """The raw columns, of one length, that a cast reads fully with their dtype and decimal mark.
+
+    They are stacked, since a table may have thousands.
+    """
+    alike = defaultdict(list)
+    for name, reading in readings.items():
+        alike[reading].append(name)
+    found = {}
+    for (dtype, decimal), names in alike.items():
+        cells = pl.concat([columns[name] for name in names], rechunk=True)
+        text = cells.str.strip_chars_start(f" {LITERAL}")
+        text = text.str.replace_many([".", ","], ["?", "."]) if decimal == "," else text
+        values, rows = text.cast(dtype, strict=False), len(cells) // len(names)
+        for at, name in enumerate(names):
+            if (own := values.slice(at * rows, rows)).null_count() == columns[name].null_count():
+                found[name] = own
+    return found

@@ -15,7 +15,7 @@ from itertools import chain, islice
 import numpy as np
 import polars as pl
 
-from recta.data.carried_columns import Spelling, spelling_of
+from recta.data.carried_columns import Spelling, spellings_of
 from recta.data.infer.cells import LITERAL, MARKER, cleaned
 from recta.data.read_ahead import map_ahead, read_ahead
 from recta.data.source import PART_BYTES, Batch, Mapper, Request, Source
@@ -42,6 +42,8 @@ from recta.errors import RectaError
 from recta.messages import Message
 
 _PARSERS = 2
+#: Each column of each chunk has a fixed cost, so a wide table's chunks are a few times as long.
+_COLUMNS_A_CHUNK, _LONGEST_CHUNK = 1_000, 4
 #: Whoever judges the columns by the first rows stops after so many.
 _FIRST_ROWS = 20_000
 #: Numbers that say nothing about the decimal mark.
@@ -56,7 +58,7 @@ _USUAL_MARKS: dict[str | None, str | None] = {";": ",", "\t": None}
 class TextSource(SpelledSource):
     def _open(self, request: Request) -> None:
         options, file = request.options, self._file
-        self._end = None
+        self._end, self._chunk_scale = None, 1
         #: The bytes that this source covers, if it is a part; the last part has no stop.
         self._start = self._lines_before = 0
         self._stop: int | None = None
@@ -89,6 +91,7 @@ class TextSource(SpelledSource):
         offsets = [skipped + line for line, _ in found] + [skipped + text.count("\n") + 1]
 
         self._header = header
+        self._chunk_scale = min(1 + header.width // _COLUMNS_A_CHUNK, _LONGEST_CHUNK)
         self._lines_above = offsets[header.start]
         self._quotes_text = quotes_only_text(chunks.after_lines(first.data, self._lines_above))
         self._head_is_labelled = chunks.may_have_totals(first.data)
@@ -197,7 +200,8 @@ class TextSource(SpelledSource):
             text = chunks.as_utf8(stream, self._dialect.encoding, bare_returns=self._bare_returns)
             try:
                 length = stop and stop - start
-                cut = chunks.cut(text, self._dialect.separator, starts=not start, length=length)
+                separator, scale = self._dialect.separator, self._chunk_scale
+                cut = chunks.cut(text, separator, starts=not start, length=length, scale=scale)
                 yield from chunks.first_lines(cut, self._end - 1) if self._end else cut
             except UnicodeError as error:
                 raise RectaError(
@@ -284,7 +288,7 @@ class TextSource(SpelledSource):
         dtypes = {positions[name]: pl.String() for name in names}
         if (cells := chunks.parse(data, delimiter, self._header.width, dtypes, quoted)) is None:
             return None
-        found = {n: spelling_of(cells[str(positions[n])], self._formats[n]) for n in names}
+        found = spellings_of({n: cells.get_column(str(positions[n])) for n in names}, self._formats)
         return found if all(spelling.lossless for spelling in found.values()) else None
 
     def _telling_cells(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -389,14 +393,10 @@ class TextSource(SpelledSource):
         """For every column: text, unless it is to be copied as numbers and may be read as such."""
         dtypes: dict[int, pl.DataType] = {}
         for name, position in self._header.positions.items():
-            form, spelling = self._formats[name], (self._spellings or {}).get(name, Spelling(False))
-            is_bare = form.kind == "number" and spelling.keeps_values
-            if not is_bare or wanted.get(position) == pl.String:
-                dtypes[position] = pl.String()
-            elif spelling.whole:
-                dtypes[position] = pl.Int64()
-            else:
-                dtypes[position] = pl.Float64() if form.decimal == decimal else pl.String()
+            dtype = None if wanted.get(position) == pl.String else self._carried_dtype(name)
+            if dtype is None or (dtype == pl.Float64 and self._formats[name].decimal != decimal):
+                dtype = pl.String()
+            dtypes[position] = dtype
         return dtypes
 
     def _carried(self, parsed: pl.DataFrame) -> pl.DataFrame:

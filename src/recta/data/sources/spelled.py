@@ -11,12 +11,12 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
-from recta.data.carried_columns import Spelling, carried, spelling_of, summed
+from recta.data.carried_columns import Spelling, carried, spellings_of, summed
 from recta.data.disk import File
-from recta.data.infer.cells import LITERAL
 from recta.data.infer.census import Census, gather
 from recta.data.infer.column_formats import Judge, is_ambiguous
 from recta.data.infer.conversion import AmbiguousError, Converter
+from recta.data.infer.numbers import bare_columns
 from recta.data.notes import column_notes, header_notes, how_read
 from recta.data.read_log import ReadLog
 from recta.data.source import Batch, ColumnFormat, Request, batch_rows, frame_of, place
@@ -99,7 +99,7 @@ class SpelledSource(JudgedSource):
         whole = self._complete and cells.height * header.width <= _SMALL_CELLS
         if not whole:
             rows = min(max(20, _SAMPLE_CELLS // header.width), _SAMPLE_ROWS)
-            spread = cells.gather_every(2 * cells.height // rows + 1)
+            spread = cells[np.arange(0, cells.height, 2 * cells.height // rows + 1)]
             cells = pl.concat([spread, *self._further_rows(rows // 2)])
         names = list(header.positions)
         judge = Judge(self._options, request.known, usual_mark, quotes_text, request.pooled)
@@ -177,7 +177,7 @@ class SpelledSource(JudgedSource):
 
     def _spelling_in(self, grid: Grid, names: Sequence[str], *, last: bool) -> dict[str, Spelling]:
         grid = self._data(grid, last=last, lines=self._lines)
-        return {name: spelling_of(self._shown(grid, name), self._formats[name]) for name in names}
+        return spellings_of({name: self._shown(grid, name) for name in names}, self._formats)
 
     def carry_as(self, spellings: Mapping[str, Spelling]) -> None:
         self._spellings = spellings
@@ -285,7 +285,7 @@ class SpelledSource(JudgedSource):
         grid = self._tidy(grid, reading.log, first=first, last=last, labelled=labelled)
         check_widths(grid, self._header, self._lines)
         cells = {name: self._cells(grid, name) for name in reading.columns}
-        cells |= self._bare_numbers(grid, reading)
+        cells |= self._bare_numbers(cells, reading)
         original = self._original(grid) if reading.original else None
         return self._from_columns(cells, grid.lines, reading, original)
 
@@ -298,18 +298,9 @@ class SpelledSource(JudgedSource):
             return pl.Int64()
         return pl.Float64() if form.decimal and census.undecorated == census.filled else None
 
-    def _bare_numbers(self, grid: Grid, reading: Scan) -> dict[str, pl.Series]:
-        """The columns that a cast reads fully, all in one query: a table may have thousands."""
-        dtypes = {name: dtype for name in reading.columns if (dtype := self._bare_dtype(name))}
-
-        def cast(name: str) -> pl.Expr:
-            cells = pl.col(str(self._header.positions[name])).str.strip_chars_start(f" {LITERAL}")
-            if self._formats[name].decimal == ",":
-                cells = cells.str.replace_many([".", ","], ["?", "."])
-            return cells.cast(dtypes[name], strict=False)
-
-        values = zip(dtypes, grid.cells.select(map(cast, dtypes)), strict=True)
-        read = {n: v for n, v in values if v.null_count() == self._cells(grid, n).null_count()}
+    def _bare_numbers(self, cells: Mapping[str, pl.Series], reading: Scan) -> dict[str, pl.Series]:
+        dtypes = {name: dtype for name in cells if (dtype := self._bare_dtype(name))}
+        read = bare_columns(cells, {n: (d, self._formats[n].decimal) for n, d in dtypes.items()})
         reading.untidy.update(dtypes.keys() - read.keys())
         return read
 
@@ -422,9 +413,19 @@ class SpelledSource(JudgedSource):
         return sums
 
     def _original(self, grid: Grid) -> pl.DataFrame:
+        cells = {name: self._shown(grid, name) for name in self._formats}
+        dtypes = {name: dtype for name in cells if (dtype := self._carried_dtype(name))}
+        read = bare_columns(cells, {n: (d, self._formats[n].decimal) for n, d in dtypes.items()})
         return pl.DataFrame(
-            {n: self._carried_cells(n, self._shown(grid, n)) for n in self._formats}
+            {n: read[n] if n in read else self._carried_cells(n, c) for n, c in cells.items()}
         )
+
+    def _carried_dtype(self, name: str) -> pl.DataType | None:
+        """Of a column that is to be copied as numbers."""
+        spelling = (self._spellings or {}).get(name)
+        if not (spelling and spelling.keeps_values and self._formats[name].kind == "number"):
+            return None
+        return pl.Int64() if spelling.whole else pl.Float64()
 
     def _carried_cells(self, name: str, cells: pl.Series) -> pl.Series:
         spelling = (self._spellings or {}).get(name, Spelling(False))

@@ -70,7 +70,12 @@ def as_utf8(stream: IO[bytes], encoding: str, *, bare_returns: bool) -> IO[bytes
 
 
 def cut(
-    stream: IO[bytes], separator: str | None, *, starts: bool = True, length: int | None = None
+    stream: IO[bytes],
+    separator: str | None,
+    *,
+    starts: bool = True,
+    length: int | None = None,
+    scale: int = 1,
 ) -> Generator[Chunk, None, None]:
     """Chunks from where the stream is. `length` stops them early, at the end of a line."""
     left = length
@@ -91,7 +96,8 @@ def cut(
     data = take(HEAD_BYTES)
     if starts:
         data = data.removeprefix(codecs.BOM_UTF8)
-    for size in chain([min(HEAD_BYTES, CHUNK_BYTES)] * (SHORT_CHUNKS - 1), repeat(CHUNK_BYTES)):
+    short = [min(HEAD_BYTES, CHUNK_BYTES)] * (SHORT_CHUNKS - 1) if scale == 1 else []
+    for size in chain(short, repeat(scale * CHUNK_BYTES)):
         following = take(size)
         if len(following) < TAIL_BYTES:
             data += following
