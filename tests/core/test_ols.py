@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from recta.core.pairs import Pair
 from recta.core.summarise import summarise
+from recta.solvers import stacked as stacked_fits
 from recta.solvers.ols import LeastSquares
 from recta.solvers.stacked import fit_each
 
@@ -111,3 +112,17 @@ def test_an_exact_fit_has_no_residual():
     fit = LeastSquares(summarise([X, 1 + X.sum(axis=1)]))
     assert digits(fit.estimates, np.ones((6, 1))) == 15
     assert fit.residual_norm == 0
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_stack_of_many_columns_is_solved_as_one_of_few(monkeypatch, intercept):
+    table = np.random.default_rng(0).normal(100, 1, size=(60, 5))
+    table[:30, 2] = table[:30, 0]
+    stack = summarise([table], groups=(np.arange(60) // 30, 2))
+    swept = fit_each(stack, intercept)
+    monkeypatch.setattr(stacked_fits, "_MOST_SWEPT", 0)
+    for name, figure in vars(fit_each(stack, intercept)).items():
+        expected = getattr(swept, name)
+        if name == "roots":  # each column's sign is arbitrary
+            figure, expected = np.abs(figure), np.abs(expected)
+        assert figure == pytest.approx(expected, rel=1e-11, nan_ok=True)

@@ -19,7 +19,7 @@ from recta.errors import RectaError
 from recta.fitting.exposure import exposed_summaries
 from recta.fitting.fit import row_report, too_few_rows
 from recta.fitting.job import Job, Origin
-from recta.fitting.preparation import Settled, settle, with_columns_found
+from recta.fitting.preparation import Settled, is_wide, settle, with_columns_found
 from recta.model.group_lines import GroupLines, GroupModels, Shared, blanked
 from recta.model.options import FitOptions
 from recta.model.profile import cell_sizes
@@ -94,7 +94,7 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
     settled, dataset = _prepared(job, formula, by, options)
     found, counts = dataset.run(Pass.mapping(partial(_tallies, by, job.threads)))
     design = dataset.reader.design
-    if found is None:
+    if found is None or is_wide(dataset, options):
         raise too_few_rows(counts, len(design.terms) + design.intercept)
     places = {name: at for at, name in enumerate(found.names)}
     by_format = job.source.formats[by]

@@ -56,3 +56,9 @@ def combination(terms: Iterable[tuple[str, float, int]]) -> str:
             sign = "-" if value < 0 else "+"
             text += f" {sign} {part}" if text else sign.strip("+") + part
     return text or "0"
+
+
+def brief_formula(formula: str) -> str:
+    """Without the middle of a sum that would fill the screen."""
+    summands = formula.split(" + ")
+    return " + ".join([*summands[:5], "…", summands[-1]]) if len(summands) > 100 else formula

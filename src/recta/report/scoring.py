@@ -9,6 +9,7 @@ from typing import Any
 
 from recta.fitting.scoring.score import Scored
 from recta.messages import Message, Plural, Sentences, printable, say
+from recta.report.equation import brief_formula
 from recta.report.findings import PhrasedFinding
 from recta.report.numbers import figure, fixed, level, percent
 from recta.report.screen import Screen
@@ -18,7 +19,7 @@ _MOST_FINDINGS, _LONGEST_FORMULA = 12, 190
 
 
 def show_score(screen: Screen, scored: Scored, full: bool = False) -> None:
-    formula = printable(scored.fitted.model.formula)
+    formula = printable(brief_formula(scored.fitted.model.formula))
     screen.paragraph(textwrap.shorten(formula, _LONGEST_FORMULA, placeholder=" …"), "bold")
     screen.paragraph(str(Plural("Scored on {n:,} row", "Scored on {n:,} rows", scored.n)))
     for sentence in (*scored.origin.notes, *_unscored(scored)):

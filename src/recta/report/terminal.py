@@ -12,7 +12,7 @@ from recta.fitting.fitted import Fitted
 from recta.messages import Plural, printable, say
 from recta.report import econometric, headline, search, tables, wording
 from recta.report.answers import show_answers
-from recta.report.equation import equation, summands
+from recta.report.equation import brief_formula, equation, summands
 from recta.report.findings import in_brief, phrased
 from recta.report.numbers import figure
 from recta.report.screen import Screen
@@ -28,7 +28,7 @@ def show_fit(screen: Screen, fitted: Fitted, full: bool = False) -> None:
     model = fitted.model
     rows = Plural("{n:,} row", "{n:,} rows", fitted.rows.used)
     title = say("{method}, {rows}", method=wording.method_name(fitted), rows=rows)
-    screen.paragraph(printable(model.formula), "bold")
+    screen.paragraph(printable(model.formula if full else brief_formula(model.formula)), "bold")
     screen.paragraph(title)
     for sentence in wording.data_sentences(fitted):
         screen.paragraph(sentence, "dim")

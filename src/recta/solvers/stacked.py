@@ -12,9 +12,10 @@ import numpy as np
 
 from recta.core.pairs import Pair
 from recta.core.summary import Summary
-from recta.solvers.ols import PERFECT, REDUNDANT
+from recta.solvers.ols import PERFECT, REDUNDANT, LeastSquares
 
 _CELLS_AT_ONCE = 40_000  #: so that the temporaries of the pairs stay in cache
+_MOST_SWEPT = 30  #: with more columns, LAPACK is quicker on each than the sweep is on all
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,27 @@ class StackedFits:
 def fit_each(stack: Summary, intercept: bool) -> StackedFits:
     if not intercept:
         stack = stack.about(np.zeros(stack.width))
-    step = max(_CELLS_AT_ONCE // (stack.width + 1) ** 2, 1)
-    parts = (_swept(stack[at : at + step], intercept) for at in range(0, len(stack), step))
+    step, solve = _CELLS_AT_ONCE // (stack.width + 1) ** 2, _swept
+    if stack.width > _MOST_SWEPT:
+        step, solve = 1, _factorised
+    parts = (solve(stack[at : at + step], intercept) for at in range(0, len(stack), step))
     return StackedFits(*map(np.concatenate, zip(*parts, strict=True)), origin=stack.shift[:-1])  # type: ignore[misc]
+
+
+def _factorised(stack: Summary, intercept: bool) -> tuple[np.ndarray, ...]:
+    """As `_swept`, for a stack of one."""
+    fit = LeastSquares(stack[0], intercept=intercept)
+    kept, roots = np.flatnonzero(fit.estimable), np.zeros((fit.size, fit.size))
+    roots[kept[:, None], kept] = np.linalg.qr(fit.root[kept[::-1]].T, mode="r").T[::-1, ::-1]
+    figures = (
+        np.where(fit.estimable, fit.estimates[:, 0], np.nan),
+        fit.unit_errors,
+        fit.residual_norm[0],
+        fit.summary.spread(centred=intercept)[-1],
+        fit.solution().at_origin,
+        roots,
+    )
+    return tuple(np.asarray(figure)[None] for figure in figures)
 
 
 def _swept(stack: Summary, intercept: bool) -> tuple[np.ndarray, ...]:

@@ -20,6 +20,7 @@ from recta.model.results import CrossScores, defined
 from recta.solvers.ols import norms
 
 #: The moments of fewer rows than this would come close to giving them away.
+_MOST_WATCHED = 1_000
 _LEAST_ROWS = 10
 #: A trend is about this many times less sure beyond its rows than its errors among them suggest.
 _OF_EXTRAPOLATION = 4
@@ -124,11 +125,19 @@ def plain_terms(model: Model) -> dict[str, tuple[int, Number]]:
 
 
 def watched_columns(model: Model, cv: CrossScores | None) -> list[str]:
-    """The numeric predictors, but for those that tell the time, which always moves on."""
-    design, time = model.design, time_column(model, cv)
+    """The numeric predictors, but for those that tell the time, which always moves on.
+
+    Of very many, only those that weigh most in the predictions are watched.
+    """
+    design, time, layout = model.design, time_column(model, cv), model.layout
+    names = layout.predictors
+    if len(names) > _MOST_WATCHED:
+        weights = np.abs(model.solution.slopes) * model.profile.spread[:-1]
+        heaviest = np.argsort(-weights, kind="stable")[:_MOST_WATCHED]
+        names = design.predictors({layout.columns[j].term for j in heaviest.tolist()})
     return [
         name
-        for name in model.layout.predictors
+        for name in names
         if name in design.numeric_predictors
         if name != time and design.formats[name].kind != "date"
     ]
