@@ -157,7 +157,7 @@ def test_a_curves_band_covers_the_true_curve():
         x = random.random(200)
         fit = recta.fit({"x": x, "y": np.sin(6 * x) + random.normal(0, 0.3, 200)}, "y ~ x + s(x)")
         (shape,) = shapes(fit.fitted.model)
-        truth = np.sin(6 * shape.scans[0].points) - np.sin(6 * x).mean()
+        truth = np.sin(6 * shape.sweeps[0].points) - np.sin(6 * x).mean()
         inside += list(np.abs(shape.heights - truth) <= shape.reach)
     assert 0.92 < np.mean(inside) < 0.995
 

@@ -171,7 +171,7 @@ def test_daily_rows_get_their_weekdays_and_season():
 
 def test_a_long_table_is_searched_on_a_sample_and_fitted_whole(monkeypatch):
     monkeypatch.setattr("recta.fitting.auto.sampling.MOST_ROWS", 1500)
-    monkeypatch.setattr("recta.fitting.auto.finding.LONG_TABLE", 1000)
+    monkeypatch.setattr("recta.fitting.auto.folds.LONG_TABLE", 1000)
     fit = recta.auto(bent(5000), y="y")
     assert fit.train.n == 5000 and fit.cv.folds == 1
     assert fit.fitted.search.searched_rows == pytest.approx(1500, rel=0.1)

@@ -1,6 +1,7 @@
 """A real Dask scheduler with two worker processes, on loopback."""
 
 import os
+from functools import partial
 
 import dask.array
 import dask.dataframe
@@ -64,6 +65,19 @@ def assert_same(found, right):
 def test_a_cluster_gives_the_local_result(client, folder, options):
     found = recta.fit(folder, FORMULA, scheduler=client.scheduler.address, **options)
     assert_same(found, recta.fit(folder, FORMULA, **options))
+
+
+def test_curves_and_their_search_on_a_cluster(client, folder):
+    for run in (
+        partial(recta.fit, folder, "price ~ s(m2) + ns(age, 3) + shrink(area)", missing="fill"),
+        partial(recta.auto, folder, y="price", folds=2),
+    ):
+        there, here = run(scheduler=client.scheduler.address), run()
+        assert there.formula == here.formula
+        assert there.cv.rmse == pytest.approx(here.cv.rmse, rel=1e-7)
+        np.testing.assert_allclose(
+            there.predict(TABLE)["upper"], here.predict(TABLE)["upper"], rtol=1e-7
+        )
 
 
 def test_prediction_and_groups_on_a_cluster(client, folder):

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 
 MOST_KNOTS = 400
 _KNOTS_FOR_TAILS = 10
-_LONGEST_END = 3.0
+#: As a multiple of the next gap, without and with a knot near the end.
+_LONGEST_ENDS = 12.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,8 @@ def _axis(over: Node, knots: np.ndarray) -> Axis:
     gaps = np.diff(knots)
     if len(gaps) > 2:
         # Far out, where a stray value lies, a line would be wild. So such a gap counts as shorter.
-        gaps[[0, -1]] = np.minimum(gaps[[0, -1]], _LONGEST_END * gaps[[1, -2]])
+        longest = _LONGEST_ENDS[len(knots) >= _KNOTS_FOR_TAILS] * gaps[[1, -2]]
+        gaps[[0, -1]] = np.minimum(gaps[[0, -1]], longest)
     gaps /= gaps.max(initial=0.0)
     steps = np.eye(len(gaps))
     # A change counts for more where the knots are far apart, so that a long tail is not left free.

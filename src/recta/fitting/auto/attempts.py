@@ -17,6 +17,8 @@ from recta.solvers.reml import PenaltyBlock
 #: A search needs less from REML than the last fit does.
 _TOLERANCE, _TOLERANCE_A_PENALTY = 0.25, 0.02
 _JUDGED_ROWS = 10_000
+#: A residual is wild beyond so many SDs.
+_WILD = 3.0
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,10 @@ class Bench:
 
 
 class Attempt:
-    """Its penalties begin at those of `near`, an attempt with some of the same features."""
+    """Its penalties begin at those of `near`, an attempt with some of the same features.
+
+    `values` stand in for the target on its scale.
+    """
 
     def __init__(
         self,
@@ -137,11 +142,12 @@ class Attempt:
         scale: Scale,
         near: Attempt | None = None,
         is_tuned: bool = True,
+        values: np.ndarray | None = None,
     ) -> None:
         self.bench, self.features, self.scale = bench, list(features), scale
         bench.on_attempt()
         self.places = bench.places(features)
-        values = scale.apply(bench.target)
+        values = scale.apply(bench.target) if values is None else values
         self._ends = values.min(), values.max()
         #: Curves end flat, but their sum may still overshoot, which undoing a logarithm blows up.
         self.is_clipped = (
@@ -227,12 +233,25 @@ class Attempt:
     def loss(self) -> float:
         return float(self.losses.mean())
 
-    def gain_over(self, other: Attempt) -> float:
-        """How much less it misses, in standard errors."""
+    @cached_property
+    def tamed_residuals(self) -> np.ndarray:
+        limit = _WILD * self.residuals.std()
+        return np.clip(self.residuals, -limit, limit)
+
+    @cached_property
+    def tamed(self) -> np.ndarray:
+        """The target on its scale with each wild row drawn in, so that no term is added for one."""
+        excess = self.residuals - self.tamed_residuals
+        return (self.response - excess) / self.bench.roots * self.unit + self.centre
+
+    def gain_over(self, other: Attempt, trimmed: float = 0.0) -> float:
+        """How much less it misses, in standard errors, with a share of the extremes drawn in."""
         gains = other.losses - self.losses
-        return float(
-            gains.mean() / (gains.std() + 1e-12 * other.loss + 1e-300) * np.sqrt(len(gains))
-        )
+        if trimmed:
+            limit = np.quantile(np.abs(gains), 1 - trimmed)
+            gains = np.clip(gains, -limit, limit)
+        spread = gains.std() + 1e-12 * other.loss + 1e-300
+        return float(gains.mean() / spread * np.sqrt(len(gains)))
 
     def heights(self, rows: np.ndarray) -> np.ndarray:
         """On its own scale, for any of the sampled rows."""

@@ -67,7 +67,9 @@ class Features(dict[str, Feature]):
             for is_shrunk in (False, True)
         }
         #: The curve of a series' time.
-        self.trend = self[f"s({quoted(time)})"] if time in design.numeric_predictors else None
+        self.trend = (
+            self[f"s({quoted(time)})"] if time and time in design.numeric_predictors else None
+        )
 
     def __missing__(self, source: str) -> Feature:
         formula = Formula(f"{self.design.target.source} ~ {source}")

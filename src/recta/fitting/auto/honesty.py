@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from recta.fitting.auto.choice import Choice
 from recta.fitting.auto.sampling import Drawn
 from recta.fitting.auto.scales import Scale
-from recta.fitting.auto.search import Choice, Search
+from recta.fitting.auto.simplifying import Simplifier
 from recta.fitting.auto.steps import steps
 from recta.fitting.own_units import Misses
 from recta.fitting.validation import cross_scores
@@ -33,9 +34,9 @@ class Outcome:
     heights: np.ndarray  #: of the last step, on its own scale
 
     @staticmethod
-    def of(search: Search, held_out: np.ndarray) -> Outcome:
+    def of(search: Simplifier, held_out: np.ndarray) -> Outcome:
         choice = search.choice()
-        attempts = [search.attempt(after) for _, _, after in steps(search.plain(), choice)]
+        attempts = [search.attempt(after) for _, _, after in steps(search.plain, choice)]
         heights = {one: one.heights(held_out) for one in dict.fromkeys(attempts)}
         predictions = np.array([one.in_own_units(heights[one]) for one in attempts])
         return Outcome(choice, search.bench.rows, held_out, predictions, heights[attempts[-1]])

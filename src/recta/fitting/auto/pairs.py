@@ -16,8 +16,6 @@ from recta.fitting.auto.pruning import STRENGTHS, lone_support
 #: Limits on the columns of one pair, of all the sides together, and of a code that is a side.
 WIDEST_PAIR, _ALL_SIDES, _WIDEST_CODE = 420, 700, 32
 _SCREENED_ROWS = 12_000
-#: Residuals are cut off at so many SDs, or the best pairs would be those that fit one wild row.
-_CLIP = 3.0
 #: A code has to beat the curve of the same column by this factor.
 _CODE_HANDICAP = 1.3
 _ALIKE = 0.9
@@ -73,7 +71,7 @@ class PairScreen:
 
     def additions(self, attempt: Attempt, least: float) -> list[Addition]:
         """Those with at least that log Bayes factor, the best first."""
-        residuals = np.clip(attempt.residuals / (attempt.residuals.std() or 1.0), -_CLIP, _CLIP)
+        residuals = attempt.tamed_residuals / (attempt.residuals.std() or 1.0)
         found = [*self._codes(residuals), *self._pairs(residuals, least)]
         return sorted((one for one in found if one.support >= least), key=lambda a: -a.support)
 

@@ -1,15 +1,14 @@
-"""One search: from the candidates and some rows to the terms and the scale that suit them.
+"""One search: from the candidates and some rows to the features and the scale that suit them.
 
 It starts with every column as a curve or a shrunk category, picks the scale, drops what the rows do
-not support, and adds pairs while they lower the error on held-out rows. Last, it takes the penalty
-off each term that does not need one. Support is the log of a Bayes factor.
+not support, and adds pairs while they lower the error on held-out rows. Support is the log of a
+Bayes factor.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -20,37 +19,17 @@ from recta.fitting.auto.pairs import Addition, PairScreen
 from recta.fitting.auto.pruning import Pruning, lone_support
 from recta.fitting.auto.scales import PLAIN, Scale
 
-#: The support that a bend needs, and that a pair or a code needs once the table is known to bend.
-_BEND, _PAIR = 2.0, 3.0
+#: The support that a pair or a code needs, once the table is known to bend.
+_PAIR = 3.0
 #: However many the rows, a pair must take away this share of the RMSE.
 _PAIR_SHARE = 0.002
-#: The standard errors by which pairs, and curves, must lower the held-out error.
-_PAIR_GAIN, _CURVE_GAIN = 0.5, 1.0
+#: The standard errors by which a round of pairs must lower the held-out error, and the share of
+#: the rows whose gains are drawn in first, so that it must help more than a few.
+_PAIR_GAIN, _TRIMMED = 2.0, 0.01
 _ROUNDS, _PAIRS_A_ROUND = 3, 5
 #: Limits on the columns of the first attempt, of one round's pairs, and of the model.
 _FIRST_WIDTH, _ROUND_WIDTH, _MODEL_WIDTH = 1_200, 500, 1_500
 _ROWS_A_COLUMN, _NARROW = 4, 200
-#: A column has a long tail if it is this skewed, or reaches so many SDs from its mean.
-_SKEW, _REACH = 0.8, 5.0
-#: A term is faint if its whole range is within this share of the target's SD.
-_FAINT = 0.5
-
-
-@dataclass(frozen=True)
-class Choice:
-    """What a search found. Each term is its source in a formula."""
-
-    scale: Scale
-    mains: dict[Candidate, str]
-    codes: tuple[str, ...] = ()
-    pairs: tuple[str, ...] = ()
-    trend: tuple[str, ...] = ()  #: the straight line of a series' time, if it has a curve too
-    is_clipped: bool = False
-    is_mean: bool = False  #: the terms are too many to fit, so the mean stands in for them
-
-    @property
-    def terms(self) -> list[str]:
-        return [*self.trend, *self.mains.values(), *self.codes, *self.pairs]
 
 
 class Search:
@@ -63,75 +42,46 @@ class Search:
     ) -> None:
         self.features, self.bench, self.scales = features, bench, scales
         self.candidates = [one for one in candidates if features[one.flexible].width]
-        self._mains = {one: features[one.flexible] for one in self.candidates}
+        self.mains = {one: features[one.flexible] for one in self.candidates}
         #: For each pair, code and marker of gaps, the candidates that it needs beside it.
-        self._parents: dict[Feature, tuple[Candidate, ...]] = {
+        self.parents: dict[Feature, tuple[Candidate, ...]] = {
             gap: (one,)
             for one in self.candidates
             if one.is_curve
             for gap in features.gaps([one.column])
         }
         # With many rows, dropping a faint term costs next to nothing.
-        self._least = min(max(bench.n / 200, 1.0), 3.0)
+        self.least = min(max(bench.n / 200, 1.0), 3.0)
         self._least_of_pair = max(_PAIR, _PAIR_SHARE * bench.n)
         #: The support that a column gains just by having been among the best of too many.
         self._luck = 0.0
-        self._is_bent = False
-        self.last: Attempt | None = None
+        #: Whether the rows have shown that no plain line will do.
+        self.is_bent = False
 
-    def choice(self) -> Choice:
-        attempt = self._on_best_scale(self._first())
-        pruning = Pruning(attempt)
-        mains = {one: main for one, main in self._mains.items() if main in attempt.spans}
-        support = {one: pruning.support(main) for one, main in mains.items()}
-        bends = [
-            pruning.support(main, bends_only=True) for one, main in mains.items() if one.is_curve
-        ]
-        self._is_bent = _beyond_chance(bends, self._luck)
-        gaps = [pruning.support(one) for one in attempt.features if one.term.marks_gaps]
-        is_noise = not _beyond_chance([*support.values(), *gaps], self._luck)
-        attempt = Attempt(self.bench, [], PLAIN) if is_noise else self._pruned(attempt, pruning)
-        ranked = sorted(support, key=lambda one: -support[one])
-        if (paired := self._with_pairs(attempt, ranked)) is not attempt:
-            attempt = self._pruned(self._on_best_scale(paired))
-        self.last = attempt
-        choice = self._with_best_trend(self._simplified(attempt))
-        if not self._is_worth(choice, straight := self._straightened(choice)):
-            choice = straight
-        plain = self.plain()
-        if choice.terms and self.attempt(plain).gain_over(self.attempt(choice)) > 1:
-            choice = Choice(PLAIN, {}) if plain.is_mean else plain
-        return replace(choice, is_clipped=self.attempt(choice).is_clipped)
+    def run(self) -> Attempt:
+        attempt = self._on_best_scale(first := self._first())
+        pruning, mean = Pruning(attempt), Attempt(self.bench, [], PLAIN)
+        mains = {one: main for one, main in self.mains.items() if main in attempt.spans}
+        support = {one: pruning.support(one) for one in attempt.features}
+        bends = [pruning.support(mains[one], bends_only=True) for one in mains if one.is_curve]
+        self.is_bent = _beyond_chance(bends, self._luck)
+        # Columns that say the same have little support each, and much together.
+        together = first.evidence - mean.evidence - self._luck * math.sqrt(len(support))
+        is_real = _beyond_chance(support.values(), self._luck) or together > _chance(len(support))
+        attempt = self._pruned(attempt, pruning) if is_real else mean
+        paired = self._with_pairs(attempt, sorted(mains, key=lambda one: -support[mains[one]]))
+        if paired is attempt:
+            return attempt
+        return self._pruned(self._on_best_scale(self._with_late_mains(paired, mains.values())))
 
-    def _straightened(self, choice: Choice) -> Choice:
-        is_bare = not (choice.scale.function or choice.pairs)
-        curves = (
-            one for one in choice.mains if one.is_curve and (is_bare or self._may_be_a_line(one))
-        )
-        return replace(
-            choice, mains=choice.mains | {one: str(one.rigid) for one in curves}, trend=()
-        )
-
-    def _is_worth(self, choice: Choice, simpler: Choice) -> bool:
-        fit, other = self.attempt(choice), self.attempt(simpler)
-        return fit.gain_over(other) > _CURVE_GAIN or fit.loss < 0.9 * other.loss
-
-    def plain(self) -> Choice:
-        mains = {one: one.rigid for one in self.candidates if one.rigid and not one.is_calendar}
-        width = sum(self.features[source].width for source in mains.values())
-        return Choice(PLAIN, mains, is_mean=width > 0.8 * len(self.bench.rows))
-
-    def attempt(self, choice: Choice) -> Attempt:
-        terms = [self.features[source] for source in choice.terms if not choice.is_mean]
-        read = {name for one in terms for f in one.term.factors for name in f.numeric_columns}
-        is_additive = any(one.term.is_penalised for one in terms)
-        gaps = self.features.gaps(read, is_additive)
-        return self.bench.attempt([*terms, *gaps], choice.scale, self.last)
+    def is_added(self, feature: Feature) -> bool:
+        """Whether it is a pair or a code."""
+        return feature in self.parents and not feature.term.marks_gaps
 
     def _first(self) -> Attempt:
         """With every candidate, or with those that explain most alone if they are too many."""
-        mains = list(self._mains.values())
-        most = max(len(self.bench.rows) // _ROWS_A_COLUMN, 3)
+        mains = list(self.mains.values())
+        most = max(len(self.bench.rows) // _ROWS_A_COLUMN, 10)
         if len(mains) > most or sum(one.width for one in mains) > _FIRST_WIDTH:
             left = Attempt(self.bench, [], PLAIN).residuals
             left = left / (left.std() or 1.0)
@@ -139,9 +89,9 @@ class Search:
             widths = np.cumsum([min(one.width, _FIRST_WIDTH // 4) for one in ranked])
             kept = set(ranked[: np.searchsorted(widths, _FIRST_WIDTH, "right")])
             self._luck = math.log(len(mains) / len(kept))
-            self._least += self._luck
+            self.least += self._luck
             mains = [one for one in mains if one in kept]
-        gaps = [gap for gap, (one,) in self._parents.items() if self._mains[one] in mains]
+        gaps = [gap for gap, (one,) in self.parents.items() if self.mains[one] in mains]
         return Attempt(self.bench, [*mains, *gaps], PLAIN)
 
     def _on_best_scale(self, attempt: Attempt) -> Attempt:
@@ -149,13 +99,13 @@ class Search:
 
         The error in the target's own units is what counts, but a few large misses make it noisy.
         """
+        if not self.scales:
+            return attempt
         others = (scale for scale in (PLAIN, *self.scales) if scale is not attempt.scale)
         # A wide model's penalties are tuned again only for the scale that wins.
         is_narrow = len(attempt.places) <= _NARROW
         rivals = (Attempt(self.bench, attempt.features, one, attempt, is_narrow) for one in others)
         attempts = [attempt, *rivals]
-        if len(attempts) == 1:
-            return attempt
         plain = next(one for one in attempts if one.scale is PLAIN)
         likeliest = max(attempts, key=lambda one: one.evidence + 3 * (one is plain))
         closest = min(attempts, key=lambda one: one.loss)
@@ -168,53 +118,49 @@ class Search:
 
     def _pruned(self, attempt: Attempt, pruning: Pruning | None = None) -> Attempt:
         pruning, kept = pruning or Pruning(attempt), list(attempt.features)
-        for one, main in self._mains.items():
-            if not self._is_bent and one.is_curve and main in attempt.spans:
+        for one, main in self.mains.items():
+            if not self.is_bent and one.is_curve and main in attempt.spans:
                 pruning.drop(main, bends_only=True)  # it must earn its place as a line
 
         def margin(feature: Feature) -> float:
-            is_added = feature in self._parents and not feature.term.marks_gaps
-            return pruning.support(feature) - (self._least_of_pair if is_added else self._least)
+            least = self._least_of_pair if self.is_added(feature) else self.least
+            return pruning.support(feature) - least
 
         while True:
-            needed = {self._mains[one] for f in kept for one in self._parents.get(f, ())}
+            needed = {self.mains[one] for f in kept for one in self.parents.get(f, ())}
             margins = {one: margin(one) for one in kept if one not in needed}
-            if not (
-                weak := sorted((f for f in margins if margins[f] < 0), key=margins.__getitem__)
-            ):
+            weak = sorted((one for one in margins if margins[one] < 0), key=margins.__getitem__)
+            if not weak:
                 break
             for feature in weak:
                 if margin(feature) < 0:
                     pruning.drop(feature)
                     kept.remove(feature)
-        return (
-            self.bench.attempt(kept, attempt.scale, attempt)
-            if len(kept) < len(attempt.features)
-            else attempt
-        )
+        if len(kept) == len(attempt.features):
+            return attempt
+        return self.bench.attempt(kept, attempt.scale, attempt)
 
     def _with_pairs(self, attempt: Attempt, ranked: list[Candidate]) -> Attempt:
-        sides = [one for one in ranked if self._mains[one] is not self.features.trend]
+        sides = [one for one in ranked if self.mains[one] is not self.features.trend]
         screen, tried = PairScreen(self.features, sides, self.bench), set[str]()
         for _ in range(_ROUNDS):
             # Among so many pairs some look good by chance, and a plain line should stay one.
-            least = self._least_of_pair + (0 if self._is_bent else math.log(screen.count) + 1)
+            least = self._least_of_pair + (0 if self.is_bent else math.log(screen.count) + 1)
             room = _MODEL_WIDTH - len(attempt.places)
             if not (new := self._next(screen, screen.additions(attempt, least / 2), tried, room)):
                 break
-            parents = [self._mains[one] for feature in new for one in self._parents[feature]]
-            wider = Attempt(
-                self.bench,
-                list(dict.fromkeys([*attempt.features, *parents, *new])),
-                attempt.scale,
-                attempt,
-            )
-            pruning = Pruning(wider)
+            parents = [self.mains[one] for feature in new for one in self.parents[feature]]
+            every = list(dict.fromkeys([*attempt.features, *parents, *new]))
+            tamed = Attempt(self.bench, every, attempt.scale, attempt, values=attempt.tamed)
+            pruning = Pruning(tamed)
             if max(map(pruning.support, new)) < least:
                 break
-            if (wider := self._pruned(wider, pruning)).gain_over(attempt) <= _PAIR_GAIN:
+            wider = self._pruned(tamed, pruning)
+            if wider is tamed:
+                wider = self.bench.attempt(every, attempt.scale, tamed)
+            if wider.loss >= attempt.loss or wider.gain_over(attempt, _TRIMMED) < _PAIR_GAIN:
                 break
-            attempt, self._is_bent = wider, True
+            attempt, self.is_bent = wider, True
         return attempt
 
     def _next(
@@ -231,77 +177,20 @@ class Search:
                 continue
             feature, spent = self.features[one.source], sum(f.width for f in new.values())
             if spent + feature.width <= (min(room, _ROUND_WIDTH) if new else room):
-                new[one], self._parents[feature] = feature, one.parents
+                new[one], self.parents[feature] = feature, one.parents
                 tried.add(one.source)
         return list(new.values())
 
-    def _simplified(self, attempt: Attempt) -> Choice:
-        pruning, mains = Pruning(attempt), {}
-        for one, main in self._mains.items():
-            if main in attempt.spans:
-                is_rigid = one.rigid and self._needs_no_penalty(one, attempt, pruning)
-                mains[one] = str(one.rigid) if is_rigid else one.flexible
-        codes, pairs = [], []
-        for feature in (
-            f for f in attempt.features if f in self._parents and not f.term.marks_gaps
-        ):
-            if not (parents := self._parents[feature]):
-                codes.append(feature.source)
-                continue
-            is_product = all(mains[one] == one.rigid for one in parents) and any(
-                one.is_curve for one in parents
-            )
-            has_code = any(f.source == one.as_code for one in parents for f in feature.term.factors)
-            if is_product and not has_code and _is_straight(feature, pruning, _PAIR):
-                pairs.append(":".join(str(one.rigid) for one in parents))
-            else:
-                pairs.append(feature.source)
-        return Choice(attempt.scale, mains, tuple(codes), tuple(pairs))
-
-    def _needs_no_penalty(self, one: Candidate, attempt: Attempt, pruning: Pruning) -> bool:
-        main = self._mains[one]
-        if not one.is_curve:
-            rows = np.bincount(main.entries.places[0, self.bench.rows], minlength=main.width)
-            is_common = rows.min() >= (3 if one.is_calendar else 10)
-            return bool(is_common and attempt.freedom[main].sum() >= 0.8 * (main.width - 1))
-        if not self._may_be_a_line(one):
-            return False
-        return not self._is_bent or _is_straight(main, pruning, _BEND)
-
-    def _may_be_a_line(self, one: Candidate) -> bool:
-        """Not if it matters and has a long tail, in a model that is no plain line anyway.
-
-        A new row may lie far out in that tail, where a curve would be flat.
-        """
-        attempt, main = self.last, self._mains[one]
-        assert attempt is not None
-        if main.width == 1 or not (self._is_bent or attempt.scale.function):
-            return True
-        column = self.features[str(one.rigid)].columns(self.bench.rows)[:, 0]
-        column = (column - column.mean()) / (column.std() or 1.0)
-        is_short = abs(np.mean(column**3)) < _SKEW and np.abs(column).max() < _REACH
-        span = attempt.spans[main]
-        effect = main.times(attempt.fit.slopes[span.start : span.stop], self.bench.rows)
-        return bool(is_short or np.ptp(effect) < _FAINT * attempt.response.std())
-
-    def _with_best_trend(self, choice: Choice) -> Choice:
-        """A curve is flat after its last row, and a line goes on. Later rows tell which suits."""
-        for one, source in choice.mains.items():
-            if self._mains[one] is self.features.trend and source == one.flexible:
-                line = str(one.rigid)
-                rivals = (
-                    replace(choice, mains=choice.mains | {one: line}),
-                    replace(choice, trend=(line,)),
-                    choice,
-                )
-                return min(rivals, key=lambda rival: self.attempt(rival).loss)
-        return choice
-
-
-def _is_straight(feature: Feature, pruning: Pruning, least: float) -> bool:
-    if is_straight := pruning.support(feature, bends_only=True) < least:
-        pruning.drop(feature, bends_only=True)
-    return is_straight
+    def _with_late_mains(self, attempt: Attempt, mains: Iterable[Feature]) -> Attempt:
+        """With the dropped columns that show, now that pairs have taken some of the noise away."""
+        left = attempt.tamed_residuals / (attempt.residuals.std() or 1.0)
+        dropped = (one for one in mains if one not in attempt.spans)
+        late = [one for one in dropped if lone_support(one, self.bench, left) > self._least_of_pair]
+        return (
+            self.bench.attempt([*attempt.features, *late], attempt.scale, attempt)
+            if late
+            else attempt
+        )
 
 
 def _beyond_chance(supports: Collection[float], luck: float) -> bool:
@@ -310,6 +199,9 @@ def _beyond_chance(supports: Collection[float], luck: float) -> bool:
         return False
     supports = [one - luck for one in supports]
     together = sum(max(one, 0.0) for one in supports)
-    return (
-        max(supports) > math.log(count) + 3 or together > 0.25 * count + 1.5 * math.sqrt(count) + 3
-    )
+    return max(supports) > math.log(count) + 3 or together > _chance(count)
+
+
+def _chance(count: int) -> float:
+    """The total support that so many terms of noise would rarely reach."""
+    return 0.25 * count + 1.5 * math.sqrt(count) + 3

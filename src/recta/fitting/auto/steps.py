@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from recta.fitting.auto.candidates import Candidate
+from recta.fitting.auto.choice import Choice
 from recta.fitting.auto.scales import PLAIN
-from recta.fitting.auto.search import Choice
 
 
 def steps(plain: Choice, chosen: Choice) -> Iterator[tuple[str, list[str], Choice]]:
