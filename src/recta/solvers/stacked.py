@@ -55,7 +55,7 @@ def _factorised(stack: Summary, intercept: bool) -> tuple[np.ndarray, ...]:
     """As `_swept`, for a stack of one."""
     fit = LeastSquares(stack[0], intercept=intercept)
     kept, roots = np.flatnonzero(fit.estimable), np.zeros((fit.size, fit.size))
-    roots[kept[:, None], kept] = np.linalg.qr(fit.root[kept[::-1]].T, mode="r").T[::-1, ::-1]
+    roots[kept[:, None], kept] = np.flip(np.linalg.qr(fit.root[kept[::-1]].T, mode="r")).T
     figures = (
         np.where(fit.estimable, fit.estimates[:, 0], np.nan),
         fit.unit_errors,

@@ -20,8 +20,8 @@ from recta.model.results import CrossScores, defined
 from recta.solvers.ols import norms
 
 #: The moments of fewer rows than this would come close to giving them away.
-_MOST_WATCHED = 1_000
 _LEAST_ROWS = 10
+_MOST_WATCHED = 1_000
 #: A trend is about this many times less sure beyond its rows than its errors among them suggest.
 _OF_EXTRAPOLATION = 4
 _OF_COLUMNS = ("plain", "tamed", "size")
