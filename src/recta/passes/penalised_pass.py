@@ -17,7 +17,6 @@ import numpy as np
 
 from recta.core.pairs import Pair
 from recta.core.summary import MAX_COLUMNS, Summary
-from recta.core.threads import core_count, on_cores
 from recta.design.cell_sums import PAIR_BASE
 from recta.design.design import Design
 from recta.design.entries import Entries
@@ -32,7 +31,7 @@ from recta.passes.sample import sample_limit
 from recta.passes.summary_pass import Gathered, gather
 
 #: Rows are encoded so many at a time, to keep memory flat.
-_PIECE = 20_000
+_PIECE = 10_000
 
 
 def summary_pass(
@@ -50,8 +49,8 @@ def _gather_penalised(
     if found is None or found.tally is None:
         return found, counts
     columns = _Columns.of(design, outline, found.tally)
-    work = partial(columns.products, len(found.tally), threads or core_count())
-    products = dataset.reading(batch_size=4).reduce(work, add)
+    work = partial(columns.products, len(found.tally))
+    products = dataset.reduce(work, add)
     assert products is not None
     limit = min(found.reservoir.limit, 2 * sample_limit(len(design.parts) + 1))
     tally = columns.tally(products, found.tally)
@@ -117,16 +116,13 @@ class _Columns:
             design, levels, plain, dense.mean(), dense.exponent, keys, places, plain_places
         )
 
-    def products(self, folds: int, threads: int, rows: Rows) -> np.ndarray:
+    def products(self, folds: int, rows: Rows) -> np.ndarray:
         size = 1 + len(self.shift) + len(self.keys)
         products = np.zeros((folds, size, size))
-
-        def add_fold(fold: int) -> None:
+        for fold in range(folds):
             own = np.arange(len(rows)) if rows.fold is None else np.flatnonzero(rows.fold == fold)
             for start in range(0, len(own), _PIECE):
                 self._add(rows.take(own[start : start + _PIECE]), products[fold])
-
-        on_cores(add_fold, range(folds), threads if len(rows) > _PIECE else 1)
         return products
 
     def _add(self, rows: Rows, products: np.ndarray) -> None:

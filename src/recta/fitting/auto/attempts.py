@@ -16,7 +16,7 @@ from recta.solvers.reml import PenaltyBlock
 
 #: A search needs less from REML than the last fit does.
 _TOLERANCE, _TOLERANCE_A_PENALTY = 0.25, 0.02
-_JUDGED_ROWS = 10_000
+_JUDGED_ROWS, _ROOM = 10_000, 2_000
 #: A residual is wild beyond so many SDs.
 _WILD = 3.0
 
@@ -44,14 +44,8 @@ class Bench:
         times: np.ndarray | None = None,
         on_attempt: Callable[[], None] = lambda: None,
     ) -> None:
-        self.on_attempt = on_attempt
-        self.rows, self.drawn, self.folds, self.trend, self._times = (
-            rows,
-            drawn,
-            folds,
-            trend,
-            times,
-        )
+        self.rows, self.drawn, self.on_attempt = rows, drawn, on_attempt
+        self.folds, self.trend, self._times = folds, trend, times
         self.target, self.repeats = drawn.target[rows], drawn.repeats[rows]
         self.n = float(self.repeats.sum())
         self.weights = drawn.weights[rows] * (self.n / drawn.weights[rows].sum())
@@ -62,14 +56,18 @@ class Bench:
         self._attempts: dict[tuple[object, ...], Attempt] = {}
         self._leverages: dict[bytes, np.ndarray] = {}
         self._spans: dict[Feature, np.ndarray] = {}
-        self._columns = np.empty((256, len(rows)))
-        self._products = np.empty((256, 256))
+        # Room that is never written to takes no memory, and growing would take twice as much.
+        self._columns, self._products = np.empty((_ROOM, len(rows))), np.empty((_ROOM, _ROOM))
         self._columns[0], self._products[0, 0], self._width = self.roots, self.n, 1
 
     def attempt(self, features: Sequence[Feature], scale: Scale, near: Attempt | None) -> Attempt:
         if (key := (frozenset(features), scale)) not in self._attempts:
             self._attempts[key] = Attempt(self, features, scale, near)
         return self._attempts[key]
+
+    def clear(self) -> None:
+        """Its attempts refer to it, so its columns would outlive the search."""
+        self._attempts.clear()
 
     def within(self, rows: np.ndarray, training: np.ndarray) -> np.ndarray:
         """Some sampled rows, with the last training row for each later one: a curve ends flat."""
@@ -95,10 +93,8 @@ class Bench:
         if stop > len(self._columns):
             room = max(stop, 2 * len(self._columns))
             columns, products = np.empty((room, len(self.rows))), np.empty((room, room))
-            columns[:start], products[:start, :start] = (
-                self._columns[:start],
-                self._products[:start, :start],
-            )
+            columns[:start] = self._columns[:start]
+            products[:start, :start] = self._products[:start, :start]
             self._columns, self._products = columns, products
         np.multiply(feature.columns(self.rows).T, self.roots, out=self._columns[start:stop])
         self._spans[feature], self._width = np.arange(start, stop), stop

@@ -33,7 +33,7 @@ def find_model(job: Job, formula: Formula, options: FitOptions) -> Fitted:
     settled = settle(job.source, formula, options)
     scheme = scheme_for(job.source, [settled.design], options)
     dataset = prepare(job, settled.design, replace(options, folds=options.folds or FOLDS), scheme)
-    drawn, design = draw(dataset, options.seed), dataset.reader.design
+    drawn, design, folds = draw(dataset, options.seed), dataset.reader.design, dataset.reader.folds
     if drawn is None or drawn.rows < LEAST_ROWS:
         raise RectaError(
             "A search needs at least {least} rows that have the target, and this table has {n}. "
@@ -49,6 +49,7 @@ def find_model(job: Job, formula: Formula, options: FitOptions) -> Fitted:
         if not (more := _leaks(design, drawn, used)):
             break
         leaks += more
+    del searches, dataset  # and the memory that they hold, before the fit takes its own
 
     terms = " + ".join(chosen.terms) or "1"
     found = Formula(f"{chosen.scale.of(design.target.source)} ~ {terms}", float("inf"))
@@ -63,7 +64,7 @@ def find_model(job: Job, formula: Formula, options: FitOptions) -> Fitted:
         scored,
     )
     known: dict[str, object] = {"search": report, "test": fitted.test}
-    if outcomes and (folds := dataset.reader.folds):
+    if outcomes and folds:
         known["cv"] = honesty.nested_scores(fitted.model, folds, drawn, chosen.scale, outcomes)
         if not fitted.test:
             misses = honesty.misses(drawn, outcomes)

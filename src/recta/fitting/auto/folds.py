@@ -54,6 +54,7 @@ class Searches:
             bench = self._bench(split[0])
             search = Simplifier(Search(self.features, self.candidates, bench, self.scales))
             found = Outcome.of(search, split[1]) if len(split[1]) else search.choice()
+            bench.clear()
             return search.plain, found
 
         results = on_cores(searched, splits, threads)
