@@ -99,7 +99,7 @@ def cases(sizes):
     yield Case(f"recta.fit large {rows}x10 coefficients", partial(long, rows))
     rows = sizes.vary(20_000)
     for length in sizes.among([rows, 10 * rows]):
-        yield Case(f"recta.fit leave-one-out {length}x5", partial(left_out, length), 0.5)
+        yield Case(f"recta.fit leave-one-out {length}x5", partial(left_out, length), 1)
     for levels, slope in sizes.among([(4_900, ""), (1_000, " with slopes")]):
         levels = min(sizes.vary(levels), 4_900)
         name = f"recta.fit {levels} levels{slope}, cross-validated"

@@ -166,11 +166,8 @@ class Layout:
     def exact_matrix(self, rows: Encoded) -> Pair | np.ndarray:
         """The model's columns in full, with the low halves of powers if there are any."""
         matrix = self.matrix(rows, np.zeros(self.width)).expanded()
-        exact = {
-            j: Pair.of(rows.dense[column.part])
-            for j, column in enumerate(self.columns)
-            if not column.levels
-        }
+        dense = ((j, rows.dense[c.part]) for j, c in enumerate(self.columns) if not c.levels)
+        exact = {j: Pair.of(v) for j, v in dense if isinstance(v, Pair) or v.dtype != float}
         if not any(values.low.any() for values in exact.values()):
             return matrix
         pair = Pair(matrix)

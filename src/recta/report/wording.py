@@ -149,9 +149,8 @@ def data_sentences(fitted: Fitted) -> list[str]:
             if t.numbers and not t.is_penalised and not t.marks_gaps
         ]
     )
-    if dates := [
-        n for n in design.numeric_predictors if n in counted and design.formats[n].kind == "date"
-    ]:
+    measured = design.numeric_predictors
+    if dates := [n for n in counted if n in measured and design.formats[n].kind == "date"]:
         sentences.append(say("Dates count as days since 1970-01-01: {columns!r}.", columns=dates))
     if options.weights:
         sentences.append(
