@@ -7,6 +7,12 @@ import numpy as np
 from recta.model.model import Model
 
 
+def is_penalised_away(model: Model, i: int) -> bool:
+    """Whether so little is left of a term that it explains nothing, whatever it correlates with."""
+    term = model.design.terms[i]
+    return (term.is_penalised or term.marks_gaps) and model.estimate.settled["freedom"][i] < 0.05
+
+
 def contribution_products(model: Model, terms: list[int]) -> tuple[np.ndarray, np.ndarray]:
     """The correlations among those columns, and of each with their sum."""
     assert model.sums is not None

@@ -9,7 +9,7 @@ from math import comb
 import numpy as np
 
 from recta.inference.anova import about_the_mean, places, relations
-from recta.inference.contributions import contribution_products
+from recta.inference.contributions import contribution_products, is_penalised_away
 from recta.inference.large_terms import condensed
 from recta.model.model import Model
 from recta.solvers.ols import LeastSquares, norms
@@ -44,6 +44,9 @@ def importances(model: Model) -> list[Importance]:
     if not terms or not model.solution.slopes.any():
         return []
     if model.design.penalised_terms:
+        terms = [i for i in terms if not is_penalised_away(model, i)]
+        if not terms:
+            return []
         groups = [[i] for i in terms]
         shares = _shapley(*contribution_products(model, terms), np.arange(len(terms)), len(terms))
     else:
