@@ -19,10 +19,10 @@ table.with_columns(**added).sink_csv(sys.argv[2])
 MIXED = "y ~ x1 + x2 + x3 + x4 + x5 + region + day"
 
 
-def numeric(rows):
+def numeric(rows, training_rows):
     """statsmodels gets a ready-made array, which is its quickest way."""
     random = np.random.default_rng(0)
-    old, new = (tables.numbers(length, 10, random) for length in (max(rows, 10_000), rows))
+    old, new = (tables.numbers(length, 10, random) for length in (training_rows, rows))
     new = new.drop("y")
     ours = recta.fit(old, y="y")
     theirs = sm.OLS(old["y"].to_numpy(), sm.add_constant(old.drop("y").to_numpy())).fit()
@@ -55,7 +55,8 @@ def to_csv(rows):
 def cases(sizes):
     for size, rows, goal in (("small", 1, 0.5), ("medium", 10_000, 1), ("large", 2_000_000, 1.5)):
         rows = sizes.vary(rows) if rows > 1 else rows
-        yield Case(f"recta.fit {size} {rows}x10", partial(numeric, rows), goal)
+        yield Case(f"recta.fit {size} {rows}x10", partial(numeric, rows, 10_000), goal)
         yield Case(f"recta.fit {size} {rows} category", partial(with_category, rows), goal)
+    yield Case(f"recta.fit large {rows}x10 long-training", partial(numeric, rows, rows), 1.5)
     rows = sizes.vary(1_000_000 if sizes.quick else 3_000_000)
     yield Case(f"command large csv {rows} mixed", partial(to_csv, rows), 1 / 1.6)

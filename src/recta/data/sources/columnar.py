@@ -65,7 +65,7 @@ class ColumnarSource(TypedSource):
     def _stretches(self, query: pl.LazyFrame, width: int) -> Iterator[pl.DataFrame]:
         """Left to stream, polars holds several row groups at once, whatever their size."""
         step = 1 << min(max((_STRETCH_CELLS // width).bit_length() - 1, 15), 19)
-        start, length = self.first_row - 1, step
+        start, length, group = self.first_row - 1, step, None
         last = math.inf if self._length is None else start + self._length
         while start < last:
             frame = query.slice(start, int(min(length, last - start))).collect(engine="streaming")
@@ -76,7 +76,7 @@ class ColumnarSource(TypedSource):
             # The pieces are row groups. One that two stretches share is decoded twice, so
             # the next ends where a group does, if they go on at this size.
             pieces = frame.to_series().chunk_lengths()
-            group = pieces[-2] if len(pieces) > 2 else None
+            group = pieces[-2] if len(pieces) > 2 else group if pieces[-1] == group else None
             length = step // group * group + -pieces[-1] % group if group else step
 
     def notes(self) -> list[Message]:
