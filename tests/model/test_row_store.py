@@ -12,6 +12,7 @@ from recta.data import coalescing
 from recta.data.sources.delimited import TextSource
 from recta.data.text import chunks
 from recta.passes import dataset, row_store
+from recta.passes.rows import Reader
 
 FORMULA = "log(y) ~ x + z + g"
 OPTIONS = [
@@ -44,8 +45,14 @@ def path(tmp_path, monkeypatch):
 
 @pytest.fixture
 def full_readings(monkeypatch):
-    counted, conclude = [], TextSource.conclude
-    monkeypatch.setattr(TextSource, "conclude", lambda *a: counted.append(conclude(*a)))
+    counted, usable = [], Reader.usable
+
+    def counting(reader, source):
+        if isinstance(source, TextSource):
+            counted.append(source)
+        return usable(reader, source)
+
+    monkeypatch.setattr(Reader, "usable", counting)
     return counted
 
 
@@ -61,13 +68,14 @@ def test_where_the_rows_wait_changes_nothing(path, options, monkeypatch, full_re
         schemas = [rows.frame.schema for rows, _ in fit.fitted.kept.dataset.batches()]
         return fit.to_dict(), fit.table("rows").to_dicts(), schemas
 
-    in_memory, readings = outcome(), len(full_readings)
+    in_memory = outcome()
+    assert len(full_readings) == 1
     monkeypatch.setattr(row_store, "MEMORY_BYTES", 30_000)
     assert outcome() == in_memory
-    assert len(full_readings) == readings <= 2  # the first rows may be judged apart
+    assert len(full_readings) == 1
     monkeypatch.setattr(tempfile, "TemporaryFile", no_space)
     assert outcome() == in_memory
-    assert len(full_readings) > readings
+    assert len(full_readings) > 1
 
 
 def test_threads_change_nothing(path):

@@ -14,6 +14,9 @@ LITERAL = "\u2063"
 
 PADDING = " \t\r\n\x00\x0b\x0c\x1a\u00a0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
+#: A cell of plain ASCII with no padding, which `cleaned` would leave as it is.
+CLEAN = "^[!-~](?:[ -~]*[!-~])?$"
+
 #: They look like a space, and come with text that was copied from a page.
 _ODD_SPACE = "[\u00a0\u2007\u2009\u202f]"
 

@@ -10,7 +10,15 @@ import numpy as np
 import polars as pl
 
 from recta.data.infer import dates, numbers, units
-from recta.data.infer.cells import BOOLEANS, LITERAL, SUMMARY_LABEL, cleaned, is_marker, plain
+from recta.data.infer.cells import (
+    BOOLEANS,
+    CLEAN,
+    LITERAL,
+    SUMMARY_LABEL,
+    cleaned,
+    is_marker,
+    plain,
+)
 from recta.data.read_options import ReadOptions
 
 #: Distinct cells are kept up to this many: the least, so that the order of rows does not matter.
@@ -89,7 +97,6 @@ _BAND = (
     r"^(?:[<>≤≥]=? ?[0-9]+|[0-9]+ ?(?:\+|- ?[0-9]+|(?:\pL+ )?(?:or |o |y )?(?:more|m[aá]s)))"
     r"(?: ?\pL+)?$"
 )
-_CLEAN = "^[!-~](?:[ -~]*[!-~])?$"
 _UNDECORATED = r"^[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 
@@ -109,7 +116,7 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Census]:
         }
     )
     distinct = stacked.group_by("column", "cell").len()
-    if not distinct["cell"].str.contains(_CLEAN).all():
+    if not distinct["cell"].str.contains(CLEAN).all():
         distinct = distinct.with_columns(cell=cleaned(cell))
     distinct = distinct.drop_nulls("cell").with_columns(marker=is_marker(cell, options.na))
     distinct, unit = _with_number_readings(distinct), pl.col("unit")

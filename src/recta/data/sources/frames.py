@@ -13,7 +13,7 @@ from typing import ClassVar, Self
 import polars as pl
 
 from recta.data.disk import first_line
-from recta.data.infer.cells import clean, cleaned, plain
+from recta.data.infer.cells import CLEAN, clean, cleaned, plain
 from recta.data.infer.conversion import Converter
 from recta.data.periods import is_period, period_starts
 from recta.data.read_log import ReadLog
@@ -328,6 +328,9 @@ def _simplified(column: pl.Series) -> pl.Series:
 
 def _tidy_text(column: pl.Series, na: Sequence[str]) -> pl.Series:
     """Text as a file would give it. A frame has real nulls, so only `na` names more of them."""
+    has_many = len(column) > _FEW_LEVELS and column[: 4 * _FEW_LEVELS].n_unique() > _FEW_LEVELS
+    if has_many and not na and column.str.contains(CLEAN).all():  # quicker than finding them
+        return column
     distinct = column if len(column) <= _FEW_LEVELS else column.unique()
     if len(distinct) <= _FEW_LEVELS:
         cells = set(distinct.to_list()) - {None}
