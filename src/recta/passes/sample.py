@@ -22,6 +22,7 @@ SAMPLED_ROWS = 20_000
 #: Extreme rows are kept for the target and this many of the first terms.
 WATCHED_TERMS = 50
 _ALL = 2**64 - 1
+_SEARCHED = 20_000  #: values at a time
 _OPTIONAL = "weights", "test", "fold"
 
 
@@ -151,10 +152,17 @@ def _copied(column: pl.Series) -> pl.Series:
     return column.gather(np.arange(len(column)))
 
 
-def extreme_rows(rows: Rows, among: np.ndarray | None = None) -> np.ndarray:
+def _first_at(values: np.ndarray, wanted: float) -> int:
+    for start in range(0, len(values), _SEARCHED):
+        if (equal := values[start : start + _SEARCHED] == wanted)[at := int(equal.argmax())]:
+            return start + at
+    return int(np.abs(values - wanted).argmin())
+
+
+def extreme_rows(rows: Rows, ends: np.ndarray | None = None) -> np.ndarray:
     """The first row at each end of the dense columns and the target.
 
-    `among` says which ends are wanted: the low ones, and then the high ones.
+    If they are known, `ends` has the least values and then the greatest; NaN for any not wanted.
     """
     encoded = rows.encoded
     assert encoded.target is not None
@@ -162,7 +170,9 @@ def extreme_rows(rows: Rows, among: np.ndarray | None = None) -> np.ndarray:
     found = set()
     for j in {*range(min(WATCHED_TERMS, len(columns))), len(columns) - 1}:
         for end, find in enumerate((np.argmin, np.argmax)):
-            if among is None or among[end, j]:
-                column = columns[j]
-                found.add(find(column if isinstance(column, np.ndarray) else shifted(column, 0.0)))
+            if ends is not None and np.isnan(ends[end, j]):
+                continue
+            values = column if isinstance(column := columns[j], np.ndarray) else shifted(column, 0)
+            is_sought = ends is not None and values.dtype == float and len(values) > _SEARCHED
+            found.add(_first_at(values, ends[end, j]) if is_sought else find(values))  # type: ignore[index]
     return np.array(sorted(found), int)

@@ -81,11 +81,11 @@ class _Step:
         so_far, (rows, training, tally, ranges) = so_far or self.nothing, batch
         extreme = np.zeros(0, int)
         if tally is not None:
-            widened = None
+            ends = np.array([tally.dense.minimum, tally.dense.maximum])
             if so_far.tally is not None:
-                old, new = so_far.tally.dense, tally.dense
-                widened = np.array([new.minimum < old.minimum, new.maximum > old.maximum])
-            extreme = training.position[extreme_rows(training, widened)] - rows.position[0]
+                old = so_far.tally.dense
+                ends[np.array([ends[0] >= old.minimum, ends[1] <= old.maximum])] = np.nan
+            extreme = training.position[extreme_rows(training, ends)] - rows.position[0]
         return Gathered(
             _merged(so_far.tally, tally),
             merged_ranges(so_far.ranges, ranges),
