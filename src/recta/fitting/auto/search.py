@@ -21,6 +21,8 @@ from recta.fitting.auto.scales import PLAIN, Scale
 
 #: The support that a pair or a code needs, once the table is known to bend.
 _PAIR = 3.0
+#: The bounds on what any other term needs.
+_LEAST = 1.0, 3.0
 #: However many the rows, a pair must take away this share of the RMSE.
 _PAIR_SHARE = 0.002
 #: The standard errors by which a round of pairs must lower the held-out error, and the share of
@@ -51,7 +53,7 @@ class Search:
             for gap in features.gaps([one.column])
         }
         # With many rows, dropping a faint term costs next to nothing.
-        self.least = min(max(bench.n / 200, 1.0), 3.0)
+        self.least = min(max(bench.n / 200, _LEAST[0]), _LEAST[1])
         self._least_of_pair = max(_PAIR, _PAIR_SHARE * bench.n)
         #: The support that a column gains just by having been among the best of too many.
         self._luck = 0.0
