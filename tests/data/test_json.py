@@ -100,7 +100,7 @@ def test_several_tables_ask_for_one(read):
         ("[]", "no table"),
         ('[["x", "y"], [1, 2], [3]]', "Row 2 has 1 values"),
         ('[{"a":' * 5000 + "1" + "}]" * 5000, "no table"),
-        (lines({f"k{i}": 1} for i in range(30_000)), "the limit is 20,000"),
+        (lines({f"k{i}": 1} for i in range(30_000)), "30,000 different keys"),
     ],
     ids=range(7),
 )

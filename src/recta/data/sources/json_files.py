@@ -24,6 +24,8 @@ _LINES = re.compile(r"\s*+(?:\{[^\n]*\}|\[[^\n]*\])[ \t\r]*\n\s*[{\[]")
 _RECORDS, _BETWEEN = re.compile(r"\s*\[\s*\{"), re.compile(r"\}\s*,\s*\{")
 _KEY = re.compile(r'"([^"]*)"\s*:')
 _KEYS_SAMPLE = 1 << 16
+#: A table may have this many cells, or this many for each one that is filled.
+_FREE_CELLS, _CELLS_A_VALUE = 10_000_000, 100
 
 
 class JsonSource(UntypedSpoolSource):
@@ -238,14 +240,25 @@ def _columns_of_rows(names: Sequence[str], rows: Sequence[list[Any]]) -> Columns
 
 def _columns_of_records(records: Sequence[Mapping[str, Any]]) -> Columns:
     keys = dict.fromkeys(key for record in records for key in record)
-    check_width(len(keys))
+    _check_filled(len(keys), records)
     return {key: [record.get(key) for record in records] for key in keys}
 
 
 def _columns_of_series(series: Mapping[str, Mapping[str, Any]]) -> Columns:
-    check_width(len(series))
     labels = dict.fromkeys(label for cells in series.values() for label in cells)
+    _check_filled(len(labels), list(series.values()))
     return {name: list(map(cells.get, labels)) for name, cells in series.items()}
+
+
+def _check_filled(keys: int, objects: Sequence[Mapping[str, Any]]) -> None:
+    """Objects that each have keys of their own would make a huge table of gaps."""
+    if keys * len(objects) > max(_FREE_CELLS, _CELLS_A_VALUE * sum(map(len, objects))):
+        raise RectaError(
+            "{n:,} objects have {keys:,} different keys among them, which is no table. "
+            "Give every record the same keys.",
+            n=len(objects),
+            keys=keys,
+        )
 
 
 def _frame(columns: Columns) -> pl.DataFrame:
