@@ -224,3 +224,37 @@ def test_the_regressor_takes_a_frame_with_text_and_gaps():
 def test_what_cannot_be_searched_is_refused(rows, options, words):
     with pytest.raises(RectaError, match=words):
         recta.auto(rows, y="y", **options)
+
+
+@pytest.mark.parametrize("name", ["store_id", "shop"])
+@pytest.mark.parametrize("is_file", [False, True])
+def test_numbered_shops_each_have_their_series(name, is_file, tmp_path):
+    shop, year = np.repeat([7, 8, 9], 30), np.tile(np.arange(1990, 2020), 3)
+    level = np.repeat([10, 90, 40], 30) + np.random.default_rng(0).normal(size=90)
+    rows = pl.DataFrame({name: shop, "year": year, "y": level + year - 2040})
+    rows.write_csv(tmp_path / "shops.csv")
+    table = tmp_path / "shops.csv" if is_file else rows
+    fit = recta.auto(table, y="y")
+    assert fit.cv.scheme == "time"
+    ahead = fit.predict(horizon=1)["prediction"]
+    assert ahead.to_list() == pytest.approx([-10, 70, 20], abs=1.5)
+    assert (
+        recta.fit(table, fit.formula, **fit.options).predict(horizon=1)["prediction"].equals(ahead)
+    )
+
+
+def test_a_few_postcodes_are_no_curve():
+    at = np.arange(200) % 4
+    rows = made(A + pl.Series([0, 5, 1, 7]).gather(at), 200).with_columns(zip=1000 + 100 * at)
+    fit = recta.auto(rows, y="y", folds=0)
+    assert "never saw" in fit.predict(rows[:1].with_columns(zip=1150))["note"][0]
+
+
+def test_the_target_is_no_predictor():
+    with pytest.raises(RectaError, match="is the target"):
+        recta.auto(made(A, 50), y="y", x=["a", "y"])
+
+
+def test_a_year_may_be_the_time_and_a_category_too():
+    rows = made(A, 60).with_columns(year=2000 + np.arange(60) // 10)
+    assert recta.fit(rows, "y ~ s(year) + a:shrink(year)").fitted.timeline.by is None

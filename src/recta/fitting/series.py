@@ -49,7 +49,7 @@ def scheme_for(source: Source, designs: Sequence[Design], options: FitOptions) -
     times = times_among(predictors, source.formats)
     if options.shuffle or not times or (head := first_rows(source, [*times, *categories])) is None:
         return Scheme()
-    return Scheme(time=next((name for name in times if _is_series(head, name, categories)), None))
+    return Scheme(time=next((name for name in times if is_series(head, name, categories)), None))
 
 
 def is_regular(moments: np.ndarray) -> bool:
@@ -74,7 +74,7 @@ def first_rows(source: Source, columns: list[str]) -> pl.DataFrame | None:
     return pl.concat(frames, how="vertical_relaxed").head(_JUDGED_ROWS) if frames else None
 
 
-def _is_series(head: pl.DataFrame, time: str, categories: list[str]) -> bool:
+def is_series(head: pl.DataFrame, time: str, categories: list[str]) -> bool:
     """Evenly spaced moments, each with one row, or with one for each level of some category."""
     values = numbers(head[time]).astype(float)
     known = np.isfinite(values)

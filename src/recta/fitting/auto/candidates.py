@@ -32,10 +32,11 @@ class Candidate:
 
 
 def candidates(design: Design, frame: pl.DataFrame, time: str | None) -> Iterator[Candidate]:
+    written = {term.columns[0]: term.source for term in design.terms if term.categories}
     for name in design.predictors():
         source, distinct = quoted(name), frame[name].drop_nulls().n_unique()
         if name not in design.numeric_predictors:
-            yield Candidate(name, f"shrink({source})", source)
+            yield Candidate(name, f"shrink({source})", written[name])
             continue
         values = numbers(frame[name]).astype(float)
         values = np.unique(values[~np.isnan(values)])

@@ -12,6 +12,7 @@ from recta.design.syntax import Formula
 from recta.errors import RectaError
 from recta.fitting.auto import honesty
 from recta.fitting.auto.folds import Searches
+from recta.fitting.auto.labels import with_labels
 from recta.fitting.auto.sampling import Drawn, draw
 from recta.fitting.fit import fit_model
 from recta.fitting.fitted import Fitted
@@ -31,6 +32,11 @@ def find_model(job: Job, formula: Formula, options: FitOptions) -> Fitted:
     _check(options)
     options = replace(with_columns_found(options, job.source), missing="fill", unseen="average")
     settled = settle(job.source, formula, options)
+    if (target := settled.design.target.columns[0]) in settled.design.predictors():
+        raise RectaError(
+            "{column!r} is the target, so it cannot be a predictor too.", column=target
+        )
+    settled = with_labels(job.source, settled, options)
     scheme = scheme_for(job.source, [settled.design], options)
     dataset = prepare(job, settled.design, replace(options, folds=options.folds or FOLDS), scheme)
     drawn, design, folds = draw(dataset, options.seed), dataset.reader.design, dataset.reader.folds

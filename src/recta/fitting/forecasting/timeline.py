@@ -72,7 +72,7 @@ def learn_timeline(
     last = max(float(moments[-1]), model.profile.ranges.get(column, moments[-1:])[-1])
     by = None
     if len(moments) < 0.75 * len(frame):
-        names = (one.column for one in model.layout.categories if one.column)
+        names = (one.column for one in model.layout.categories if one.column not in (None, column))
         by = next((n for n in names if frame.n_unique([column, n]) >= 0.99 * len(frame)), None)
     widening = _widening(evidence, predictor, forward, times) if forward and cadence else None
     return Timeline(column, float(last), are_dates, cadence, bool(is_on_clock), by, widening)
