@@ -96,7 +96,7 @@ MODELS = {
     "curves": (
         f"log(y) ~ s(x) + s(x, {_N}) + season(d) + shrink({_A}) + s(w, k=4):shrink({_A}) + g "
         "+ shrink(month(d)) + s(k) + shrink(k) + z:g",
-        {"missing": "fill", "unseen": "average", "clip": True},
+        {"missing": "fill", "unseen": "average", "floor": 30, "ceiling": 150},
     ),
     "new levels": (f"y ~ z*g + {_A} + C(k):g + quarter(d)", {"unseen": "average"}),
     "lasso": (f"y ~ x + z + w + {_A}", {"method": "lasso", "alpha": 1.0}),

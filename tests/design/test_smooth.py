@@ -103,9 +103,14 @@ def test_unseen_levels_may_be_averaged_in_least_squares_too():
     ] == pytest.approx(35)
 
 
-def test_clip_keeps_the_line_within_the_target():
-    fit = recta.fit({"x": [1, 2, 3, 4], "y": [2, 4.1, 5.9, 8]}, "y ~ x", clip=True)
-    assert predicted(fit, {"x": [-50, 2.5, 50]}) == pytest.approx([2, 5, 8])
+@pytest.mark.parametrize("target", ["y", "log(y)", "I(-y)", "sqrt(y + 1)"])
+def test_predictions_stay_between_the_floor_and_the_ceiling(target):
+    rows, new = {"x": [1, 2, 3, 4], "y": [2, 4.1, 5.9, 8]}, {"x": [-2, 2.5, 50]}
+    free = predicted(recta.fit(rows, f"{target} ~ x"), new)
+    found = recta.fit(rows, f"{target} ~ x", floor=1, ceiling=9).predict(new)
+    assert found["prediction"].to_list() == pytest.approx([1, free[1], 9], rel=0.02)
+    assert found["prediction"][2] <= 9 and found["lower"][2] < 9 < found["upper"][2]
+    assert ["held at" in (note or "") for note in found["note"]] == [True, False, True]
 
 
 def test_it_is_saved_whole_and_its_sums_stay_private(tmp_path):

@@ -109,7 +109,7 @@ def test_typing_a_case_gives_what_the_command_predicts(opened, tmp_path, capsys)
         ("y ~ weekday(day) + year(day) + day(moment) + z", {}, {"z": 9.0}, "largest"),
         (
             "log(y) ~ s(x) + s(x, z) + shrink(g) + season(day)",
-            {"clip": True},
+            {"ceiling": 20},
             {"z": 9.0},
             "largest",
         ),

@@ -49,7 +49,7 @@ def held_out_misses(
     centre = shifted(rows.encoded.target, 0.0) - evidence.held_out_residuals
     predicted = (
         predictor().values(rows.frame, centre)["prediction"]
-        if scale.is_transformed or evidence.model.options.clip
+        if scale.is_transformed or evidence.model.options.has_limits
         else centre
     )
     actual = Encoder(rows.frame).evaluate(scale.own).astype(float)

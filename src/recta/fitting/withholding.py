@@ -277,7 +277,7 @@ def _rough(model: Model, exposed: np.ndarray, random: np.random.Generator) -> Pr
     low, high = (
         np.sign(end) * _rounded_up(np.abs(end)) for end in (profile.minimum, profile.maximum)
     )
-    if model.target_scale.bends or model.options.clip:  # predictions are kept between these
+    if model.target_scale.bends:  # the mean of some transformed targets is kept between these
         low[-1], high[-1] = profile.minimum[-1], profile.maximum[-1]
     return replace(profile, mean=mean, spread=spread, minimum=low, maximum=high, ranges=ranges)
 

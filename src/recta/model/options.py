@@ -22,6 +22,7 @@ from recta.options import (
     option,
     share,
     whole,
+    within,
 )
 from recta.vcov.registry import VCOVS, vcov_type
 
@@ -163,8 +164,19 @@ class FitOptions(Options):
         check=one_of("refuse", "average"),
     )
 
-    clip: bool | None = option(
-        Message("keep the line within the range that the target had in training"), group=METHOD
+    floor: float | None = option(
+        Message("the least that a prediction may be"),
+        "Y",
+        group=METHOD,
+        parse=number,
+        check=within(-1e300, 1e300),
+    )
+    ceiling: float | None = option(
+        Message("the most that a prediction may be"),
+        "Y",
+        group=METHOD,
+        parse=number,
+        check=within(-1e300, 1e300),
     )
 
     @classmethod
@@ -222,6 +234,8 @@ class FitOptions(Options):
         if self.se in VCOVS and self.se not in self.estimator.robust_errors:
             takers = [name for name, one in ESTIMATORS.items() if self.se in one.robust_errors]
             raise _misplaced(f"--se {self.se}", type(self.estimator), takers)
+        if self.floor is not None and self.ceiling is not None and self.floor >= self.ceiling:
+            raise RectaError("--floor must be below --ceiling.")
         if self.weights and self.counts:
             raise incompatible("--weights", "--counts")
         if self.estimator.chooses_terms and self.se:
@@ -240,6 +254,10 @@ class FitOptions(Options):
         if kind not in self.estimator.robust_errors or self.estimator.chooses_terms:
             return None
         return vcov_type(kind).of(self)
+
+    @property
+    def has_limits(self) -> bool:
+        return self.floor is not None or self.ceiling is not None
 
     @property
     def row_weights(self) -> str | None:

@@ -12,9 +12,10 @@ from __future__ import annotations
 import math
 
 from recta.core.distributions import t_critical
-from recta.design.arithmetic import expression, substituted
+from recta.design.arithmetic import expression
 from recta.design.syntax import Node
 from recta.model.calibration import Calibration
+from recta.model.limits import within_limits
 from recta.model.model import Model
 from recta.model.unseen import with_novelty
 
@@ -43,14 +44,7 @@ def steps(
             "centre + reach", reach=bounds[other if scale.is_decreasing else name]
         )
         found[name] = scale.undoing(Node("variable", f"fitted_{name}"))
-    if not model.options.clip:
-        return found
-    ends = {"low": model.profile.minimum[-1], "high": model.profile.maximum[-1]}
-    found = {
-        name: substituted(node, _CENTRE, Node("variable", "clipped"))
-        for name, node in found.items()
-    }
-    return {"clipped": expression("min(max(centre, low), high)", **ends)} | found
+    return within_limits(model, found) if model.options.has_limits else found
 
 
 def has_median(model: Model) -> bool:

@@ -26,6 +26,7 @@ from recta.design.syntax import Node
 from recta.design.terms import Part
 from recta.design.transforms.base import Categorical
 from recta.model import absorbed, notes, outputs
+from recta.model.limits import AT_A_LIMIT
 from recta.model.model import Model
 from recta.model.prediction import Predictor
 from recta.model.results import defined
@@ -123,6 +124,7 @@ class _Planner:
             "relations": self._relations(),
             "level_ranges": self._level_ranges(),
             "notes": {
+                "at_a_limit": str(AT_A_LIMIT) if model.options.has_limits else None,
                 "no_prediction": str(notes.no_prediction_note(model)),
                 "no_weight": str(notes.weight_note(model))
                 if outputs.needs_weight(model) and has_interval

@@ -25,6 +25,7 @@ from recta.messages import Message, Remembered
 from recta.model import absorbed, notes, outputs
 from recta.model.calibration import Calibration
 from recta.model.extrapolation import Extent
+from recta.model.limits import AT_A_LIMIT
 from recta.model.model import Model
 from recta.model.residuals import beside
 from recta.model.row_notes import RowNotes
@@ -175,6 +176,9 @@ class Predictor:
                 self._note_extrapolation(values, found)
             values["centre"][found.refused] = np.nan
             results = {name: values[name] for name in outputs.RESULTS if name in self.steps}
+            if model.options.has_limits:
+                is_held = (values["clipped"] != values["centre"]) & np.isfinite(values["centre"])
+                found.add(is_held, AT_A_LIMIT)
         columns = []
         for name, figures in results.items():
             if (finite := np.isfinite(figures)).all():

@@ -10,7 +10,7 @@ from recta.messages import Message, Plural, say
 from recta.model.results import RowReport
 from recta.passes.splits import TimeFolds
 from recta.report.headline import failure
-from recta.report.numbers import percent
+from recta.report.numbers import figure, percent
 
 
 def method_name(fitted: Fitted) -> str:
@@ -152,6 +152,10 @@ def data_sentences(fitted: Fitted) -> list[str]:
     measured = design.numeric_predictors
     if dates := [n for n in counted if n in measured and design.formats[n].kind == "date"]:
         sentences.append(say("Dates count as days since 1970-01-01: {columns!r}.", columns=dates))
+    if options.floor is not None:
+        sentences.append(say("No prediction is below {value}.", value=figure(options.floor, 12)))
+    if options.ceiling is not None:
+        sentences.append(say("No prediction is above {value}.", value=figure(options.ceiling, 12)))
     if options.weights:
         sentences.append(
             say(

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from recta.fitting.auto.features import Feature
+from recta.fitting.auto.limits import Limits, best_limits
 from recta.fitting.auto.sampling import Drawn
 from recta.fitting.auto.scales import Scale
 from recta.solvers.additive import Additive
@@ -144,13 +145,6 @@ class Attempt:
         bench.on_attempt()
         self.places = bench.places(features)
         values = scale.apply(bench.target) if values is None else values
-        self._ends = values.min(), values.max()
-        #: Curves end flat, but their sum may still overshoot, which undoing a logarithm blows up.
-        self.is_clipped = (
-            bench.trend is None
-            and scale.function != ""
-            and any(one.term.is_penalised and one.term.numbers for one in features)
-        )
         self.centre = float(np.average(values, weights=bench.weights))
         self.unit = float(np.abs(values - self.centre).max()) or 1.0
         self.response = (values - self.centre) / self.unit * bench.roots
@@ -218,11 +212,27 @@ class Attempt:
             yield self.response[fold.held_out] - heights * bench.roots[fold.held_out]
 
     @cached_property
+    def _held_out_predictions(self) -> np.ndarray:
+        judged = self.bench.judged
+        heights = (self.response[judged] - self.held_out_residuals) / self.bench.roots[judged]
+        return self._mean(heights * self.unit + self.centre)
+
+    @cached_property
+    def limits(self) -> Limits:
+        """None for a straight line, which is meant to go on, or for a series."""
+        bench, terms = self.bench, (one.term for one in self.features)
+        if bench.trend or not any(term.is_penalised and term.numbers for term in terms):
+            return Limits()
+        judged = bench.target[bench.judged], bench.weights[bench.judged]
+        return best_limits(
+            bench.target, self._held_out_predictions, *judged, bool(self.scale.function)
+        )
+
+    @cached_property
     def losses(self) -> np.ndarray:
         """Each judged row's weighted squared miss, in the target's own units."""
         bench, judged = self.bench, self.bench.judged
-        heights = (self.response[judged] - self.held_out_residuals) / bench.roots[judged]
-        misses = bench.target[judged] - self.in_own_units(heights * self.unit + self.centre)
+        misses = bench.target[judged] - self.limits(self._held_out_predictions)
         return np.square(misses / self._size) * bench.weights[judged]
 
     @cached_property
@@ -265,7 +275,9 @@ class Attempt:
         return heights
 
     def in_own_units(self, heights: np.ndarray) -> np.ndarray:
-        heights = np.clip(heights, *self._ends) if self.is_clipped else heights
+        return self.limits(self._mean(heights))
+
+    def _mean(self, heights: np.ndarray) -> np.ndarray:
         return self.scale.mean(heights, self._errors, self.bench.weights)
 
     @cached_property

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from recta.fitting.auto.attempts import Attempt, Bench
 from recta.fitting.auto.candidates import Candidate
 from recta.fitting.auto.features import Features
+from recta.fitting.auto.limits import Limits
 from recta.fitting.auto.scales import PLAIN, Scale
 
 
@@ -18,7 +19,7 @@ class Choice:
     codes: tuple[str, ...] = ()
     pairs: tuple[str, ...] = ()
     trend: tuple[str, ...] = ()  #: the straight line of a series' time, if it has a curve too
-    is_clipped: bool = False
+    limits: Limits = field(default_factory=Limits)
     is_mean: bool = False  #: the terms are too many to fit, so the mean stands in for them
 
     @property

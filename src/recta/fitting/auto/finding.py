@@ -59,7 +59,7 @@ def find_model(job: Job, formula: Formula, options: FitOptions) -> Fitted:
 
     terms = " + ".join(chosen.terms) or "1"
     found = Formula(f"{chosen.scale.of(design.target.source)} ~ {terms}", float("inf"))
-    options = replace(options, clip=chosen.is_clipped or None)
+    options = replace(options, floor=chosen.limits.floor, ceiling=chosen.limits.ceiling)
     fitted = fit_model(job, found, _reproducing(job, found, options, scheme), scheme=scheme)
     scored = sum(len(one.held_out) for one in outcomes)
     offered = {*design.predictors(), *(left.column for left in settled.left_out)}

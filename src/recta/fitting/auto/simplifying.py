@@ -48,7 +48,7 @@ class Simplifier:
         needed = _GAIN if choice.terms else _PLAIN_OVER_MEAN
         if self.attempt(self.plain).gain_over(self.attempt(choice)) > needed:
             choice = Choice(PLAIN, {}) if self.plain.is_mean else self.plain
-        return replace(choice, is_clipped=self.attempt(choice).is_clipped)
+        return replace(choice, limits=self.attempt(choice).limits)
 
     def _is_worth(self, choice: Choice, simpler: Choice) -> bool:
         fit, other = self.attempt(choice), self.attempt(simpler)

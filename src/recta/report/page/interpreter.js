@@ -146,6 +146,7 @@ function predict(plan, entries) {
     const centre = height + shifted(columns, origin).reduce((sum, x, j) => sum + x * slopes[j], 0);
     steps.doubt = plan.doubt && squaredNorm(plan.doubt, columns);
     Object.assign(steps, stepsAt(centre));
+    if (steps.clipped !== centre) notes.push(plan.notes.at_a_limit);
     if (!Number.isFinite(steps.prediction)) notes.push(plan.notes.no_prediction);
     if (Number.isNaN(steps.noise)) notes.push(plan.notes.no_weight);
   }
