@@ -249,6 +249,11 @@ def counted_from(first: int) -> Callable[[np.ndarray], np.ndarray]:
     return partial(np.add, first)
 
 
+def unnamed(column: pl.Series) -> pl.Series:
+    """Most methods of a Series select it by name, and take `*` or `^a$` for a pattern."""
+    return column.alias("")
+
+
 def frame_of(columns: Sequence[pl.Series], height: int) -> pl.DataFrame:
     """A frame that keeps its number of rows even when no column was asked for."""
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)

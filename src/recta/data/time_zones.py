@@ -52,7 +52,7 @@ def zone_of(dtype: pl.DataType) -> str | None:
 
 def labelled(instants: pl.Series, zone: str | None) -> pl.Series:
     """The same instants, to be shown in another zone or, for None, as they are in UTC."""
-    return instants.to_physical().cast(pl.Datetime(instants.dtype.time_unit, held_as(zone)))  # type: ignore[attr-defined]
+    return instants.cast(pl.Int64).cast(pl.Datetime(instants.dtype.time_unit, held_as(zone)))  # type: ignore[attr-defined]
 
 
 def instants_in(zone: str, clock: pl.Series) -> pl.Series:

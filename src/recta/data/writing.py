@@ -18,6 +18,7 @@ import polars as pl
 
 from recta.data.disk import first_line
 from recta.data.periods import is_period, period_names
+from recta.data.source import unnamed
 from recta.data.temporaries import temporary
 from recta.data.time_zones import zone_of
 from recta.errors import RectaError
@@ -137,20 +138,20 @@ def _hours(durations: pl.Series) -> pl.Series:
     hours, rest = signed.abs() // (3600 * ticks), signed.abs() % (3600 * ticks)
     minutes = (rest * (10**9 // ticks)).cast(pl.Time).dt.to_string(":%M:%S%.f")
     sign = pl.when(signed < 0).then(pl.lit("-")).otherwise(pl.lit(""))
-    text = pl.concat_str(sign, hours, minutes).alias(durations.name)
+    text = pl.concat_str(sign, hours, minutes)
     return durations.to_frame("cell").select(text).to_series()
 
 
 def _for_text(column: pl.Series) -> pl.Series:
-    column = flat(column)
-    return _hours(column) if column.dtype == pl.Duration else _defused(column)
+    cells = flat(unnamed(column))
+    return (_hours(cells) if cells.dtype == pl.Duration else _defused(cells)).alias(column.name)
 
 
 def _for_sheet(column: pl.Series) -> pl.Series:
-    column = flat(column)
-    if column.dtype == pl.Float32:  # 0.2, and not 0.200000003
-        return column.cast(pl.String).cast(pl.Float64)
-    return column.dt.replace_time_zone(None) if zone_of(column.dtype) else column
+    cells = flat(unnamed(column))
+    if cells.dtype == pl.Float32:  # 0.2, and not 0.200000003
+        cells = cells.cast(pl.String).cast(pl.Float64)
+    return (cells.dt.replace_time_zone(None) if zone_of(cells.dtype) else cells).alias(column.name)
 
 
 def _defused(column: pl.Series) -> pl.Series:
@@ -159,7 +160,7 @@ def _defused(column: pl.Series) -> pl.Series:
         return column
     cell = pl.col("cell")
     risky = cell.str.contains(_FORMULA) & ~cell.str.contains(_HARMLESS)
-    defused = pl.when(risky).then("'" + cell).otherwise(cell).alias(column.name)
+    defused = pl.when(risky).then("'" + cell).otherwise(cell)
     return column.to_frame("cell").select(defused).to_series()
 
 

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from recta.data.source import unnamed
 from recta.design.syntax import Formula, Node
 
 #: The leaves that name a column of the table.
@@ -87,10 +88,11 @@ _TICKS_A_DAY = {"ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 
 def numbers(column: pl.Series) -> np.ndarray:
     """A column as numbers, NaN where it is missing. Dates are days since 1970-01-01."""
-    if isinstance(column.dtype, pl.Datetime):
-        return column.to_physical().to_numpy() / _TICKS_A_DAY[column.dtype.time_unit]
     if column.dtype.is_float():
         return column.to_numpy()
+    column = unnamed(column)
+    if isinstance(column.dtype, pl.Datetime):
+        return column.to_physical().to_numpy() / _TICKS_A_DAY[column.dtype.time_unit]
     whole = column.cast(pl.Int8) if column.dtype == pl.Boolean else column.to_physical()
     return (whole.cast(pl.Float64) if whole.has_nulls() else whole).to_numpy()
 

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from recta.core.pairs import Pair
+from recta.data.source import unnamed
 from recta.design.arithmetic import evaluate, numbers
 from recta.design.labels import plain_labels
 from recta.design.levels import compressed
@@ -73,7 +74,7 @@ class Encoder:
 
     def leaf(self, node: Node) -> np.ndarray:
         if node.kind == "equals":
-            matches = self.frame[node.value].cast(pl.String) == node.children[0].value
+            matches = unnamed(self.frame[node.value]).cast(pl.String) == node.children[0].value
             return numbers(matches if self.fill is None else matches.fill_null(False))
         values = self.numbers(node.value)
         if node.kind == "missing":
@@ -106,9 +107,7 @@ class Encoder:
                 columns[one.label] = plain_labels(self.frame[one.column])
             else:
                 codes, names = self.levels(one)
-                columns[one.label] = plain_labels(pl.Series(one.label, names, pl.String)).gather(
-                    codes
-                )
+                columns[one.label] = plain_labels(pl.Series(one.label, names, pl.String))[codes]
         return pl.DataFrame(columns)
 
     def checked(self, transform: Transform, values: Values) -> Values:

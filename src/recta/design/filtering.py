@@ -17,7 +17,7 @@ from recta.data.disk import qualified
 from recta.data.infer.conversion import Converter
 from recta.data.opening import open_source
 from recta.data.read_log import ReadLog
-from recta.data.source import Batch, ColumnFormat, Mapper, Request, Source, frame_of
+from recta.data.source import Batch, ColumnFormat, Mapper, Request, Source, frame_of, unnamed
 from recta.data.sources.frames import as_text
 from recta.data.sources.memory import Unopened
 from recta.design.arithmetic import columns_of, substituted
@@ -176,7 +176,7 @@ class FilteredSource(Source):
             levels: set[str] = set()
             for batch in self.whole.batches([name]):
                 seen = self._seen(batch, name, self._views().get(name))
-                levels.update(seen.drop_nulls().unique().head(_MOST_LEVELS_TRIED))
+                levels.update(unnamed(seen).drop_nulls().unique().head(_MOST_LEVELS_TRIED))
                 if len(levels) >= _MOST_LEVELS_TRIED:
                     break
             if close := nearest(text, levels):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from recta.data.source import unnamed
 from recta.design.levels import level_codes
 
 #: Whole numbers are looked up by their place in an array, if one of this length holds them all.
@@ -23,7 +24,7 @@ def plain_labels(column: pl.Series) -> pl.Series:
     if column.dtype.is_signed_integer() or is_interned(column):
         return column
     if column.dtype.is_float():
-        column = column.fill_nan(None)
+        column = unnamed(column).fill_nan(None).alias(column.name)
         whole = column.cast(pl.Int64, strict=False)
         if whole.eq_missing(column).all():
             return whole
@@ -31,8 +32,10 @@ def plain_labels(column: pl.Series) -> pl.Series:
         numbers = whole_numbers(column)
         return interned(column.cast(pl.String)) if numbers is None else numbers
     codes, names = level_codes(column)
-    named = plain_labels(pl.Series(column.name, names, pl.String)).gather(codes)
-    return named.scatter(column.is_null().arg_true(), None) if column.has_nulls() else named
+    named = plain_labels(pl.Series(column.name, names, pl.String))[codes]
+    return (
+        named.scatter(unnamed(column).is_null().arg_true(), None) if column.has_nulls() else named
+    )
 
 
 def compact_labels(column: pl.Series) -> pl.Series:
@@ -69,7 +72,7 @@ def _is_spelled_as(text: pl.Series, whole: pl.Series) -> bool:
     """A sign or a leading zero would make the text longer than the digits."""
     least, most = (len(str(end or 0)) for end in (whole.min(), whole.max()))
     digits = least * whole.count() + sum((whole >= 10**k).sum() for k in range(least, most))
-    return not (whole < 0).any() and text.str.len_bytes().cast(pl.Int64).sum() == digits
+    return not (whole < 0).any() and unnamed(text).str.len_bytes().cast(pl.Int64).sum() == digits
 
 
 class LevelIndex:
@@ -154,17 +157,21 @@ class _Slots:
     def of(self, labels: pl.DataFrame) -> np.ndarray:
         places = None
         for column, one in zip(labels, self._ranges, strict=True):
-            steps = np.subtract(column.to_physical().to_numpy(), one.start, dtype=np.intp)
+            steps = np.subtract(_physical(column), one.start, dtype=np.intp)
             places = steps if places is None else places * len(one) + steps
         assert places is not None
         return places
+
+
+def _physical(column: pl.Series) -> np.ndarray:
+    return unnamed(column).to_physical().to_numpy()
 
 
 def _ends(labels: pl.DataFrame) -> list[tuple[int, int]] | None:
     """The least and the greatest number of each column, unless some label is missing."""
     if not labels.height or any(column.has_nulls() for column in labels):
         return None
-    numbers = (column.to_physical().to_numpy() for column in labels)
+    numbers = map(_physical, labels)
     return [(int(column.min()), int(column.max())) for column in numbers]
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from recta.data.source import unnamed
+
 MISSING_LEVEL = "(missing)"
 #: Python sorts so many into levels in less time than polars takes to wake its threads.
 _FEW_ROWS = 3_000
@@ -12,6 +14,7 @@ _FEW_ROWS = 3_000
 
 def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
     """Each row's level as a place in a sorted list of names. Missing is the last level."""
+    column = unnamed(column)
     if column.dtype.is_signed_integer() and not column.has_nulls():
         if (values := column.to_numpy()).min(initial=0) >= 0:
             present, places = compressed(values)
@@ -55,7 +58,7 @@ def level_texts(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String or column.dtype.is_integer():
         return column.cast(pl.String)
     codes, names = level_codes(column)
-    return pl.Series(column.name, names, pl.String).gather(codes)
+    return pl.Series(column.name, names, pl.String)[codes]
 
 
 def compressed(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

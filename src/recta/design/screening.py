@@ -62,9 +62,9 @@ class _Census:
     first: list[pl.Series] = field(default_factory=list)
 
     def add(self, column: pl.Series) -> None:
-        present = column.drop_nulls() if column.has_nulls() else column
+        present = unnamed(column).drop_nulls() if column.has_nulls() else column
         if present.dtype.is_float() and math.isnan(present.sum()):
-            present = present.drop_nans()
+            present = unnamed(present).drop_nans()
         self.rows += len(column)
         self.missing += len(column) - len(present)
         if not len(present):
@@ -165,6 +165,6 @@ def words_of(name: str) -> list[str]:
 def _nature_of_text(values: pl.Series) -> Reason | None:
     distinct = values.n_unique()
     if distinct > 0.9 * len(values) or distinct > max(20, len(values) / 2):
-        spaces = values.str.count_matches(" ", literal=True).to_numpy().mean()
+        spaces = unnamed(values).str.count_matches(" ", literal=True).to_numpy().mean()
         return "free_text" if spaces >= 3 else "identifier"
     return "many_levels" if distinct > MOST_LEVELS else None

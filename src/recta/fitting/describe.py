@@ -12,7 +12,7 @@ import polars as pl
 from recta.core.pairs import Pair
 from recta.core.summarise import summarise
 from recta.core.summary import MAX_COLUMNS, Summary
-from recta.data.source import Kind, Source
+from recta.data.source import Kind, Source, unnamed
 from recta.design.arithmetic import numbers
 from recta.design.levels import level_codes
 from recta.design.matrix import shifted
@@ -115,6 +115,7 @@ class _Totals:
         self.levels: Counter[str] | None = Counter()
 
     def add(self, column: pl.Series) -> None:
+        column = unnamed(column)
         if column.dtype in (pl.String, pl.Boolean) and self.levels is not None:
             codes, names = level_codes(column.drop_nulls())
             self.levels.update(dict(zip(names, np.bincount(codes).tolist(), strict=True)))

@@ -119,10 +119,15 @@ def _check_options(formula: Formula, options: FitOptions) -> None:
                 "holds no rows out. To test its predictions, save it and use `recta score`.",
                 option=flag(name),
             )
+        if name == "missing":
+            raise RectaError(
+                "--missing fill does not apply to a model with instruments. Leave it out, and "
+                "rows with gaps are dropped."
+            )
         raise RectaError(
             "{option} does not apply to a model with absorbed effects or instruments. Leave it "
             "out, or write the formula without `|`, with C(column) for an effect.",
-            option=f"{flag(name)} {value}" if name in ("method", "se", "missing") else flag(name),
+            option=f"{flag(name)} {value}" if name in ("method", "se") else flag(name),
         )
 
 
@@ -146,7 +151,11 @@ def _with_spellings(design: Design, indexes: Sequence[LevelIndex]) -> Design:
     """Where NA was one of an effect's levels, it must be one in new rows too."""
     formats = dict(design.formats)
     for column in (column for index in indexes for column in index.levels):
-        if is_interned(column) and column.name in formats and "NA" in column.cast(pl.String):
+        if (
+            is_interned(column)
+            and column.name in formats
+            and (column.cast(pl.String) == "NA").any()
+        ):
             formats[column.name] = replace(formats[column.name], na_is_missing=False)
     return replace(design, formats=formats)
 

@@ -32,7 +32,8 @@ def over_training_rows(fitted: Fitted, work: Callable[[Rows], T], here: bool = T
     batches, counts = checked.over(dataset.batches()) if here else dataset.run(checked)
     profile, norm = model.profile, math.hypot(*(norm for _, norm in batches or ()))
     slack = 1e-6 * profile.total_norm(centred=True) + 1e-12 * profile.total_norm(centred=False)
-    if counts.training != profile.rows or abs(norm - profile.residual_norm) > slack:
+    rows = counts.training - fitted.rows.singletons
+    if rows != profile.rows or abs(norm - profile.residual_norm) > slack:
         raise RectaError("The table has changed since the fit. Fit it again for this.")
     return [result for result, _ in batches or ()]
 

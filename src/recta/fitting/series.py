@@ -61,7 +61,9 @@ def is_regular(moments: np.ndarray) -> bool:
 def has_many_clusters(source: Source, column: str) -> bool:
     """Whether a long table's first rows already show that."""
     head = first_rows(source, [column])
-    return head is not None and len(head) == _JUDGED_ROWS and head.n_unique() >= _MANY_CLUSTERS
+    return (
+        head is not None and len(head) == _JUDGED_ROWS and head[column].n_unique() >= _MANY_CLUSTERS
+    )
 
 
 def first_rows(source: Source, columns: list[str]) -> pl.DataFrame | None:
@@ -85,7 +87,7 @@ def is_series(head: pl.DataFrame, time: str, categories: list[str]) -> bool:
     head = head.filter(known)
     # A few moments may come twice, as the hour does when the clocks go back.
     return any(
-        head.n_unique(key) >= 0.99 * len(head)
+        _distinct(head, key) >= 0.99 * len(head)
         and len(head) >= 0.5 * len(moments) * (head[key[1]].n_unique() if key[1:] else 1)
         for key in keys
     )
@@ -96,4 +98,8 @@ def _holds_levels(head: pl.DataFrame | None, cluster: str) -> bool:
     if head is None:
         return False
     others = (name for name in head.columns if name != cluster)
-    return any(head.n_unique([cluster, name]) == head[name].n_unique() for name in others)
+    return any(_distinct(head, [cluster, name]) == head[name].n_unique() for name in others)
+
+
+def _distinct(head: pl.DataFrame, names: list[str]) -> int:
+    return pl.DataFrame({str(at): head[name] for at, name in enumerate(names)}).n_unique()

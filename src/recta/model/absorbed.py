@@ -9,6 +9,7 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
+from recta.data.source import unnamed
 from recta.design.arithmetic import expression
 from recta.design.effects import Effects
 from recta.design.labels import LevelIndex, is_interned
@@ -70,7 +71,7 @@ def absorbed_levels(model: Model) -> dict[Categorical, list[str]]:
         for category, column in zip(term.categories, effect.index.levels, strict=True):
             if category not in found:
                 own = model.layout.categories.get(category)
-                found[category] = own or column.unique().sort().cast(pl.String).to_list()
+                found[category] = own or unnamed(column).unique().sort().cast(pl.String).to_list()
     return found
 
 
@@ -113,7 +114,7 @@ def effect_steps(model: Model, levels: Mapping[Categorical, list[str]]) -> dict[
         for category, column in zip(categories, effects.each[at].index.levels, strict=True):
             names, place = levels[category], category.place_expression(levels[category], np.nan)
             places.append(expression("place * k", place=place, k=size) if places else place)
-            codes = column.cast(pl.String).cast(pl.Enum(names)).to_physical().to_numpy()
+            codes = unnamed(column).cast(pl.String).cast(pl.Enum(names)).to_physical().to_numpy()
             entries, size = entries + codes.astype(int) * size, size * len(names)
         table = np.full(size, np.nan)
         table[entries] = values

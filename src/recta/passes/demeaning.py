@@ -16,6 +16,7 @@ import polars as pl
 from recta.core.summarise import summarise
 from recta.core.summary import Summary
 from recta.core.threads import core_count
+from recta.data.source import unnamed
 from recta.design.labels import LevelIndex, plain_labels
 from recta.design.layout import Layout
 from recta.design.matrix import shifted
@@ -152,7 +153,7 @@ class _Summing:
 
 def _keys(clusters: pl.Series) -> np.ndarray:
     """A number for each label, the same in a batch that has it as a number or as text."""
-    if not (labels := plain_labels(clusters)).dtype.is_integer():
+    if not (labels := plain_labels(unnamed(clusters))).dtype.is_integer():
         labels = labels.cast(pl.String)
         whole = labels.cast(pl.Int64, strict=False)
         hashed = (labels.hash() // 2).cast(pl.Int64)

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from recta.data.coalescing import Locator, coalesced
-from recta.data.source import Source, place
+from recta.data.source import Source, place, unnamed
 from recta.design.design import Design
 from recta.design.encoding import Encoded, Encoder
 from recta.design.labels import interned, whole_numbers
@@ -172,7 +172,7 @@ class Reader:
         dropped = np.zeros(height, bool)
         for column in frame:
             lacks = gaps(column)
-            if lacks is not None and column.dtype.is_float() and column.is_infinite().any():
+            if lacks is not None and column.dtype.is_float() and np.isinf(column.to_numpy()).any():
                 raise RectaError(
                     "Column {column!r} is infinite in {place}. Correct those values, or leave "
                     "them empty.",
@@ -237,7 +237,7 @@ def rows_at_once(width: int) -> int:
 def gaps(column: pl.Series) -> np.ndarray | None:
     """Which cells are missing, or None if a quick look shows that all are present and finite."""
     if not column.dtype.is_float():
-        return column.is_null().to_numpy() if column.has_nulls() else None
+        return unnamed(column).is_null().to_numpy() if column.has_nulls() else None
     if not column.has_nulls() and math.isfinite(column.sum()):
         return None
     return np.isnan(column.to_numpy())

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from recta.data.source import unnamed
 from recta.design.design import Design
 from recta.design.matrix import shifted
 from recta.passes.rows import Rows
@@ -149,7 +150,7 @@ def _copied(column: pl.Series) -> pl.Series:
         return column  # text never lies in an array of the caller's
     if isinstance(column.dtype, pl.Float64 | pl.Int64) and not column.has_nulls():
         return pl.Series(column.name, column.to_numpy().copy())
-    return column.gather(np.arange(len(column)))
+    return unnamed(column).gather(np.arange(len(column))).alias(column.name)
 
 
 def _first_at(values: np.ndarray, wanted: float) -> int:

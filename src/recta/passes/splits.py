@@ -14,6 +14,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 import polars as pl
 
+from recta.data.source import unnamed
 from recta.design.arithmetic import numbers
 from recta.design.labels import compact_labels
 from recta.design.levels import level_texts
@@ -74,7 +75,7 @@ class ClusterSplit:
 
 def _places(labels: pl.Series, names: pl.Enum) -> np.ndarray:
     """Of each row's label among the names, or −1."""
-    places = level_texts(labels).cast(names, strict=False).to_physical()
+    places = level_texts(unnamed(labels)).cast(names, strict=False).to_physical()
     return (places.cast(pl.Int64).fill_null(-1) if places.has_nulls() else places).to_numpy()
 
 
@@ -140,7 +141,7 @@ class ManyClusterFolds(ClusterFolds):
 
 def _label_keys(column: pl.Series) -> np.ndarray:
     """A number for each label: the same on any machine, and whether it was read as text or not."""
-    if (column := compact_labels(column)).dtype.is_signed_integer():
+    if (column := compact_labels(unnamed(column))).dtype.is_signed_integer():
         return column.to_numpy()
     labels = level_texts(column).cast(pl.String)
     lengths = labels.str.len_bytes().to_numpy().astype(np.intp)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from recta.data.source import unnamed
 from recta.design.arithmetic import numbers
 from recta.design.transforms.smooth import Smooth
 from recta.fitting.fitted import Fitted
@@ -85,7 +86,7 @@ def typical_case(fitted: Fitted) -> dict[str, float | str]:
             return commonest(model, name)[0]
         if name in means:
             return means[name]
-        if fitted.evidence and len(known := fitted.evidence.rows.frame[name].drop_nulls()):
+        if fitted.evidence and len(known := unnamed(fitted.evidence.rows.frame[name]).drop_nulls()):
             return float(np.nanmean(numbers(known), dtype=float))
         return sum(end / 2 for end in model.profile.ranges.get(name, ()))
 
@@ -103,11 +104,11 @@ def frame_of(model: Model, columns: Mapping[str, Any]) -> pl.DataFrame:
 def _column(model: Model, name: str, values: np.ndarray) -> pl.Series:
     if values.dtype.kind != "U" or name not in model.design.numeric_predictors:
         return pl.Series(name, values.tolist() if values.dtype.kind == "U" else values.copy())
-    column = pl.Series(name, [level_value(model, name, level) for level in values.tolist()])
+    column = pl.Series([level_value(model, name, level) for level in values.tolist()])
     column, kind = column.fill_nan(None), model.design.formats[name].kind
     if kind == "date":
-        return (column * 86_400e3).round().cast(pl.Int64).cast(pl.Datetime("ms"))
-    return column.cast(pl.Boolean) if kind == "boolean" else column
+        return (column * 86_400e3).round().cast(pl.Int64).cast(pl.Datetime("ms")).alias(name)
+    return (column.cast(pl.Boolean) if kind == "boolean" else column).alias(name)
 
 
 def round_case(fitted: Fitted) -> dict[str, float | str]:

@@ -66,8 +66,11 @@ class Cluster(Vcov):
         )
         return replace(covariance, was_indefinite=lift is not None)
 
+    def _labels(self, rows: Rows) -> dict[str, pl.Series]:
+        return {str(at): compact_labels(rows.frame[name]) for at, name in enumerate(self.columns)}
+
     def _totals(self, scores: Scores, rows: Rows) -> ClusterTotals:
-        labels = pl.DataFrame([compact_labels(rows.frame[name]) for name in self.columns])
+        labels = pl.DataFrame(self._labels(rows))
         if are_scattered(labels):  # summing this batch alone would hardly shorten it
             return ClusterTotals.of(labels, (scores.of(rows).T * rows.repeats).T)
         codes = crossed([cluster_codes(column) for column in labels])
@@ -99,8 +102,7 @@ class Cluster(Vcov):
     def _group_totals(self, scores: GroupScores, rows: Rows) -> ClusterTotals:
         groups = scores.groups(rows)
         whitened, residuals = scores.of(rows, groups)
-        ways = {str(at): compact_labels(rows.frame[name]) for at, name in enumerate(self.columns)}
-        labels = pl.DataFrame({"group": groups, **ways})
+        labels = pl.DataFrame({"group": groups, **self._labels(rows)})
         return ClusterTotals.of(labels, (whitened * (residuals * rows.repeats)).T)
 
     def group_description(self) -> Message:

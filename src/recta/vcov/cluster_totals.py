@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from recta.data.source import unnamed
 from recta.design.levels import compressed
 
 #: Rows wait to be added to their clusters until they hold this many numbers.
@@ -65,6 +66,7 @@ def are_scattered(labels: pl.DataFrame) -> bool:
 
 def cluster_codes(labels: pl.Series) -> np.ndarray:
     """Each row's cluster as a number from 0, with none skipped. No label is missing."""
+    labels = unnamed(labels)
     if labels.dtype == pl.String:
         if are_scattered(labels.to_frame()):  # sorting hashes is then five times as quick
             codes = np.unique(labels.hash(0).to_numpy(), return_inverse=True)[1]

@@ -27,6 +27,7 @@ from recta.data.source import (
     check_width,
     counted_from,
     frame_of,
+    unnamed,
 )
 from recta.data.sources.stored_text import StoredText
 from recta.data.time_zones import held_as, instants_in, labelled, zone_of
@@ -161,7 +162,7 @@ class TypedSource(Source):
         # pandas stores a column that is empty so far as floats, whatever it will hold.
         floats = [name for name, dtype in self.schema.items() if dtype.is_float()]
         head = self._head(floats, _JUDGED_ROWS) if floats else ()
-        empty = {column.name for column in head if column.fill_nan(None).is_null().all()}
+        empty = {column.name for column in head if unnamed(column).fill_nan(None).is_null().all()}
         return empty | {name for name, dtype in self.schema.items() if dtype == pl.Null}
 
     def notes(self) -> list[Message]:
@@ -202,7 +203,7 @@ class TypedSource(Source):
         column = _simplified(stored)
         kind = _kind(column.dtype)
         if kind == form.kind == "date" and form.time_zone and not zone_of(stored.dtype):
-            return instants_in(form.time_zone, column)
+            return instants_in(form.time_zone, unnamed(column)).alias(name)
         if kind == form.kind == "text":
             return _tidy_text(column, self.request.options.na)
         if kind == form.kind == "number" and self.request.options.na:
@@ -317,9 +318,9 @@ def _simplified(column: pl.Series) -> pl.Series:
     if zone_of(dtype):
         return labelled(column, None)
     if is_period(dtype):
-        return period_starts(column)
+        return period_starts(unnamed(column)).alias(column.name)
     if dtype == pl.Duration:
-        return column.dt.total_microseconds() / _MICROSECONDS_A_DAY
+        return (unnamed(column).dt.total_microseconds() / _MICROSECONDS_A_DAY).alias(column.name)
     if _kind(dtype) == "text":
         return column.cast(pl.String)
     ordinary = dtype in (pl.Float64, pl.Float32) or (dtype.is_integer() and "128" not in str(dtype))
@@ -328,13 +329,14 @@ def _simplified(column: pl.Series) -> pl.Series:
 
 def _tidy_text(column: pl.Series, na: Sequence[str]) -> pl.Series:
     """Text as a file would give it. A frame has real nulls, so only `na` names more of them."""
-    has_many = len(column) > _FEW_LEVELS and column[: 4 * _FEW_LEVELS].n_unique() > _FEW_LEVELS
-    if has_many and not na and column.str.contains(CLEAN).all():  # quicker than finding them
+    cells = unnamed(column)
+    has_many = len(cells) > _FEW_LEVELS and cells[: 4 * _FEW_LEVELS].n_unique() > _FEW_LEVELS
+    if has_many and not na and cells.str.contains(CLEAN).all():  # quicker than finding them
         return column
-    distinct = column if len(column) <= _FEW_LEVELS else column.unique()
+    distinct = cells if len(cells) <= _FEW_LEVELS else cells.unique()
     if len(distinct) <= _FEW_LEVELS:
-        cells = set(distinct.to_list()) - {None}
-        if all(cell and cell == clean(cell) and cell not in na for cell in cells):
+        texts = set(distinct.to_list()) - {None}
+        if all(text and text == clean(text) and text not in na for text in texts):
             return column
     levels = distinct.unique().to_frame("cell")
     level = plain(cleaned(pl.col("cell")))
@@ -342,11 +344,12 @@ def _tidy_text(column: pl.Series, na: Sequence[str]) -> pl.Series:
     changes = changes.filter(pl.col("level").ne_missing(pl.col("cell")))
     if changes.is_empty():
         return column
-    return column.alias("cell").replace(changes["cell"], changes["level"]).alias(column.name)
+    return cells.replace(changes["cell"], changes["level"]).alias(column.name)
 
 
 def as_text(column: pl.Series) -> pl.Series:
     """Values as a file would spell them, so that a level 3 that arrives as 3.0 is still `3`."""
     if column.dtype.is_float():
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        text = unnamed(column).fill_nan(None).cast(pl.String)
+        return text.str.strip_suffix(".0").alias(column.name)
     return column.cast(pl.String)

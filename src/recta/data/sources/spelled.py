@@ -54,6 +54,7 @@ class SpelledSource(JudgedSource):
         self.name, self.paths = file.name, (file.path,)
         self._file, self._options = file, request.options
         self._spellings: Mapping[str, Spelling] | None = None
+        self._sums: dict[tuple[tuple[int, ColumnFormat], ...], totals.Sums] = {}
         self._open(request)
 
     @abstractmethod
@@ -385,7 +386,7 @@ class SpelledSource(JudgedSource):
         if self._header.keep_all or not (first or last or labelled) or not self._numbers():
             return grid
         ends = totals.find_totals(
-            grid, self._numbers(), lambda: self._unlabelled_sums, first=first, last=last
+            grid, self._numbers(), self._unlabelled_sums, first=first, last=last
         )
         lines = self._lines(grid.lines)
         found, doubtful = (set(lines[rows].tolist()) for rows in ends)
@@ -404,13 +405,16 @@ class SpelledSource(JudgedSource):
         positions = self._header.positions
         return {positions[n]: form for n, form in self._formats.items() if form.kind == "number"}
 
-    @cached_property
     def _unlabelled_sums(self) -> totals.Sums:
-        sums = totals.Sums.of(np.empty((0, len(self._numbers()))))
-        for grid, last in self._data_grids():
-            summary = totals.summary_rows(grid, last=last)
-            sums += totals.Sums.of(totals.values_of(grid.cells.filter(~summary), self._numbers()))
-        return sums
+        """Found again if a column is no longer read as numbers, as a cluster is not."""
+        numbers = self._numbers()
+        if (key := tuple(numbers.items())) not in self._sums:
+            sums = totals.Sums.of(np.empty((0, len(numbers))))
+            for grid, last in self._data_grids():
+                summary = totals.summary_rows(grid, last=last)
+                sums += totals.Sums.of(totals.values_of(grid.cells.filter(~summary), numbers))
+            self._sums[key] = sums
+        return self._sums[key]
 
     def _original(self, grid: Grid) -> pl.DataFrame:
         cells = {name: self._shown(grid, name) for name in self._formats}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from recta.data.source import unnamed
 from recta.design.arithmetic import numbers
 from recta.design.encoding import Encoder
 from recta.design.levels import level_codes
@@ -24,7 +25,10 @@ _MOST_HISTORY, _LEAST_HISTORY = 20, 200
 def panels(forecast: Forecast, history: pl.DataFrame | None) -> list[Panel]:
     """`history` has the time and the target. Without it, the past is the model's own line."""
     by = forecast.timeline.by
-    if by is None or (levels := forecast.inputs[by].unique(maintain_order=True)).len() == 1:
+    if (
+        by is None
+        or (levels := unnamed(forecast.inputs[by]).unique(maintain_order=True)).len() == 1
+    ):
         name = None if by is None else str(forecast.inputs[by].cast(pl.String)[0])
         return [_panel(forecast, history, name, None)]
     note = None
