@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from recta.data.source import Source
+from recta.data.source import Source, unnamed
 from recta.errors import folded
 
 Reason = Literal[

@@ -25,7 +25,9 @@ LEAST_FOR_A_RANGE = 3
 def is_mere_doubt(note: Message | str) -> bool:
     """Whether a row could have this note and its prediction too."""
     template = note.template if isinstance(note, Message) else note
-    return template.startswith("extrapolation") or template.endswith(("filled", "had", "used", "ceiling"))
+    return template.startswith("extrapolation") or template.endswith(
+        ("filled", "had", "used", "ceiling")
+    )
 
 
 def gap_note(column: str, filled: bool = False) -> Message:
