@@ -40,7 +40,7 @@ def test_a_frozen_model_gives_its_answers(folder, name, answers, saved_again, tm
         fit = recta.load(tmp_path / "again.json")
     assert [c.estimate for c in fit.coefficients] == answers["estimates"]
     close([c.std_error for c in fit.coefficients], answers["std_errors"])
-    assert fit.cv.rmse == answers["cv_rmse"]
+    assert (fit.cv and fit.cv.rmse) == answers["cv_rmse"]
     new = fit.predict(TABLES / "new.csv")["prediction", "lower", "upper"]
     # Slopes of a million that cancel leave ten digits of a prediction.
     close(new.rows(), answers["new"], 1e-9 if "collinear" in name else 1e-12)
@@ -55,6 +55,11 @@ def test_a_frozen_model_takes_more_rows(folder, name, answers):
             fit.update(TABLES / "more.csv")
         return
     updated = fit.update(TABLES / "more.csv")
-    close([c.estimate for c in updated.coefficients], answers["updated"], 1e-11)
+    # Penalties are found by iteration, to fewer digits.
+    close(
+        [c.estimate for c in updated.coefficients],
+        answers["updated"],
+        1e-6 if "curves" in name else 1e-11,
+    )
     with pytest.raises(recta.RectaError, match="twice"):
         fit.update(TABLES / "train.csv")
