@@ -153,7 +153,7 @@ class _Summing:
 
 def _keys(clusters: pl.Series) -> np.ndarray:
     """A number for each label, the same in a batch that has it as a number or as text."""
-    if not (labels := plain_labels(unnamed(clusters))).dtype.is_integer():
+    if not (labels := unnamed(plain_labels(clusters))).dtype.is_integer():
         labels = labels.cast(pl.String)
         whole = labels.cast(pl.Int64, strict=False)
         hashed = (labels.hash() // 2).cast(pl.Int64)
