@@ -63,3 +63,19 @@ def test_a_frozen_model_takes_more_rows(folder, name, answers):
     )
     with pytest.raises(recta.RectaError, match="twice"):
         fit.update(TABLES / "train.csv")
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_the_frozen_models_of_groups_give_their_answers(saved_again, tmp_path):
+    folder = Path(__file__).parent / "groups-2"
+    fits, answers = (
+        recta.load(folder / "by.json"),
+        json.loads((folder / "answers.json").read_text()),
+    )
+    if saved_again:
+        fits.save(tmp_path / "again.json")
+        fits = recta.load(tmp_path / "again.json")
+    for key, figure in (("estimates", "estimate"), ("std_errors", "std_error")):
+        found = {one["group"]: [c[figure] for c in one["coefficients"]] for one in fits.to_dict()}
+        assert found == answers[key]
+    close(fits.predict(TABLES / "new.csv")["prediction", "lower", "upper"].rows(), answers["new"])
