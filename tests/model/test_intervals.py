@@ -172,3 +172,17 @@ def test_a_fit_does_not_change_when_its_arrays_do():
     expected, fit = recta.fit(X.copy(), y.copy()).to_dict(), recta.fit(X, y)
     X[:], y[:] = 0.0, np.arange(200) ** 2
     assert fit.to_dict() == expected
+
+
+@pytest.mark.parametrize("formula", ["y ~ 1", "y ~ g", "shifted ~ g", "y ~ dose"])
+def test_intervals_hold_where_many_rows_are_predicted_alike(formula):
+    def rows(seed):
+        random = np.random.default_rng(seed)
+        y, dose = random.normal(size=1_000), random.integers(0, 3, 1_000)
+        g = np.where(dose, "a", "b")
+        return pl.DataFrame({"y": y, "dose": dose, "g": g, "shifted": y + 5 * (g == "a")})
+
+    found, target = recta.fit(rows(0), formula).predict(rows(1)), formula.split()[0]
+    assert found[target].is_between(found["lower"], found["upper"]).mean() == pytest.approx(
+        0.95, abs=0.02
+    )

@@ -25,6 +25,7 @@ LEAST_ROWS = 40
 #: A knot's own quantile counts for half when so many errors around it lie beyond that quantile.
 _ERRORS_FOR_HALF = 4
 _MOST_CANDIDATES = 40
+_FEW_PREDICTIONS = 30
 
 
 def calibrate(evidence: Evidence, is_dependent: bool, exact_smearing: float | None) -> Calibration:
@@ -75,7 +76,17 @@ def _held_out_errors(
     )
     if model.design.are_counts and rows.weights is not None and len(places):
         places = in_proportion(places, rows.weights[places])
-    return places, (figures.actual - residuals)[places], (residuals / np.sqrt(variance))[places]
+    centre = (figures.actual - residuals)[places]
+    if model.has_tests and not is_dependent and _is_simple(model, values.height[places]):
+        # Leaving a row out moves the line away from it. Among rows that are predicted alike, the
+        # held-out predictions would then sort the errors, which no new row's prediction does.
+        centre = values.height[places]
+    return places, centre, (residuals / np.sqrt(variance))[places]
+
+
+def _is_simple(model: Model, heights: np.ndarray) -> bool:
+    """Whether it has too few coefficients to have fitted much noise, or gives few predictions."""
+    return model.solution.df <= 0.1 * model.n or len(np.unique(heights)) <= _FEW_PREDICTIONS
 
 
 def _candidates(
