@@ -191,3 +191,20 @@ def test_the_line_reaches_test_rows_that_come_later(formula):
     training, test = fit.plot("line").axes
     assert (training.get_title(), test.get_title()) == ("Training rows", "Test rows")
     assert max(line.get_xdata()[-1] for line in test.lines if line.get_linestyle() == "-") == 49
+
+
+def test_a_weekly_cycle_is_drawn_at_its_own_pace():
+    days = np.datetime64("2022-01-03") + np.arange(700)
+    noise = np.random.default_rng(0).normal(0, 0.1, 700)
+    fit = recta.fit({"d": days, "y": 10 * (np.arange(700) % 7 == 5) + noise}, "y ~ weekday(d)")
+    heights = curve(fit.plot("line").axes[0])[:, 1]
+    assert (np.diff(heights) > 5).sum() == 100
+
+
+def test_a_curve_is_correlated_as_its_column_and_has_no_path():
+    x = np.linspace(0, 3, 60)
+    fit = recta.fit({"x": x, "y": (y := np.sin(x) + np.cos(40 * x) / 9)}, "y ~ s(x)")
+    (cell,) = fit.plot("correlations").axes[0].texts
+    assert cell.get_text() == f"{np.corrcoef(x, y)[0, 1]:.2f}"
+    with pytest.raises(recta.RectaError, match="--method ridge"):
+        fit.plot("path")

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from recta.design.terms import find_column
+from recta.design.transforms.numbered import Numbered
+from recta.design.transforms.season import Season
 from recta.fitting.fitted import Fitted
 from recta.messages import say
 from recta.model.model import Model
@@ -21,7 +23,7 @@ from recta.report.charts.style import short
 from recta.report.numbers import level
 
 MOST_LEVELS = 14
-_STEPS = 80
+_STEPS, _STEPS_OF_CYCLES = 80, 2_000
 _ELEVATION = 20
 
 #: True for the training rows, and False for the test rows.
@@ -54,6 +56,8 @@ class _Curve:
             x = _grid(model, column, _STEPS)
             if within:
                 x = np.linspace(*within, _STEPS)
+            elif _has_cycle(model, column):
+                x = _moments(fitted, column)
             elif points and not points.trains.all():
                 reached = np.append(x, points.numbers(column))
                 x = np.linspace(np.nanmin(reached), np.nanmax(reached), _STEPS)
@@ -93,7 +97,8 @@ class _Curve:
         if self.has_levels:
             look = {"markersize": 11, "markeredgewidth": 2, "zorder": 3}
             return ax.plot(centre, range(len(centre)), "|", color=colour, **look)[0]
-        return ax.plot(self.x, centre, color=colour, linestyle=dashes, linewidth=1.7, zorder=3)[0]
+        width = 1.7 if len(centre) < 4 * _STEPS else 0.7  # many cycles would hide the rows
+        return ax.plot(self.x, centre, color=colour, linestyle=dashes, linewidth=width, zorder=3)[0]
 
     def shade(self, ax: Any, low: str, high: str, colour: str, alpha: float) -> Any:
         if not self.has_levels:
@@ -314,6 +319,22 @@ def _fitted_at(fitted: Fitted, columns: dict[str, Any]) -> dict[str, np.ndarray]
     values = predictor.values(cases.frame_of(model, columns))
     bounds = (name for name in RESULTS if f"fitted_{name}" in predictor.steps)
     return {"centre": values["centre"]} | {name: values[f"fitted_{name}"] for name in bounds}
+
+
+def _has_cycle(model: Model, column: str) -> bool:
+    factors = (one for one in model.design.transforms if column in one.numeric_columns)
+    is_date = model.design.formats[column].kind == "date"
+    return any(
+        isinstance(one, Season) or (is_date and isinstance(one, Numbered)) for one in factors
+    )
+
+
+def _moments(fitted: Fitted, column: str) -> np.ndarray:
+    """The rows' own, since a coarse grid would draw a weekly cycle as a slower one."""
+    if (points := points_if_any(fitted)[0]) is None:
+        return _grid(fitted.model, column, _STEPS_OF_CYCLES)
+    moments = np.unique(points.numbers(column))
+    return moments[np.isfinite(moments)]
 
 
 def _grid(model: Model, column: str, steps: int) -> np.ndarray:

@@ -75,7 +75,7 @@ def validation(fitted: Fitted, request: ChartOptions) -> list[Panel]:
 
 def _penalised(fitted: Fitted) -> Model:
     model = fitted.model
-    if not model.estimator.is_penalised:
+    if not model.estimator.is_penalised or model.estimator.penalises_terms:
         raise UnsuitedError(
             "This chart needs a penalty: --method ridge, lasso, elastic-net or lars."
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from recta.inference.typical_effects import typical_contrasts
 from recta.messages import say
 from recta.report.charts import style
 from recta.report.charts.panel import ChartOptions, Panel, UnsuitedError, height_for
+from recta.report.charts.points import points_if_any
 from recta.report.numbers import fixed, level, percent
 from recta.solvers.ols import norms
 
@@ -125,6 +127,14 @@ def importance(fitted: Fitted, request: ChartOptions) -> list[Panel]:
 
 def correlations(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     model = fitted.model
+    has_basis = any(one.learns_from or one.is_penalised for one in model.design.transforms)
+    points, note = points_if_any(fitted) if has_basis else (None, None)
+    if points:  # the pieces of a curve mean nothing apart, so its column stands for them
+        names = list(model.design.numeric_predictors)
+        values = np.ma.masked_invalid([*map(points.numbers, names), points.figures.actual])
+        matrix = np.ma.corrcoef(values[:, points.trains]).filled(np.nan) if names else np.eye(1)
+        panel = _heat_map([*names, model.design.target.label], matrix, len(names))
+        return [replace(panel, note=panel.note or note)]
     if model.sums is None:
         raise UnsuitedError("This chart needs the model's sums, which are in its companion file.")
     places = [j for j, column in enumerate(model.layout.columns) if not column.levels]
