@@ -250,11 +250,6 @@ def test_a_few_postcodes_are_no_curve():
     assert "never saw" in fit.predict(rows[:1].with_columns(zip=1150))["note"][0]
 
 
-def test_the_target_is_no_predictor():
-    with pytest.raises(RectaError, match="is the target"):
-        recta.auto(made(A, 50), y="y", x=["a", "y"])
-
-
 def test_a_year_may_be_the_time_and_a_category_too():
     rows = made(A, 60).with_columns(year=2000 + np.arange(60) // 10)
     assert recta.fit(rows, "y ~ s(year) + a:shrink(year)").fitted.timeline.by is None

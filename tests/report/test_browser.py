@@ -163,7 +163,7 @@ def test_the_contributions_add_up_to_the_prediction(opened):
         row.locator("td").first.inner_text(): float(row.get_attribute("data-value"))
         for row in rows.all()
     }
-    assert values.keys() == {"A typical case", "x", "z", "g", "x × z"}
+    assert values.keys() == {"The average case", "x", "z", "g", "x × z"}
     assert sum(values.values()) == pytest.approx(
         float(page.get_attribute("#prediction", "data-value"))
     )

@@ -107,7 +107,8 @@ class Fit(Shown, Questions):
     @property
     def steps(self) -> list[dict[str, Any]] | None:
         """Of `recta.auto`: each `change` from the plain fit, and the held-out `rmse` after it."""
-        return step_records(self.fitted)
+        with speaking("en"):
+            return step_records(self.fitted)
 
     @property
     def options(self) -> dict[str, Any]:

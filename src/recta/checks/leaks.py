@@ -37,6 +37,8 @@ def leak_among(
     names = [name for name in predictors if name in design.numeric_predictors][:_COLUMNS]
     if len(predictors) < 2 or not names or len(design.target.columns) > 1:
         return None
+    if not design.target.numeric_columns:  # a condition on text
+        return None
     target, rows = design.target.columns[0], np.arange(len(frame)) if rows is None else rows
     rows = rows[:: 1 + len(rows) // _ROWS]
     table = np.array([numbers(frame[name])[rows] for name in (*names, target)], float)

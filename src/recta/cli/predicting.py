@@ -103,8 +103,11 @@ def _source(fit: Fit, options: Arguments) -> Source | None:
     model, is_solving = fit.fitted.model, options["solve"] is not None
     known = [*model.design.predictors(), *model.design.weight_columns]
     known += model.design.target.columns * is_solving
+    if search := fit.fitted.search:  # a case may well have the columns that it left out
+        known += [name for name in search.columns if name not in known]
+    needed = [] if is_solving or options["horizon"] is not None else model.layout.predictors
     return open_table(
-        options["data"] or _cases(options["at"], known),
+        options["data"] or _cases(options["at"], known, needed),
         read_options(options, fit.fitted.origin.reading.na),
         (formats_with_target if is_solving else formats_for_predicting)(model),
     )
@@ -134,7 +137,11 @@ def _print_predictions(frames: Iterator[pl.DataFrame], aligned: bool) -> None:
     print(screen)
 
 
-def _cases(assignments: list[str], known: list[str]) -> dict[str, list[str | None]]:
+def _cases(
+    assignments: list[str], known: list[str], needed: list[str]
+) -> dict[str, list[str | None]]:
+    if not known:
+        raise RectaError("This model has no predictors: it gives every case the same prediction.")
     case: dict[str, list[str | None]] = {}
     for assignment in assignments:
         # A name may itself hold `=`.
@@ -144,6 +151,12 @@ def _cases(assignments: list[str], known: list[str]) -> dict[str, list[str | Non
         if name == assignment:
             raise RectaError("--at takes NAME=VALUE, as in m2=50, not {text!r}.", text=assignment)
         case.setdefault(find_column(name, known), []).append(assignment[len(name) + 1 :] or None)
+    if lacking := [name for name in needed if name not in case]:
+        raise RectaError(
+            "The model also needs {columns!r}. Add NAME=VALUE to --at for each, or NAME= alone "
+            "for a value that is missing.",
+            columns=lacking,
+        )
     count = max(map(len, case.values()), default=1)
     for column, values in case.items():
         if len(values) not in (1, count):

@@ -66,6 +66,14 @@ class Expansion(Resolver):
                 "and a name with signs in backticks."
             )
             raise self.error(node, problem)
+        if node.kind == "name" and self.formats[name := self.name(node)].kind == "text":
+            problem = Message(
+                "The target {column!r} holds text, and a regression predicts a number. For the "
+                "chance of one level, give `recta fit` a formula whose left side is {condition}.",
+                column=name,
+                condition=f'I({quoted(name)} == "…")',
+            )
+            raise self.error(node, problem)
         return self.number(node)
 
     def _sum(self, node: Node, top: bool = False) -> list[Term]:

@@ -25,7 +25,7 @@ def sketch_of(rows: Rows) -> np.ndarray:
     """The counters, and last the number of rows. Sketches add."""
     keys = np.zeros(len(rows), np.uint64)
     for name in rows.design.columns[:_MOST_COLUMNS]:
-        if name in rows.design.target.columns or name in rows.design.numeric_predictors:
+        if name in rows.design.target.numeric_columns or name in rows.design.numeric_predictors:
             # Without the last bits, which differ between a workbook and its text.
             values = numbers(rows.frame[name]).astype(float) + 0.0
             bits = (np.where(np.isnan(values), np.nan, values).view(np.uint64) + (1 << 15)) >> 16

@@ -17,18 +17,19 @@ def term_scores(
     robust_tests = term_tests(model, robust) if robust else {}
     factors = {} if model.estimator.is_penalised else inflation(model)
     shares = {term: found.share for found in importances for term in found.terms}
-    scores = []
+    freedom, scores = model.estimate.settled.get("freedom"), []
     for i, span in model.layout.spans.items():
         label, test = (
             model.design.terms[i].label,
             tests.get(i, TermTest(len(span), None, None, None)),
         )
+        df = freedom[i] if freedom and model.design.terms[i].is_penalised else test.df
         vif, vif_per_df = factors.get(i, (None, None))
         robust_p = robust_tests[i].p_value if robust else None
         scores.append(
             TermScores(
                 label,
-                **vars(test),
+                **vars(test) | {"df": df},
                 vif=vif,
                 vif_per_df=vif_per_df,
                 share=shares.get(label),

@@ -138,7 +138,7 @@ class TermScores:
     """A term's type II F test, its variance inflation, and its share of the explained variance."""
 
     term: str
-    df: int
+    df: float  #: whole, unless the term has a penalty of its own
     sum_of_squares: float | None
     f_statistic: float | None
     p_value: float | None

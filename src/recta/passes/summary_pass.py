@@ -107,7 +107,7 @@ def ranges_of(rows: Rows, minimum: np.ndarray, maximum: np.ndarray) -> Ranges:
     # A transformed target can be undone only if its own values allow it.
     for name in (
         *design.numeric_predictors,
-        *([] if design.target.column else design.target.columns),
+        *([] if design.target.column else design.target.numeric_columns),
     ):
         if name not in ranges and not np.isnan(values := numbers(rows.frame[name])).all():
             ranges[name] = float(np.nanmin(values)), float(np.nanmax(values))

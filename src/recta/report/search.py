@@ -27,7 +27,10 @@ def step_table(fitted: Fitted) -> TextTable:
 def sentences(fitted: Fitted) -> list[str]:
     search, said = fitted.search, []
     assert search is not None
-    if not fitted.model.layout.terms:
+    has_terms = bool(fitted.model.layout.terms)
+    if not has_terms and fitted.left_out:
+        said.append(say("None of the columns that it tried predicts better than the mean does."))
+    elif not has_terms:
         said.append(say("No column predicts the target better than its mean does."))
     elif len(search.steps) == 1:
         said.append(say("No change earned its place, so this is the plain line."))
@@ -40,6 +43,14 @@ def sentences(fitted: Fitted) -> list[str]:
             say(
                 "It searched a sample of {n:,} rows, and fitted all of them.",
                 n=search.searched_rows,
+            )
+        )
+    if leaks := [left.column for left in fitted.left_out if left.reason == "leak"]:
+        said.append(
+            say(
+                "If you will know {columns!r} before the target, use `recta fit`, which keeps "
+                "such columns.",
+                columns=leaks,
             )
         )
     if search.scored_rows:

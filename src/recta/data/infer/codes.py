@@ -21,9 +21,13 @@ def spelling(cells: pl.Expr, levels: Sequence[str] | None) -> pl.Expr:
     pointed = cells.str.replace("^(-?[0-9]+),([0-9]+)$", "${1}.${2}")
     cells = pl.when(grouped).then(cells).otherwise(pointed)
     cells = cells.str.replace(r"^(0|-?[1-9][0-9]*)\.00?$", "${1}")
+    return cells.replace(padded) if (padded := padded_forms(levels)) else cells
+
+
+def padded_forms(levels: Sequence[str] | None) -> dict[str, str]:
+    """From a number without its idle zeros to the only level that has that value."""
     alike = defaultdict(list)
     for level in levels or ():
         if found := _DECIMAL.fullmatch(level):
             alike[found.expand(r"\1\2.\3").removesuffix(".")].append(level)
-    padded = {short: same[0] for short, same in alike.items() if len(same) == 1}
-    return cells.replace(padded) if padded else cells
+    return {short: same[0] for short, same in alike.items() if len(same) == 1}

@@ -14,6 +14,7 @@ import polars as pl
 
 from recta.data.disk import first_line
 from recta.data.infer.cells import CLEAN, clean, cleaned, plain
+from recta.data.infer.codes import padded_forms
 from recta.data.infer.conversion import Converter
 from recta.data.periods import is_period, period_starts
 from recta.data.read_log import ReadLog
@@ -205,7 +206,9 @@ class TypedSource(Source):
         if kind == form.kind == "date" and form.time_zone and not zone_of(stored.dtype):
             return instants_in(form.time_zone, unnamed(column)).alias(name)
         if kind == form.kind == "text":
-            return _tidy_text(column, self.request.options.na)
+            column = _tidy_text(column, self.request.options.na)
+            padded = padded_forms(form.levels) if form.codes else {}
+            return column.replace(padded) if padded else column
         if kind == form.kind == "number" and self.request.options.na:
             return converter.without_codes(name, column).alias(name)
         if kind == form.kind:

@@ -32,10 +32,6 @@ def find_model(job: Job, formula: Formula, options: FitOptions) -> Fitted:
     _check(options)
     options = replace(with_columns_found(options, job.source), missing="fill", unseen="average")
     settled = settle(job.source, formula, options)
-    if (target := settled.design.target.columns[0]) in settled.design.predictors():
-        raise RectaError(
-            "{column!r} is the target, so it cannot be a predictor too.", column=target
-        )
     settled = with_labels(job.source, settled, options)
     scheme = scheme_for(job.source, [settled.design], options)
     dataset = prepare(job, settled.design, replace(options, folds=options.folds or FOLDS), scheme)

@@ -173,7 +173,7 @@ TRAIN = Fields(
 TERM = Fields(
     TermScores,
     term=str,
-    df=int,
+    df=number,
     sum_of_squares=_float,
     f_statistic=_float,
     p_value=_float,

@@ -27,6 +27,6 @@ def contributions(model: Model) -> dict[str, Any]:
         entry["mean"] += float(means[span].sum())
     return {
         "each": list(found.values()),
-        "base": say("A typical case"),
+        "base": say("The average case"),
         "rest": say("The others"),
     }
