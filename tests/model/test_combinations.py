@@ -83,3 +83,24 @@ def test_a_level_of_two_rows_gives_neither_away(tmp_path):
     for formula in ("y ~ x | firm", "y ~ x:firm | firm"):
         recta.fit(data, formula).save(path := tmp_path / "model.json")
         assert not any(str(value)[:7] in path.read_text() for value in pair["x"] + pair["y"])
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "words"),
+    [
+        ("y ~ 1 | firm", {"hypothesis": "firm"}, "`firm` is absorbed"),
+        ("y ~ 1 | firm", {"hypothesis": "x"}, "needs a model with predictors"),
+        ("y ~ x + firm", {"select": "bic", "pairs": "firm"}, "--select left out"),
+        ("y ~ x + year", {"select": "bic", "hypothesis": "year"}, "no standard errors"),
+        ("y ~ g | x ~ year", {"missing": "fill"}, "a model with instruments"),
+    ],
+)
+def test_a_refusal_gives_the_true_reason(formula, options, words):
+    with pytest.raises(recta.RectaError, match=words):
+        recta.fit(table(), formula, **options)
+
+
+def test_a_single_cluster_is_not_said_to_give_errors():
+    text = recta.fit(table(), "y ~ x", where='firm == "f1"', cluster="firm").text()
+    assert "a single cluster" in text
+    assert "robust to" not in text

@@ -104,10 +104,10 @@ def _source(fit: Fit, options: Arguments) -> Source | None:
     known = [*model.design.predictors(), *model.design.weight_columns]
     known += model.design.target.columns * is_solving
     if search := fit.fitted.search:  # a case may well have the columns that it left out
-        known += [name for name in search.columns if name not in known]
+        known += search.columns
     needed = [] if is_solving or options["horizon"] is not None else model.layout.predictors
     return open_table(
-        options["data"] or _cases(options["at"], known, needed),
+        options["data"] or _cases(options["at"], list(dict.fromkeys(known)), needed),
         read_options(options, fit.fitted.origin.reading.na),
         (formats_with_target if is_solving else formats_for_predicting)(model),
     )

@@ -61,7 +61,7 @@ def _over_rows(fitted: Fitted, option: str, column: str, here: bool, work: Any) 
 
     if fitted.kept is None:
         raise RectaError(
-            "--{option} {column} needs the rows, and this model has only their sums. Ask for it "
+            "--{option} {column} needs the rows, and this model no longer has them. Ask for it "
             "when you fit; the answer is then saved with the model.",
             option=option,
             column=column,

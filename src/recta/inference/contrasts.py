@@ -136,6 +136,12 @@ def not_a_predictor(model: Model, option: str, name: str) -> RectaError:
             option=option,
             column=name,
         )
+    if model.options.given().get("select") and name in model.design.predictors():
+        return RectaError(
+            "{option} asks about {column!r}, which --select left out. Drop one of the two options.",
+            option=option,
+            column=name,
+        )
     if not (predictors := _predictors(model)):
         return RectaError("{option} needs a model with predictors.", option=option)
     close = nearest(name, predictors)

@@ -36,10 +36,10 @@ class HypothesisTest:
 
 
 def hypothesis_test(model: Model, robust: Covariance | None, text: str) -> HypothesisTest:
-    rows = restrictions(model, text)
-    _check_testable(model, rows)
     if (covariance := model.covariance) is None:
         raise RectaError("This model has no standard errors, so it cannot test a hypothesis.")
+    rows = restrictions(model, text)
+    _check_testable(model, rows)
     check_complete(covariance)
     rows = _independent(rows, text)
     weights, values = rows[:, :-1], -rows[:, -1]

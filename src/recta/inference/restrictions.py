@@ -17,6 +17,7 @@ from recta.design.layout import INTERCEPT
 from recta.design.syntax import Formula, Node
 from recta.errors import RectaError, nearest
 from recta.inference.anova import places
+from recta.inference.contrasts import not_a_predictor
 from recta.model.model import Model
 
 _ARITHMETIC = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|==?|[-−+*/(),;\s]")
@@ -119,6 +120,10 @@ def _unknown(text: str, at: int, model: Model) -> RectaError:
             "test the equality and halve its p-value if the estimate lies on the side expected.",
             sign=name,
         )
+    if name in model.design.absorbed_columns:
+        return not_a_predictor(model, "--hypothesis", name)
+    if not names:
+        return RectaError("{option} needs a model with predictors.", option="--hypothesis")
     if close := nearest(name, names):
         return RectaError(
             "The hypothesis names {term!r}, which is not a coefficient. Did you mean {nearest!r}?",

@@ -27,6 +27,8 @@ def errors_name(fitted: Fitted) -> str | None:
     if model.covariance is None:
         return None
     vcov = model.options.vcov
+    if model.covariance.clusters == 1:  # a finding says that there are no errors
+        return None
     source = vcov.description(model.covariance) if vcov else model.estimator.errors_source
     return str(source) if source else None
 
