@@ -55,6 +55,11 @@ def effects(fit: Fit, ax: Any = None, column: str | None = None) -> Figure:
     return fit.plot("effects", ax, column=column)
 
 
+def curves(fit: Fit, ax: Any = None) -> Figure:
+    """What each curve, cycle and shrunk category adds, and each pair as a map."""
+    return fit.plot("curves", ax)
+
+
 def correlations(subject: Fit | Description, ax: Any = None) -> Figure:
     """A heat map of a fit's numeric terms and target, or of a described table's columns."""
     return subject.plot("correlations", ax)

@@ -253,3 +253,11 @@ def test_a_few_postcodes_are_no_curve():
 def test_a_year_may_be_the_time_and_a_category_too():
     rows = made(A, 60).with_columns(year=2000 + np.arange(60) // 10)
     assert recta.fit(rows, "y ~ s(year) + a:shrink(year)").fitted.timeline.by is None
+
+
+def test_the_options_choose_the_same_rows_and_a_named_identifier_is_a_category():
+    at = np.arange(200) % 4
+    rows = made(A + pl.Series([0, 5, 1, 7]).gather(at), 200).with_columns(store_id=at)
+    fit = recta.auto(rows, y="y", x=["a", "store_id"], where="a > -1", folds=0)
+    assert "never saw" in fit.predict(rows[:1].with_columns(store_id=9))["note"][0]
+    assert recta.fit(rows, fit.formula, **fit.options).train.n == fit.train.n < 200

@@ -39,7 +39,8 @@ def curve(ax):
 def test_each_kind_has_a_function_that_draws_on_the_axes_given(kind):
     case = {"line": "one", "lines": "one", "path": "lasso", "validation": "lasso"}.get(kind, "two")
     ax = Figure().add_subplot(projection="3d" if kind == "plane" else None)
-    assert getattr(charts, kind.replace("-", "_"))(fitted(case), ax) is ax.figure
+    fit = recta.fit("houses", "price ~ s(m2)") if kind == "curves" else fitted(case)
+    assert getattr(charts, kind.replace("-", "_"))(fit, ax) is ax.figure
     assert ax.has_data() and ax.get_title()
     assert ax.figure.axes == [ax]
 

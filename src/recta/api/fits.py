@@ -107,13 +107,12 @@ class Fit(Shown, Questions):
     @property
     def steps(self) -> list[dict[str, Any]] | None:
         """Of `recta.auto`: each `change` from the plain fit, and the held-out `rmse` after it."""
-        with speaking("en"):
-            return step_records(self.fitted)
+        return step_records(self.fitted)
 
     @property
     def options(self) -> dict[str, Any]:
         """The keywords with which `recta.fit` and the formula give this model."""
-        return self.fitted.model.options.given()
+        return self.fitted.model.options.given() | self.fitted.origin.reading.given()
 
     @property
     def intercept(self) -> float:

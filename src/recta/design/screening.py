@@ -24,7 +24,7 @@ JUDGED_VALUES = 20_000
 MOST_MISSING = 0.10
 MOST_LEVELS = 2_500
 
-_ID_WORDS = {"id", "ids", "pid", "uid", "uuid", "identifier", "identificador"}
+ID_WORDS = {"id", "ids", "pid", "uid", "uuid", "identifier", "identificador"}
 _CODE_WORDS = {"code", "codigo", "cod", "key", "clave", "serial", "folio", "dni", "sku", "ref"}
 _COUNTER_NAMES = {
     *("n", "no", "nr", "nro", "num", "number", "numero", "#", "i", "obs", "observation"),
@@ -141,7 +141,7 @@ def _nature(name: str, first: list[pl.Series]) -> Reason | None:
     words = words_of(name)
     ends = set(words[:1] + words[-1:])
     steps = np.diff(values.astype(float))
-    if ends & _ID_WORDS or (ends & _CODE_WORDS and len(np.unique(values)) == len(values)):
+    if ends & ID_WORDS or (ends & _CODE_WORDS and len(np.unique(values)) == len(values)):
         return "identifier"
     if set(words) <= _COUNTER_NAMES | {"de", "of"} and words and (steps > 0).all():
         # Numbers may have gaps where rows were deleted, but not as many as a measurement has.

@@ -48,7 +48,7 @@ def fit_record(fitted: Fitted) -> Record:
         "usual_miss": fitted.usual_miss,
         "pinball": fitted.pinball and asdict(fitted.pinball),
         "steps": step_records(fitted),
-        "options": model.options.given(),
+        "options": model.options.given() | fitted.origin.reading.given(),
         "path": path_records(fitted) if model.estimator.has_path else None,
         **econometric_record(fitted),
         **{key: list(map(asdict, getattr(fitted.answers, key))) for key in _ANSWERS},

@@ -10,7 +10,7 @@ import polars as pl
 from recta.checks.times import times_among
 from recta.data.source import Source
 from recta.design.arithmetic import numbers
-from recta.design.screening import words_of
+from recta.design.screening import ID_WORDS, words_of
 from recta.design.syntax import Formula, quoted
 from recta.fitting.auto.candidates import MOST_CODES
 from recta.fitting.preparation import Settled, settle
@@ -50,7 +50,7 @@ def _labels(source: Source, settled: Settled) -> list[str]:
     identifiers = [left.column for left in settled.left_out if left.reason == "identifier"]
     times = times_among(design.numeric_predictors, source.formats)
     words = {name: set(words_of(name)) for name in design.numeric_predictors}
-    named = [name for name in words if words[name] & (_POSTCODE_WORDS | _UNIT_WORDS)]
+    named = [name for name in words if words[name] & (ID_WORDS | _POSTCODE_WORDS | _UNIT_WORDS)]
     offered = [
         name
         for name in (*named, *identifiers)
@@ -64,7 +64,9 @@ def _labels(source: Source, settled: Settled) -> list[str]:
         count = _whole_values(head[name])
         if not 1 < count <= min(MOST_CODES, len(head) / 4):
             return False
-        if name in identifiers or (count <= _FEW_POSTCODES and words[name] & _POSTCODE_WORDS):
+        if name in identifiers or words[name] & ID_WORDS:
+            return True
+        if count <= _FEW_POSTCODES and words[name] & _POSTCODE_WORDS:
             return True
         return any(is_series(head, time, [name]) for time in shared)
 

@@ -37,7 +37,7 @@ class LevelProblem:
         self.marginals, scale = Marginals.measured(
             about, penalty.intercept, penalty.standardise, cross
         )
-        self._system = _System(about, self.marginals, scale)
+        self._system = _LevelSystem(about, self.marginals, scale)
 
     def grid(self, count: int = 100) -> np.ndarray:
         return self.penalty.spaced(self.marginals, int(self.summary.count), self._span, count)
@@ -104,7 +104,7 @@ def _centred_products(summary: LevelSummary, weights: np.ndarray, intercept: boo
     return products[1:-1]
 
 
-class _System:
+class _LevelSystem:
     """As `elastic_net.Rounded`. The columns are scaled as the marginals say, but not centred."""
 
     def __init__(self, summary: LevelSummary, units: Marginals, scale: np.ndarray) -> None:
