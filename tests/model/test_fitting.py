@@ -306,7 +306,11 @@ def test_a_marker_in_a_pandas_column_never_makes_dummies(dtype):
 def test_words_among_numbers_are_levels_inside_c(write):
     table = {"g": ["4", "6", "8", "rotary"] * 2, "y": [1, 2, 3, 7] * 2}
     text = "g,y\n" + "".join(f"{g},{y}\n" for g, y in zip(*table.values(), strict=True))
-    for data in (table, write(text), [write(text), write(text + "4,1\n", "more.csv")]):
+    for data in (
+        table,
+        write(text),
+        [write(text), write(text.replace("y\n", "y\n8,3\n"), "more.csv")],
+    ):
         with pytest.raises(recta.RectaError, match=r"`rotary`.*C\(\)"):
             recta.fit(data, "y ~ g")
         assert recta.fit(data, "y ~ C(g)").coef == approx({"g[6]": 1, "g[8]": 2, "g[rotary]": 6})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -222,11 +222,12 @@ class Attempt:
         """None for a straight line, which is meant to go on, or for a series."""
         bench, terms = self.bench, (one.term for one in self.features)
         if bench.trend or not any(term.is_penalised and term.numbers for term in terms):
-            return Limits()
+            return Limits(self.scale.floor)
         judged = bench.target[bench.judged], bench.weights[bench.judged]
-        return best_limits(
+        found = best_limits(
             bench.target, self._held_out_predictions, *judged, bool(self.scale.function)
         )
+        return found if found.floor is not None else replace(found, floor=self.scale.floor)
 
     @cached_property
     def losses(self) -> np.ndarray:

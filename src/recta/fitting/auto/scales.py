@@ -18,6 +18,7 @@ class Scale:
     log_slope: _Function  #: of `apply`, by which likelihoods on two scales compare
     #: From heights, residuals and their weights to the mean of the target.
     mean: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    floor: float | None = None  #: needed where undoing it could fall below zero
 
     def of(self, target: str) -> str:
         return f"{self.function}({target})" if self.function else target
@@ -45,7 +46,7 @@ ROOT = Scale(
 )
 LOG = Scale("log", np.log, np.exp, lambda y: -np.log(y), _smeared)
 LOG1P = Scale(
-    "log1p", np.log1p, np.expm1, lambda y: -np.log1p(y), lambda *parts: _smeared(*parts) - 1
+    "log1p", np.log1p, np.expm1, lambda y: -np.log1p(y), lambda *parts: _smeared(*parts) - 1, 0.0
 )
 
 

@@ -3,15 +3,10 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from hashlib import sha256
 from pathlib import PurePath
 
-from jinja2 import Environment
-from markupsafe import Markup
-
-import recta
 from recta.fitting.fitted import Fitted
-from recta.messages import Plural, language, printable, say
+from recta.messages import Plural, printable, say
 from recta.report import cases, econometric, headline, wording
 from recta.report.charts import curves, misses, rivals, shapes, shrinking, terms
 from recta.report.charts.figures import as_svg
@@ -19,19 +14,16 @@ from recta.report.charts.kinds import DIAGNOSTICS, Kind, suited
 from recta.report.charts.panel import ChartOptions, Panel
 from recta.report.charts.style import short
 from recta.report.findings import in_brief, phrased
-from recta.report.markup import asset, command_line, prose
+from recta.report.markup import asset
 from recta.report.page import sections
 from recta.report.page.form import form
+from recta.report.page.frame import rendered
 
 _MOST_EFFECTS, _MOST_CURVES = 4, 60
 
 
 def page(fitted: Fitted) -> str:
     model, (lead, groups) = fitted.model, _panels(fitted)
-    style, script = (
-        asset("parts.css") + asset("page.css"),
-        "".join(map(asset, ("interpreter.js", "contributions.js", "calculator.js"))),
-    )
     headings = {
         "care": say("What to be careful of"),
         **({"search": say("How it was found")} if fitted.search else {}),
@@ -46,20 +38,9 @@ def page(fitted: Fitted) -> str:
     method = say("{method}, {rows}", method=wording.method_name(fitted), rows=rows)
     source = printable(PurePath(fitted.origin.name).name)
     findings, lesser = in_brief(phrased(fitted))
-    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {
-        "prose": lambda text: Markup(prose(text)),
-        "command": lambda text: Markup(command_line(text)),
-        "printable": printable,
-    }
-    return environment.from_string(asset("page.html")).render(
-        lang=language(),
-        policy=(
-            f"default-src 'none'; img-src data:; style-src {_digest(style)}; "
-            f"script-src {_digest(script)}; base-uri 'none'; form-action 'none'"
-        ),
-        style=style,
-        script=script,
+    return rendered(
+        "page.html",
+        "".join(map(asset, ("interpreter.js", "contributions.js", "calculator.js"))),
         title=_title(fitted),
         subtitle=" · ".join(filter(None, [source, short(model.formula, 120), method])),
         headings={name: text for name, text in headings.items() if groups.get(name, True)},
@@ -78,7 +59,6 @@ def page(fitted: Fitted) -> str:
             "data": sections.data(fitted),
             "derivation": sections.worked(fitted),
         },
-        footer=say("Made with recta {version}.", version=recta.__version__),
     )
 
 
@@ -135,8 +115,3 @@ def _panels(fitted: Fitted) -> tuple[Panel | None, dict[str, list[Panel]]]:
 def _chart(panel: Panel) -> dict[str, str]:
     image = b64encode(as_svg(panel)).decode()
     return {"title": panel.title, "caption": panel.caption, "image": image}
-
-
-def _digest(text: str) -> str:
-    """How a Content-Security-Policy names the one style sheet or script that it allows."""
-    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
