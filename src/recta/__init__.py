@@ -36,7 +36,7 @@ def __getattr__(name: str) -> object:
     from importlib import import_module
 
     if name in __all__:
-        for module in ("errors", "api.calls"):
+        for module in ("errors", "api.calls", "api.groups", "api.results"):
             if found := getattr(import_module(f"recta.{module}"), name, None):
                 globals()[name] = found
                 return found

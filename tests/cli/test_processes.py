@@ -141,3 +141,12 @@ def test_a_scheduler_that_lacks_recta(monkeypatch):
 def test_arguments_for_cmd_exe(word, right, monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     assert quoted(word) == right
+
+
+def test_a_plain_fit_loads_nothing_of_other_jobs():
+    others = ["storage", "update", "compare", "describe", "groups", "econometric"]
+    code = (
+        "import sys; from recta.cli import main; main(['fit', 'houses', 'price ~ m2'])\n"
+        f"print([one for one in {others} if 'recta.fitting.' + one in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code]).splitlines()[-1] == b"[]"

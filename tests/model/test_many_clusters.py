@@ -34,5 +34,18 @@ def test_errors_and_folds(kind):
 
     rows = fit.table("rows")
     assert fit.cv.scheme == "clusters"
+    assert rows["id"].dtype != pl.Categorical
     assert pl.DataFrame({"id": CODES, "fold": rows["fold"]}).n_unique() == count
     assert_allclose(np.bincount(rows["fold"])[1:], np.full(10, ROWS / 10), rtol=0.1)
+
+
+def test_names_that_an_earlier_fit_has_met_change_no_digit():
+    table = pl.DataFrame({"x": X, "y": Y, "firm": LABELS["text"]})
+
+    def errors(frame):
+        return recta.fit(frame, "y ~ x", cluster="firm").vcov.tolist()
+
+    alone = errors(table)
+    earlier = recta.fit(table.reverse(), "y ~ x", cluster="firm")
+    assert errors(table) == alone
+    assert_allclose(earlier.vcov, alone, rtol=1e-9)

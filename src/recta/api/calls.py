@@ -1,4 +1,4 @@
-"""`recta.fit` and its companions."""
+"""`recta.fit` and its companions. Each imports what a plain fit would load for nothing."""
 
 from __future__ import annotations
 
@@ -7,14 +7,11 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from operator import or_
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from recta.api.fits import Fit
-from recta.api.groups import GroupFits
 from recta.api.jobs import FITTING, READING, check_names, job_for
-from recta.api.results import Comparison, Description
 from recta.api.row_arrays import row_arrays
-from recta.api.side_by_side import SideBySide
 from recta.data.source import Source
 from recta.data.sources.arrays import ArraySource, from_arrays
 from recta.data.sources.memory import is_dask
@@ -22,16 +19,16 @@ from recta.design.filtering import unfiltered
 from recta.design.syntax import Formula
 from recta.design.terms import find_column
 from recta.errors import RectaError
-from recta.fitting import storage
 from recta.fitting.announcing import announce
-from recta.fitting.compare import compare_formulas
-from recta.fitting.describe import describe_table
 from recta.fitting.fit import fit_model
-from recta.fitting.groups import Grouped, fit_groups
 from recta.fitting.job import Job
 from recta.fitting.preparation import formula_for
-from recta.fitting.update import merge_models
 from recta.model.options import FitOptions
+
+if TYPE_CHECKING:
+    from recta.api.groups import GroupFits
+    from recta.api.results import Comparison, Description
+    from recta.api.side_by_side import SideBySide
 
 
 @overload
@@ -83,9 +80,12 @@ def fit(
         settings,
         by,
     ):
-        if by is not None:
-            return GroupFits(fit_groups(job, parsed, by, settings))
-        return Fit(fit_model(job, parsed, settings))
+        if by is None:
+            return Fit(fit_model(job, parsed, settings))
+        from recta.api.groups import GroupFits
+        from recta.fitting.groups import fit_groups
+
+        return GroupFits(fit_groups(job, parsed, by, settings))
 
 
 def auto(data: Any, y: Any, x: str | Sequence[str] | None = None, **options: Any) -> Fit:
@@ -145,6 +145,9 @@ def _asked(
 
 def compare(data: Any, formulas: Sequence[str] | str, *more: str, **options: Any) -> Comparison:
     """Fit several formulas for one target on the same rows and the same folds."""
+    from recta.api.results import Comparison
+    from recta.fitting.compare import compare_formulas
+
     check_names(options, FITTING)
     texts = [formulas, *more] if isinstance(formulas, str) else [*formulas, *more]
     parsed, settings = [Formula(text) for text in texts], FitOptions.among(options)
@@ -154,6 +157,9 @@ def compare(data: Any, formulas: Sequence[str] | str, *more: str, **options: Any
 
 def describe(data: Any, y: str | None = None, **options: Any) -> Description:
     """Each column's type, gaps, mean, SD and range, and the correlations; ranked against `y`."""
+    from recta.api.results import Description
+    from recta.fitting.describe import describe_table
+
     check_names(options, READING)
     with job_for(data, options) as job:
         return Description(describe_table(job.source, y))
@@ -161,6 +167,10 @@ def describe(data: Any, y: str | None = None, **options: Any) -> Description:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Open a model file that `save` or `recta fit --save` wrote: a Fit, or GroupFits for `by`."""
+    from recta.api.groups import GroupFits
+    from recta.fitting import storage
+    from recta.fitting.groups import Grouped
+
     found = storage.load(os.fspath(path))
     return GroupFits(found) if isinstance(found, Grouped) else Fit(found)
 
@@ -177,11 +187,15 @@ def load_fit(path: str | os.PathLike[str]) -> Fit:
 
 def merge(*fits: Any) -> Fit:
     """The fit on the rows of all of these, which are Fits or the paths of model files."""
+    from recta.fitting.update import merge_models
+
     return Fit(merge_models([one.fitted for one in _opened(fits)]))
 
 
 def side_by_side(*fits: Any) -> SideBySide:
     """The coefficients of some Fits or model files in one table, as a paper prints them."""
+    from recta.api.side_by_side import SideBySide
+
     if not (opened := _opened(fits)):
         raise RectaError("Give at least one fit.")
     return SideBySide(opened)

@@ -34,9 +34,7 @@ from recta.design.filtering import kept_rows
 from recta.design.layout import INTERCEPT
 from recta.design.screening import LeftOut
 from recta.errors import RectaError
-from recta.fitting import storage
 from recta.fitting.fitted import Fitted
-from recta.fitting.update import merge_models, update_model
 from recta.forks import refuse_if_forked
 from recta.inference.coefficients import Coefficient
 from recta.inference.importance import Importance
@@ -332,6 +330,8 @@ class Fit(Shown, Questions):
 
         With `y`, `data` is X, and a model that has `weights`, `counts` or `cluster` takes those.
         """
+        from recta.fitting.update import update_model
+
         extras = {}
         settings = self.fitted.model.options
         for option in ("weights", "counts") if y is not None else ():
@@ -350,6 +350,8 @@ class Fit(Shown, Questions):
 
     def merge(self, *others: Fit) -> Fit:
         """A new Fit on the rows of this one and the others."""
+        from recta.fitting.update import merge_models
+
         return Fit(merge_models([fit.fitted for fit in (self, *others)]))
 
     def save(self, path: FilePath) -> Path | None:
@@ -357,6 +359,8 @@ class Fit(Shown, Questions):
 
         Where the sums would give rows away they go in a companion file, whose path is returned.
         """
+        from recta.fitting import storage
+
         for output in (path, storage.companion_of(os.fspath(path))):
             refuse_overwrite(os.fspath(output), self._inputs)
         return storage.save(self.fitted, os.fspath(path))
@@ -375,6 +379,8 @@ class Fit(Shown, Questions):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, with what its companion would."""
+        from recta.fitting import storage
+
         return _unpickled, (storage.as_text(self.fitted),)
 
     @property
@@ -436,6 +442,8 @@ def _is_plain_array(data: Any) -> bool:
 
 
 def _unpickled(text: str) -> Fit:
+    from recta.fitting import storage
+
     return Fit(storage.from_text(text, "pickle"))
 
 

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from recta.checks.summary import lost_row_findings
 from recta.checks.undefined import FEW_CLUSTERS, undefined_findings
 from recta.checks.variance import unequal_variance
-from recta.estimators.stages import Stages
 from recta.model.evidence import Evidence
 from recta.model.instrument_tests import InstrumentTests
 from recta.model.model import Model
 from recta.model.results import Finding, RowReport, note, warning
+
+if TYPE_CHECKING:
+    from recta.estimators.stages import Stages
 
 #: Below this first-stage F, the bias may pass a tenth of least squares' (Staiger and Stock 1997).
 WEAK_F = 10

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from recta.data.infer import dates
-from recta.data.infer.cells import LITERAL, PADDING, plain
+from recta.data.infer.cells import LITERAL, PADDING, any_starts_with, plain
 from recta.data.infer.conversion import Converter
 from recta.data.source import ColumnFormat, place
 from recta.errors import RectaError
@@ -155,7 +155,7 @@ def _even_spelling(text: pl.Series, mark: str | None) -> Spelling | None:
 def carried(cells: pl.Series, form: ColumnFormat, spelling: Spelling) -> pl.Series:
     values = _values(cells, form) if spelling.keeps_values else None
     if values is None:
-        if not cells.str.contains(_MAY_CHANGE).any():
+        if not any_starts_with(cells, _MAY_CHANGE):
             return cells
         text = pl.when(pl.first().str.strip_chars(PADDING) != "").then(plain(pl.first()))
         return cells.to_frame().select(text).to_series()

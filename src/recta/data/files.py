@@ -17,7 +17,6 @@ from recta.data import bundled
 from recta.data.disk import File, reading, spool
 from recta.data.formats import is_hidden, open_file, rank
 from recta.data.source import Request, Source
-from recta.data.sources.file_set import FileSetSource
 from recta.data.sources.joined import Piece
 from recta.errors import RectaError, nearest
 from recta.messages import say
@@ -40,6 +39,8 @@ def open_paths(names: Sequence[str], request: Request) -> Source:
     found = [item for name in names for item in _expand(name, request, passed_over)]
     if len(found) == 1 and not (passed_over or found[0][1]):
         return open_file(found[0][0], request)
+    from recta.data.sources.file_set import FileSetSource
+
     pieces = [Piece(partial(open_file, f), f.name, f.size, fixed, f) for f, fixed in found]
     source = FileSetSource(pieces, request, passed_over)
     source.name, source.paths = ", ".join(names), tuple(file.path for file, _ in found)

@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from recta.data.disk import first_line
+from recta.data.infer.cells import any_starts_with
 from recta.data.periods import is_period, period_names
 from recta.data.source import unnamed
 from recta.data.temporaries import temporary
@@ -156,7 +157,7 @@ def _for_sheet(column: pl.Series) -> pl.Series:
 
 def _defused(column: pl.Series) -> pl.Series:
     """Text with an apostrophe before whatever a spreadsheet would run as a formula."""
-    if column.dtype != pl.String or not column.str.contains(_FORMULA).any():
+    if column.dtype != pl.String or not any_starts_with(column, _FORMULA):
         return column
     cell = pl.col("cell")
     risky = cell.str.contains(_FORMULA) & ~cell.str.contains(_HARMLESS)

@@ -55,7 +55,7 @@ def _text_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
 
 def level_texts(column: pl.Series) -> pl.Series:
     """Each row's level by its name, in a column without gaps."""
-    if column.dtype == pl.String or column.dtype.is_integer():
+    if column.dtype in (pl.String, pl.Categorical) or column.dtype.is_integer():
         return column.cast(pl.String)
     codes, names = level_codes(column)
     return pl.Series(column.name, names, pl.String)[codes]

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import polars as pl
+
 from recta.data.source import Source
 from recta.design.design import Design
+from recta.design.labels import whole_numbers
 from recta.design.screening import MOST_MISSING, LeftOut, screen
 from recta.design.syntax import Formula, quoted
 from recta.design.tally import MAX_SUMS
@@ -15,7 +18,7 @@ from recta.design.transforms.number import Number
 from recta.errors import RectaError
 from recta.estimators.additive import AdditiveEstimator
 from recta.fitting.job import Job
-from recta.fitting.series import Scheme, has_many_clusters
+from recta.fitting.series import Scheme, many_cluster_labels
 from recta.model.options import FitOptions
 from recta.options import flag
 from recta.passes.dataset import Dataset
@@ -166,6 +169,9 @@ def prepare(
     if options.missing == "fill":
         design = replace(design, fill={})
     reader = Reader(design, tuple(filter(None, labels)))
+    clusters = many_cluster_labels(job.source, scheme.cluster) if scheme.cluster else None
+    if clusters is not None and not job.engine and _are_mere_names(clusters, design):
+        reader = replace(reader, named=(clusters.name,))
     dataset = Dataset(job.source, reader, job.engine, job.threads)
     if _needs_residuals(design, options):
         dataset.expect_passes()
@@ -181,10 +187,8 @@ def prepare(
     if scheme.time:
         shares = (LATER_SHARE * fold / count for fold in range(1, count + 1))
         folds = TimeFolds(scheme.time, time_starts(dataset, scheme.time, shares))
-    elif (
-        scheme.cluster and count <= DEFAULT_FOLDS and has_many_clusters(job.source, scheme.cluster)
-    ):
-        folds = ManyClusterFolds(scheme.cluster, count, options.seed)
+    elif clusters is not None and count <= DEFAULT_FOLDS:
+        folds = ManyClusterFolds(clusters.name, count, options.seed)
     elif scheme.cluster:
         folds = ClusterFolds(
             scheme.cluster, cluster_sizes(dataset, scheme.cluster), count, options.seed
@@ -203,6 +207,12 @@ def is_wide(dataset: Dataset, options: FitOptions) -> bool:
     if design.is_econometric or (dataset.source.estimated_rows() or 0) > 4 * width:
         return False
     return count_rows(dataset) < width
+
+
+def _are_mere_names(labels: pl.Series, design: Design) -> bool:
+    """Whether they are text that no term reads, so that hashing each once serves every pass."""
+    is_text = labels.dtype == pl.String and whole_numbers(labels) is None
+    return is_text and labels.name not in design.columns
 
 
 def _needs_residuals(design: Design, options: FitOptions) -> bool:

@@ -58,12 +58,12 @@ def is_regular(moments: np.ndarray) -> bool:
     return bool(np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.12) >= 0.7)
 
 
-def has_many_clusters(source: Source, column: str) -> bool:
-    """Whether a long table's first rows already show that."""
+def many_cluster_labels(source: Source, column: str) -> pl.Series | None:
+    """Those of a long table's first rows, if they already show many clusters."""
     head = first_rows(source, [column])
-    return (
-        head is not None and len(head) == _JUDGED_ROWS and head[column].n_unique() >= _MANY_CLUSTERS
-    )
+    if head is None or len(head) < _JUDGED_ROWS or head[column].n_unique() < _MANY_CLUSTERS:
+        return None
+    return head[column]
 
 
 def first_rows(source: Source, columns: list[str]) -> pl.DataFrame | None:

@@ -16,8 +16,8 @@ import polars as pl
 
 from recta.data.source import unnamed
 from recta.design.arithmetic import numbers
-from recta.design.labels import compact_labels
-from recta.design.levels import level_texts
+from recta.design.labels import compact_labels, interned, is_interned
+from recta.design.levels import compressed, level_texts
 
 #: Up to this many rows the test rows are scikit-learn's; above it, a shuffled pattern repeats.
 EXACT_SPLIT_ROWS = 5_000_000
@@ -143,7 +143,15 @@ def _label_keys(column: pl.Series) -> np.ndarray:
     """A number for each label: the same on any machine, and whether it was read as text or not."""
     if (column := compact_labels(unnamed(column))).dtype.is_signed_integer():
         return column.to_numpy()
-    labels = level_texts(column).cast(pl.String)
+    if not is_interned(column):
+        column = interned(level_texts(column).alias("label"))
+    present, places = compressed(column.to_physical().to_numpy())
+    member = np.empty(len(present), np.intp)
+    member[places] = np.arange(len(places))
+    return _text_keys(column[member].cast(pl.String)).take(places)
+
+
+def _text_keys(labels: pl.Series) -> np.ndarray:
     lengths = labels.str.len_bytes().to_numpy().astype(np.intp)
     ends = lengths.cumsum()
     letters = np.frombuffer(labels.str.join("").item().encode(), np.uint8)

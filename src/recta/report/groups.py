@@ -10,7 +10,7 @@ import polars as pl
 from recta.checks.undefined import FEW_CLUSTERS
 from recta.core.t_tests import t_tests
 from recta.fitting.groups import Grouped
-from recta.fitting.storage.fields import plain
+from recta.fitting.json_values import plain
 from recta.messages import Plural, number, printable, say
 from recta.model.residuals import beside
 from recta.report import wording

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from recta.fitting.compare import Compared
-from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted
+from recta.fitting.json_values import plain
 from recta.fitting.paired import have_one_scale
-from recta.fitting.storage.fields import plain
 from recta.inference.importance import standardised
 from recta.model.results import defined
 from recta.report.findings import phrased
 from recta.report.steps import step_records
+
+if TYPE_CHECKING:
+    from recta.fitting.compare import Compared
+    from recta.fitting.describe import Described
 
 Record = dict[str, Any]
 

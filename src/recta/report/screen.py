@@ -8,7 +8,6 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
-from rich.style import Style
 
 from recta.report.tables import TextTable
 
@@ -88,4 +87,8 @@ class Screen:
         self.gap()
 
     def _styled(self, text: str, style: str) -> str:
-        return Style.parse(style).render(text) if self.colour and style else text
+        if not (self.colour and style):
+            return text
+        from rich.style import Style
+
+        return Style.parse(style).render(text)

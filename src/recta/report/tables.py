@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from recta.data.source import ColumnFormat
 from recta.design.layout import INTERCEPT
-from recta.fitting.describe import ColumnSummary, Described
 from recta.fitting.fitted import Fitted
 from recta.inference.goodness import overall_f
 from recta.messages import Plural, number, printable, say
@@ -17,6 +17,9 @@ from recta.model.results import CrossScores
 from recta.passes.splits import TimeFolds
 from recta.report.numbers import UNDEFINED, figure, fixed, level, p_value, percent
 from recta.report.records import term_records
+
+if TYPE_CHECKING:
+    from recta.fitting.describe import ColumnSummary, Described
 
 
 @dataclass(frozen=True)

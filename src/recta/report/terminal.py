@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from recta.design.levels import level_name
-from recta.fitting.describe import Described
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, printable, say
 from recta.report import econometric, headline, search, tables, wording
@@ -17,6 +17,9 @@ from recta.report.findings import in_brief, phrased
 from recta.report.numbers import figure
 from recta.report.screen import Screen
 from recta.report.tables import TextTable
+
+if TYPE_CHECKING:
+    from recta.fitting.describe import Described
 
 #: Past these sizes the output is cut short, unless all of it is asked for.
 MOST_COEFFICIENTS = 25

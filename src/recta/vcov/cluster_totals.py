@@ -76,11 +76,18 @@ def cluster_codes(labels: pl.Series) -> np.ndarray:
         distinct = labels.unique(maintain_order=True)
         return labels.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.intp)
     values = labels.to_physical().to_numpy()
+    if labels.dtype == pl.Categorical:  # its numbers depend on what else the process has read
+        return _in_order_of_appearance(compressed(values)[1])
     if values.dtype.kind in "iuf" and float(values.max()) - float(values.min()) < 4 * len(values):
         steps = values - values.min() if values.itemsize == 8 else values - float(values.min())
         if ((whole := steps.astype(np.intp, copy=False)) == steps).all():
             return compressed(whole)[1]
     return np.unique(values, return_inverse=True)[1]
+
+
+def _in_order_of_appearance(codes: np.ndarray) -> np.ndarray:
+    firsts = len(codes) - 1 - members(codes[::-1])
+    return compressed(firsts)[1][codes]
 
 
 def crossed(groupings: Sequence[np.ndarray]) -> np.ndarray:

@@ -79,6 +79,12 @@ def clean(cell: str | None) -> str:
     return re.sub(_ODD_SPACE, " ", unicodedata.normalize("NFC", stripped))
 
 
+def any_starts_with(cells: pl.Series, signs: str) -> bool:
+    """For a pattern that no cell with a letter first can match. Comparing is far quicker."""
+    others = cells.filter((cells < "A") | (cells >= "{"))
+    return len(others) > 0 and bool(others.str.contains(signs).any())
+
+
 def is_summary_label(cell: str) -> bool:
     return any(re.search(label, cell) for label in (SUM_LABEL, *STATISTIC_LABELS.values()))
 

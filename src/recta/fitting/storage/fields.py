@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from recta.core.pairs import Pair
+from recta.fitting.json_values import plain
 
 T = TypeVar("T")
 
@@ -93,20 +93,3 @@ def triangle(stored: list[list[float]]) -> np.ndarray:
     for row, values in zip(matrix, stored, strict=True):
         row[: len(values)] = array(values, len(values))
     return matrix
-
-
-def plain(value: Any) -> Any:
-    """What strict JSON can hold: lists for arrays, and None for a number that is not finite."""
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, Pair):
-        return {"high": value.high.tolist(), "low": value.low.tolist()}
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist() if np.isfinite(value).all() else plain(value.tolist())
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return value

@@ -7,7 +7,8 @@ import math
 import numpy as np
 
 from recta.design.layout import Layout
-from recta.fitting.storage.fields import array, plain
+from recta.fitting.json_values import plain
+from recta.fitting.storage.fields import array
 from recta.fitting.storage.sums import Stored, design_read, sums_read
 from recta.solvers.ols import LeastSquares
 

@@ -18,11 +18,12 @@ from recta.estimators.training import Training
 from recta.estimators.unknown import UnknownEstimator
 from recta.fitting.fitted import Fitted
 from recta.fitting.job import Origin
+from recta.fitting.json_values import plain
 from recta.fitting.overlap import COUNTERS
 from recta.fitting.storage import records
 from recta.fitting.storage.answers import ANSWERS
 from recta.fitting.storage.econometric import INSTRUMENTS, effects_read, effects_written
-from recta.fitting.storage.fields import array, maybe, number, plain, triangle
+from recta.fitting.storage.fields import array, maybe, number, triangle
 from recta.fitting.storage.sums import (
     Stored,
     cells_read,
