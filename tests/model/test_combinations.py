@@ -104,3 +104,12 @@ def test_a_single_cluster_is_not_said_to_give_errors():
     text = recta.fit(table(), "y ~ x", where='firm == "f1"', cluster="firm").text()
     assert "a single cluster" in text
     assert "robust to" not in text
+
+
+def test_a_model_of_two_rows_without_its_companion(tmp_path):
+    two = {"x": [1.0, 3.0], "y": [2.0, 7.0]}
+    recta.fit(two, "y ~ x").save(path := tmp_path / "model.json").unlink()
+    public = recta.load(path)
+    assert public.predict({"x": [2.0]})["prediction"][0] == pytest.approx(4.5)
+    with pytest.raises(recta.RectaError, match="lacks the range of `x`"):
+        public.predict({"y": [4.5]}, solve="x")

@@ -90,7 +90,7 @@ def _means(model: Model, category: Categorical, over_rows: OverRows) -> np.ndarr
 def _typical_values(model: Model, nodes: list[Node], over_rows: OverRows) -> dict[Node, np.ndarray]:
     leaves = list(dict.fromkeys(leaf for node in nodes for leaf in node.walk()))
     found = {leaf: _FLAGS[leaf.kind] for leaf in leaves if leaf.kind in _FLAGS}
-    ranges = {leaf: model.profile.ranges[leaf.value] for leaf in leaves if leaf.kind == "name"}
+    ranges = {leaf: model.profile.range_of(leaf.value) for leaf in leaves if leaf.kind == "name"}
     wanted = [
         Quantity(expression(template, x=x, low=low, high=high))
         for x, (low, high) in ranges.items()

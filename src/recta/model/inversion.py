@@ -42,14 +42,14 @@ class Inverter:
             form.kind not in ("number", "date")
             or form.levels
             or is_level
-            or column not in model.profile.ranges
+            or column not in model.design.numeric_predictors
         ):
             raise RectaError("--solve needs a number, and {column!r} is a category.", column=column)
         if column in target.columns:
             raise RectaError(
                 "--solve cannot find {column!r}, as it is part of the target too.", column=column
             )
-        self.low, self.high = low, high = model.profile.ranges[column]
+        self.low, self.high = low, high = model.profile.range_of(column)
         self.span = high - low or abs(high) or 1.0
         outer = self.span * _REACHES
         # A curve in log(x) or 1/x does most of its work near zero.

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from recta.design.tally import Key, Tally
+from recta.errors import RectaError
 from recta.estimators.training import Training
 from recta.passes.summary_pass import Ranges
 
@@ -50,6 +51,15 @@ class Profile:
     @property
     def sd(self) -> np.ndarray:
         return self.spread / math.sqrt(self.weight)
+
+    def range_of(self, column: str) -> tuple[float, float]:
+        if column not in self.ranges:
+            raise RectaError(
+                "This model file lacks the range of {column!r}, which would give its rows away. "
+                "Put its .private companion beside it, or fit the model again.",
+                column=column,
+            )
+        return self.ranges[column]
 
     def total_norm(self, centred: bool) -> float:
         """The target's norm about its mean, or about 0."""
