@@ -12,9 +12,11 @@ from recta.design.arithmetic import numbers
 from recta.design.calendar import DAYS_A_YEAR
 from recta.design.design import Design
 from recta.design.syntax import quoted
+from recta.design.transforms.smooth import usual_knots
 
 #: Whole numbers may be codes, such as postcodes, if they take no more values than this.
 MOST_CODES = 1_000
+_ALL_KNOTS = 1_000
 #: In a series of numbered periods: quarters, weekdays, months, hours and weeks.
 _PERIODS = (4, 7, 12, 24, 52)
 
@@ -33,6 +35,7 @@ class Candidate:
 
 def candidates(design: Design, frame: pl.DataFrame, time: str | None) -> Iterator[Candidate]:
     written = {term.columns[0]: term.source for term in design.terms if term.categories}
+    knots = _fewer_knots(design, frame)
     for name in design.predictors():
         source, distinct = quoted(name), frame[name].drop_nulls().n_unique()
         if name not in design.numeric_predictors:
@@ -43,13 +46,20 @@ def candidates(design: Design, frame: pl.DataFrame, time: str | None) -> Iterato
         is_date = design.formats[name].kind == "date"
         is_code = not (is_date or name == time or (values % 1).any())
         is_code = is_code and 2 < distinct <= min(MOST_CODES, frame.height / 4)
-        yield Candidate(
-            name, f"s({source})", source, True, f"shrink({source})" if is_code else None
-        )
+        curve = f"s({source}, k={knots})" if knots and name != time else f"s({source})"
+        yield Candidate(name, curve, source, True, f"shrink({source})" if is_code else None)
         if len(values) > 2 and is_date:
             yield from _calendar(name, values)
         elif len(values) > 2 and name == time:
             yield from _cycles(name, values)
+
+
+def _fewer_knots(design: Design, frame: pl.DataFrame) -> int | None:
+    """With many columns, coarser curves let the search try them all."""
+    distinct = np.array([frame[name].n_unique() for name in design.numeric_predictors])
+    usual = usual_knots(frame.height)
+    fitting = (k for k in range(usual, 3, -1) if np.minimum(distinct, k).sum() <= _ALL_KNOTS)
+    return None if (knots := next(fitting, 3)) >= usual else knots
 
 
 def _calendar(name: str, days: np.ndarray) -> Iterator[Candidate]:
