@@ -161,3 +161,18 @@ def test_columns_are_spelled_alike_together_and_alone(mark):
     assert together == {name: spelling_of(column, form) for name, column in columns.items()}
     assert together[str((f"1{mark}5", f"2{mark}25"))].keeps_values
     assert not together[str((f"1{mark}5", f"1{mark}50"))].keeps_values
+
+
+@pytest.mark.parametrize("pattern", ["%Y-%m-%d", "%d/%m/%Y"])
+@pytest.mark.parametrize("na", [False, True])
+def test_a_date_that_is_both_copied_and_used(tmp_path, small_chunks, pattern, na):
+    days = pl.date_range(date(2020, 1, 1), date(2023, 12, 31), eager=True)
+    table = pl.DataFrame({"day": days, "y": np.arange(len(days)) + np.sin(np.arange(len(days)))})
+    table.write_csv(tmp_path / "t.csv", date_format=pattern)
+    fit = recta.fit(table, "y ~ day")
+    expected, options = fit.predict(table)["prediction"], {}
+    if na:
+        expected, options = expected.scatter(800, None), {"na": days[800].strftime(pattern)}
+    found = fit.predict(tmp_path / "t.csv", **options)
+    assert found["prediction"].equals(expected)
+    assert found["day"].equals(days)

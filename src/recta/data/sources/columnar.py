@@ -7,13 +7,15 @@ import copy
 import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import Literal
 
 import polars as pl
 
 from recta.data.disk import File
+from recta.data.read_ahead import read_ahead
 from recta.data.source import PART_BYTES, Mapper, Request, Source
 from recta.data.sources.frames import TypedSource, chosen, in_batches
 from recta.errors import RectaError
@@ -25,6 +27,7 @@ Container = Literal["Parquet", "Arrow", "Arrow stream"]
 _PART_ROWS = 1 << 20
 #: A Parquet file is read this much at a time, in a power of two of rows for the same reason.
 _STRETCH_CELLS = 3_000_000
+_LEAST_STRETCH_ROWS, _MOST_STRETCH_ROWS = 1 << 15, 1 << 19
 #: In an Arrow schema, a time zone that is an offset of other than whole hours.
 _ODD_OFFSET = re.compile(rb"\x06\0\0\0[+-][0-9]{2}:(?!00)[0-9]{2}\0")
 _SCHEMA_BYTES = 4 << 20
@@ -52,7 +55,11 @@ class ColumnarSource(TypedSource):
         with self._file.unchanged():
             query = chosen(self._scan(), columns)
             if self._container == "Parquet":
-                yield from in_batches(self._stretches(query, len(columns)))
+                stretches = self._stretches(query, len(columns))
+                if len(columns) * _LEAST_STRETCH_ROWS <= _STRETCH_CELLS:  # two fit in memory
+                    stretches = read_ahead(stretches, depth=1)
+                with closing(stretches):
+                    yield from in_batches(stretches)
             else:
                 yield from in_batches(
                     query.slice(self.first_row - 1, self._length).collect_batches()
@@ -62,9 +69,10 @@ class ColumnarSource(TypedSource):
         with self._file.unchanged():
             return chosen(self._scan(), columns).head(rows).collect()
 
-    def _stretches(self, query: pl.LazyFrame, width: int) -> Iterator[pl.DataFrame]:
+    def _stretches(self, query: pl.LazyFrame, width: int) -> Generator[pl.DataFrame, None, None]:
         """Left to stream, polars holds several row groups at once, whatever their size."""
-        step = 1 << min(max((_STRETCH_CELLS // width).bit_length() - 1, 15), 19)
+        rows = min(max(_STRETCH_CELLS // width, _LEAST_STRETCH_ROWS), _MOST_STRETCH_ROWS)
+        step = 1 << rows.bit_length() - 1
         start, length, group = self.first_row - 1, step, None
         last = math.inf if self._length is None else start + self._length
         while start < last:

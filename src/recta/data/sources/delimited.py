@@ -41,7 +41,8 @@ from recta.data.text.quotes import QuoteError, ends_inside, records
 from recta.errors import RectaError
 from recta.messages import Message
 
-_PARSERS = 2
+#: Each chunk has steps that take one core, so with fewer at a time the others would stand idle.
+_PARSERS = 3
 #: Each column of each chunk has a fixed cost, so a wide table's chunks are a few times as long.
 _COLUMNS_A_CHUNK, _LONGEST_CHUNK = 1_000, 4
 #: Whoever judges the columns by the first rows stops after so many.
@@ -345,6 +346,8 @@ class TextSource(SpelledSource):
                     columns = {name: frame[str(positions[name])] for name in reading.columns}
                     lines = range(line, line + frame.height)
                     original = self._carried(frame) if reading.original else None
+                    if original is not None:
+                        columns |= self._dates_among(original, reading.columns)
                     yield from self._from_columns(columns, lines, reading, original)
                     line += frame.height
 
@@ -407,6 +410,11 @@ class TextSource(SpelledSource):
                 for n, c in columns.items()
             }
         )
+
+    def _dates_among(self, carried: pl.DataFrame, names: Sequence[str]) -> dict[str, pl.Series]:
+        """Those that need not be parsed again, as neither --na nor a time zone bears on them."""
+        plain = (n for n in names if not (self._options.na or self._formats[n].time_zone))
+        return {n: carried[n].cast(pl.Datetime("us")) for n in plain if carried[n].dtype == pl.Date}
 
     def _witness(self, dtypes: dict[int, pl.DataType]) -> int | None:
         """The column in which to look for a repeated heading; None if the parser would object."""

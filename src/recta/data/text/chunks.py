@@ -180,7 +180,8 @@ def may_have_totals(data: bytes) -> bool:
 def _hints_at_totals(data: bytes) -> bool:
     try:
         text = pl.Series([data, b""]).cast(pl.String)  # polars would copy a lone value at each step
-        return any(all(text.str.contains(p).any() for p in pair) for pair in SUM_HINTS.items())
+        pairs = SUM_HINTS.items() if text.str.contains("|".join(SUM_HINTS)).any() else ()
+        return any(all(text.str.contains(p).any() for p in pair) for pair in pairs)
     except pl.exceptions.PolarsError:
         return True
 
