@@ -1,5 +1,7 @@
 """Prediction intervals hold on new rows, and transformed targets come back in their own units."""
 
+import runpy
+
 import numpy as np
 import polars as pl
 import pytest
@@ -186,3 +188,22 @@ def test_intervals_hold_where_many_rows_are_predicted_alike(formula):
     assert found[target].is_between(found["lower"], found["upper"]).mean() == pytest.approx(
         0.95, abs=0.02
     )
+
+
+def test_later_rows_of_a_wandering_series_are_covered_as_a_forecast_is(tmp_path):
+    covered = []
+    for seed in range(60):
+        series = pl.DataFrame(
+            {"time": range(230), "y": np.random.default_rng(seed).normal(size=230).cumsum()}
+        )
+        fit = recta.fit(series[:200], "y ~ time")
+        later = fit.predict(series[200:])
+        covered.append(later.select(pl.col("y").is_between("lower", "upper").mean()).item())
+    assert 0.9 < np.mean(covered) < 0.995
+    assert later["lower", "upper"].equals(fit.predict(horizon=30)["lower", "upper"])
+    fit.export_model(tmp_path / "m.py")
+    exported = runpy.run_path(str(tmp_path / "m.py"))["details"]
+    for time in (100, 229):
+        assert exported({"time": time})["upper"] == pytest.approx(
+            fit.predict({"time": [time]})["upper"][0]
+        )

@@ -31,7 +31,7 @@ from recta.inference.coefficients import Coefficient, by_covariance, coefficient
 from recta.inference.goodness import train_scores
 from recta.inference.importance import Importance, importances
 from recta.inference.terms import term_scores
-from recta.model.calibration import Calibration
+from recta.model.calibration import Calibration, Future
 from recta.model.evidence import Evidence
 from recta.model.extrapolation import Ellipsoid, Extent, Relations
 from recta.model.instrument_tests import InstrumentTests
@@ -52,6 +52,7 @@ from recta.model.results import (
 from recta.model.single_case import SingleCase
 from recta.passes.dataset import Dataset
 from recta.passes.sample import Reservoir, Sample
+from recta.passes.splits import TimeFolds
 from recta.vcov.covariance import Covariance
 
 T = TypeVar("T")
@@ -210,11 +211,19 @@ class Fitted:
         if level is None and not confidence:
             return self._usual_predictor
         robust = self.robust if confidence else None
-        return Predictor(self.model, self.calibration, self.extent, level, confidence, robust)
+        asked = level, confidence, robust
+        return Predictor(self.model, self.calibration, self.extent, *asked, self._future)
 
     @cached_property
     def _usual_predictor(self) -> Predictor:
-        return Predictor(self.model, self.calibration, self.extent)
+        return Predictor(self.model, self.calibration, self.extent, future=self._future)
+
+    @property
+    def _future(self) -> Future | None:
+        # Only validation on later rows can tell, and a timeline takes time to learn.
+        if self.kept and not isinstance(self.kept.dataset.reader.folds, TimeFolds):
+            return None
+        return self.timeline.future(self.model) if self.timeline else None
 
     @cached_property
     def single_case(self) -> SingleCase | None:
@@ -245,7 +254,9 @@ class Fitted:
         """How a series goes on, if the table is one."""
         if not self.evidence:
             return None
-        return learn_timeline(self.evidence, self.predictor(), self.validation)
+        return learn_timeline(
+            self.evidence, Predictor(self.model, self.calibration, self.extent), self.validation
+        )
 
     @_lazy
     def baseline(self) -> Baseline | None:

@@ -51,6 +51,27 @@ class Smearing:
     follows_spread: bool = False  #: whether the size also follows the knots and the drivers
 
 
+@dataclass(frozen=True)
+class Widening:
+    """In a series, errors that run together grow with the distance from the last row.
+
+    Their variance, over what it would be if they were independent, is `near + growth · distance`.
+    """
+
+    near: float
+    growth: float
+    df: float
+
+
+@dataclass(frozen=True)
+class Future:
+    """The rows after `last` in a series' time, whose intervals widen."""
+
+    column: str
+    last: float
+    widening: Widening
+
+
 @dataclass(frozen=True, eq=False)
 class Calibration:
     """A model that was updated or merged has an empty one."""

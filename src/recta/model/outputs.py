@@ -14,7 +14,7 @@ import math
 from recta.core.distributions import t_critical
 from recta.design.arithmetic import expression
 from recta.design.syntax import Node
-from recta.model.calibration import Calibration
+from recta.model.calibration import Calibration, Future
 from recta.model.limits import within_limits
 from recta.model.model import Model
 from recta.model.unseen import with_novelty
@@ -25,7 +25,11 @@ _CENTRE = Node("variable", "centre")
 
 
 def steps(
-    model: Model, calibration: Calibration, level: float, confidence: bool = False
+    model: Model,
+    calibration: Calibration,
+    level: float,
+    confidence: bool = False,
+    future: Future | None = None,
 ) -> dict[str, Node]:
     """Each step by name. A bound that cannot be given is NaN."""
     scale, found = model.target_scale, {"noise": _noise(model), "driven": _driven(calibration)}
@@ -33,6 +37,10 @@ def steps(
     if has_median(model):
         found["median"] = scale.undoing(_CENTRE)
     bounds = dict(zip(("lower", "upper"), _reaches(model, calibration, level), strict=True))
+    if future:
+        far = _far_ahead(model, future, level)
+        bounds["lower"] = expression("otherwise(min(a, -far), a)", a=bounds["lower"], far=far)
+        bounds["upper"] = expression("otherwise(max(a, far), a)", a=bounds["upper"], far=far)
     if confidence:
         unit = t_critical(level, model.test_df) * model.residual_sd
         bounds["conf_low"], bounds["conf_high"] = (
@@ -107,6 +115,20 @@ def _reaches(model: Model, calibration: Calibration, level: float) -> list[Node]
         return [expression("k * size", k=k, size=size) for k in (-unit, unit)]
     sides = (_along(calibration, side) for side in calibration.bounds.at(level))
     return [expression("side * size * driven", side=side, size=size) for side in sides]
+
+
+def _far_ahead(model: Model, future: Future, level: float) -> Node:
+    """How far the bounds must reach after the last row. It has no value for an earlier one."""
+    widening, doubt = future.widening, "doubt" if model.has_tests else "0"
+    typical = model.profile.residual_norm / math.sqrt(model.profile.weight)
+    return expression(
+        f"k * sqrt((noise + w * {doubt}) * (near + growth * ahead)) * driven + 0 * log(ahead)",
+        k=t_critical(level, widening.df) * typical,
+        w=model.typical_weight,
+        near=widening.near,
+        growth=widening.growth,
+        ahead=expression("t - last", t=Node("name", future.column), last=future.last),
+    )
 
 
 def _along(calibration: Calibration, values: object) -> Node:

@@ -137,7 +137,10 @@ class _Planner:
 
     def _steps(self) -> dict[str, Node]:
         """Any absorbed effects come first, and the later steps add them to the line."""
-        steps = self.predictor.steps
+        steps, future = self.predictor.steps, self.predictor.future
+        if future and future.column not in self.inputs:  # a case does not say when it is
+            time, unknown = Node("name", future.column), expression("k", k=np.nan)
+            steps = {step: substituted(node, time, unknown) for step, node in steps.items()}
         if not self.model.effects:
             return steps
         for name, more in (("centre", "centre + effects"), ("doubt", "doubt + effects_doubt")):

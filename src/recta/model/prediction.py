@@ -23,7 +23,7 @@ from recta.design.transforms.base import Categorical
 from recta.errors import RectaError
 from recta.messages import Message, Remembered
 from recta.model import absorbed, notes, outputs
-from recta.model.calibration import Calibration
+from recta.model.calibration import Calibration, Future
 from recta.model.extrapolation import Extent
 from recta.model.limits import AT_A_LIMIT
 from recta.model.model import Model
@@ -72,6 +72,7 @@ class Predictor:
         level: float | None = None,
         confidence: bool = False,
         robust: Covariance | None = None,
+        future: Future | None = None,
     ) -> None:
         if confidence and not model.has_tests:
             raise RectaError(
@@ -85,7 +86,8 @@ class Predictor:
             )
         self.model, self.calibration, self.extent = model, calibration, extent
         self.level, self.robust = level or model.options.level, robust
-        self.steps = outputs.steps(model, calibration, self.level, confidence)
+        self.steps = outputs.steps(model, calibration, self.level, confidence, future)
+        self.future = future
         self._rare = {one: notes.rare_notes(model, one) for one in model.layout.categories}
         self.averages_unseen = any(is_averaged(model, one) for one in model.layout.categories)
         self._level_ranges = notes.level_ranges(model)
@@ -380,7 +382,7 @@ class StepValues(dict[str, np.ndarray]):
             codes, names = self.encoder.levels(category)
             places = {level: at for at, level in enumerate(known)}
             return np.array([places.get(name, len(known)) for name in names], int)[codes]
-        # Only the weights may be absent from new rows.
+        # Only the weights and a series' time may be absent from new rows.
         return (
             self.encoder.leaf(node)
             if node.value in self.encoder.frame.columns

@@ -41,6 +41,7 @@ class SingleCase:
         is_plain = (
             type(predictor) is Predictor  # and not that of several groups
             and predictor.doubt_bounds_leverage
+            and not predictor.future
             and not (design.is_econometric or design.weights or design.fill)
             and len(names) == model.layout.width
             and names == design.predictors()

@@ -12,7 +12,7 @@ from recta.design import calendar
 from recta.design.levels import MISSING_LEVEL
 from recta.errors import RectaError
 from recta.fitting.fitted import Fitted
-from recta.fitting.forecasting.timeline import Timeline, clock_times, error_scale
+from recta.fitting.forecasting.timeline import Timeline, clock_times
 from recta.model import notes
 from recta.model.prediction import Predictor
 from recta.model.residuals import beside
@@ -82,9 +82,7 @@ def forecast(fitted: Fitted, predictor: Predictor, horizon: int, given: pl.DataF
             given=len(given),
             horizon=horizon,
         )
-    # An update brings later rows.
-    last = max(timeline.last, model.profile.ranges.get(name, (timeline.last,))[-1])
-    times = _following(fitted, timeline, last, horizon)
+    times = _following(fitted, timeline, timeline.last_of(model), horizon)
     inputs = pl.DataFrame({name: times})
     if given.width:
         inputs = inputs.hstack(given[np.arange(horizon) % len(given)])
@@ -99,9 +97,6 @@ def forecast(fitted: Fitted, predictor: Predictor, horizon: int, given: pl.DataF
         obvious = str(notes.range_notes(model, name)[1])
         others = pl.col("note").str.split("; ").list.filter(pl.element() != obvious)
         results = results.with_columns(others.list.join("; ").replace("", None))
-    if timeline.widening:
-        reach = timeline.widening.reach(inputs[name].to_numpy() - last, predictor.level)
-        results = _widened(results, predictor, inputs, reach)
     return Forecast(fitted, timeline, predictor, inputs, results)
 
 
@@ -123,19 +118,3 @@ def _following(fitted: Fitted, timeline: Timeline, last: float, horizon: int) ->
 
 def _too_far() -> RectaError:
     return RectaError("--horizon reaches too far. Ask for fewer periods.")
-
-
-def _widened(
-    results: pl.DataFrame, predictor: Predictor, inputs: pl.DataFrame, reach: np.ndarray
-) -> pl.DataFrame:
-    """Each interval stretched, where it falls short, to so many errors from the line."""
-    values, scale = predictor.values(inputs), predictor.model.target_scale
-    reach = reach * error_scale(predictor.model, values) * (-1 if scale.is_decreasing else 1)
-    for name, far in (("lower", -reach), ("upper", reach)):
-        own, wide = values[f"fitted_{name}"], values.height + far
-        fitted = np.where((wide - own) * far > 0, wide, own)
-        ends = np.where(results[name].is_null().to_numpy(), np.nan, scale.own_units(fitted))
-        results = results.with_columns(
-            pl.Series(name, np.where(np.isinf(ends), np.nan, ends), nan_to_null=True)
-        )
-    return results

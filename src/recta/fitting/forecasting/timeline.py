@@ -8,33 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from recta.checks.times import times_among, times_of
-from recta.core.distributions import t_critical
 from recta.design.arithmetic import evaluate, numbers
 from recta.design.calendar import on_the_clock
 from recta.design.syntax import Node
 from recta.fitting.forecasting.cadence import Cadence, cadence_of
 from recta.fitting.validation import CrossValidation
+from recta.model.calibration import Future, Widening
 from recta.model.evidence import Evidence
 from recta.model.model import Model
 from recta.model.prediction import Predictor, StepValues
 
 #: Errors that stay on one side for long are worth no fewer independent ones than this.
 _LEAST_DF = 4.0
-
-
-@dataclass(frozen=True)
-class Widening:
-    """Errors that run together grow with the distance from the last row.
-
-    Their variance, in units of each row's `error_scale`, is `near + growth · distance`.
-    """
-
-    near: float
-    growth: float
-    df: float
-
-    def reach(self, distance: np.ndarray, level: float) -> np.ndarray:
-        return t_critical(level, self.df) * np.sqrt(self.near + self.growth * distance)
 
 
 @dataclass(frozen=True)
@@ -47,6 +32,13 @@ class Timeline:
     is_on_clock: bool = False
     by: str | None = None  #: the category of which each level has its own series
     widening: Widening | None = None
+
+    def last_of(self, model: Model) -> float:
+        """An update brings later rows."""
+        return max(self.last, model.profile.ranges.get(self.column, (self.last,))[-1])
+
+    def future(self, model: Model) -> Future | None:
+        return Future(self.column, self.last_of(model), self.widening) if self.widening else None
 
 
 def learn_timeline(
@@ -74,7 +66,7 @@ def learn_timeline(
     if len(moments) < 0.75 * len(frame):
         names = (one.column for one in model.layout.categories if one.column not in (None, column))
         by = next((n for n in names if frame.n_unique([column, n]) >= 0.99 * len(frame)), None)
-    widening = _widening(evidence, predictor, forward, times) if forward and cadence else None
+    widening = _widening(evidence, predictor, forward, times) if forward else None
     return Timeline(column, float(last), are_dates, cadence, bool(is_on_clock), by, widening)
 
 
@@ -83,7 +75,7 @@ def clock_times(instants: np.ndarray, zone: str | None) -> np.ndarray:
     return np.round(shown * 86_400) / 86_400
 
 
-def error_scale(model: Model, values: StepValues) -> np.ndarray:
+def _error_scale(model: Model, values: StepValues) -> np.ndarray:
     """The SD that each row's error would have if errors were independent."""
     variance = values["noise"] + (model.typical_weight * values["doubt"] if model.has_tests else 0)
     typical = model.profile.residual_norm / math.sqrt(model.profile.weight)
@@ -108,7 +100,7 @@ def _widening(
     if rows.fold is None or isinstance(validation.lines, np.ndarray) or not evidence.has_errors:
         return None
     usable = evidence.sample.typical & np.isfinite(times)
-    sd = error_scale(model, predictor.values(rows.frame))
+    sd = _error_scale(model, predictor.values(rows.frame))
     usable &= sd > 0
     persistence = _autocorrelation(times[usable], (evidence.figures.residual / sd)[usable])
     if persistence < 2 / math.sqrt(max(len(np.unique(times[usable])), 1)):

@@ -8,12 +8,12 @@ from recta.data.read_options import ReadOptions
 from recta.data.source import ColumnFormat
 from recta.design.screening import LeftOut
 from recta.fitting.forecasting.cadence import Cadence
-from recta.fitting.forecasting.timeline import Timeline, Widening
+from recta.fitting.forecasting.timeline import Timeline
 from recta.fitting.scoring.baseline import Baseline
 from recta.fitting.scoring.moments import ColumnMoments, Distribution
 from recta.fitting.storage.fields import Each, Fields, Named, array, maybe, number, triangle
 from recta.inference.importance import Importance
-from recta.model.calibration import Bounds, Calibration, Driver, Smearing
+from recta.model.calibration import Bounds, Calibration, Driver, Smearing, Widening
 from recta.model.extrapolation import Ellipsoid, Extent, Relations
 from recta.model.results import (
     CrossScores,
