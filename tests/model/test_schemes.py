@@ -85,3 +85,16 @@ def test_what_a_category_determines_gives_way_to_it(determined):
         slopes = recta.fit(panel(), formula, cluster="firm").coef
         assert {term for term, slope in slopes.items() if slope is not None} == set(alone.coef)
         assert {term: slopes[term] for term in alone.coef} == pytest.approx(alone.coef)
+
+
+@pytest.mark.parametrize("months", [range(1, 13), list("abcdefghijkl")], ids=["numbers", "names"])
+def test_a_year_and_a_month_in_two_columns_are_a_series(months):
+    noise = np.random.default_rng(0).normal(size=84)
+    rows = {
+        "Año": np.arange(2015, 2022).repeat(12),
+        "Mes": list(months) * 7,
+        "y": np.arange(84) + noise,
+    }
+    for fit in (recta.fit(rows, "y ~ Año + C(Mes)"), recta.auto(rows, y="y")):
+        assert (fit.cv.scheme, fit.cv.by) == ("time", "Año")
+        assert fit.cv.rmse < 2

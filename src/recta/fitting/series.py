@@ -13,12 +13,16 @@ from recta.checks.times import times_among
 from recta.data.source import Source
 from recta.design.arithmetic import numbers
 from recta.design.design import Design
+from recta.design.screening import words_of
 from recta.model.options import FitOptions
 
 #: A table is judged by this many of its first rows.
 _JUDGED_ROWS = 20_000
 #: With fewer moments than this, the earlier half would be too little to fit.
 LEAST_MOMENTS = 20
+_LEAST_YEARS = 4
+_YEARS = ("year", "yr", "ano", "anio")
+_PARTS_OF_A_YEAR = ("quarter", "month", "week", "trimestre", "mes", "semana")
 _MANY_CLUSTERS = 500
 
 
@@ -49,7 +53,10 @@ def scheme_for(source: Source, designs: Sequence[Design], options: FitOptions) -
     times = times_among(predictors, source.formats)
     if options.shuffle or not times or (head := first_rows(source, [*times, *categories])) is None:
         return Scheme()
-    return Scheme(time=next((name for name in times if is_series(head, name, categories)), None))
+    found = (
+        name for name in times if is_series(head, name, categories) or _counts_years(head, name)
+    )
+    return Scheme(time=next(found, None))
 
 
 def is_regular(moments: np.ndarray) -> bool:
@@ -90,6 +97,16 @@ def is_series(head: pl.DataFrame, time: str, categories: list[str]) -> bool:
         _distinct(head, key) >= 0.99 * len(head)
         and len(head) >= 0.5 * len(moments) * (head[key[1]].n_unique() if key[1:] else 1)
         for key in keys
+    )
+
+
+def _counts_years(head: pl.DataFrame, time: str) -> bool:
+    """Whether it is the year of a series whose month, quarter or week is in another column."""
+    if " ".join(words_of(time)) not in _YEARS or len(head) < LEAST_MOMENTS:
+        return False
+    parts = (name for name in head.columns if " ".join(words_of(name)) in _PARTS_OF_A_YEAR)
+    return head[time].n_unique() >= _LEAST_YEARS and any(
+        _distinct(head, [time, part]) == len(head) for part in parts
     )
 
 

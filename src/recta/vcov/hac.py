@@ -7,6 +7,7 @@ L rows at their ends. A lag is one usable row, as in R's sandwich and fixest.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from recta.design.arithmetic import numbers
 from recta.design.levels import level_name
@@ -28,6 +30,8 @@ from recta.vcov.covariance import Covariance
 
 if TYPE_CHECKING:
     from recta.model.options import FitOptions
+
+_MOST_USUAL_LAGS = 200
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,8 @@ class NeweyWest(Vcov):
             whole = self._sorted(scores, dataset, lags)
         factor = scores.n / scores.df if scores.df else 0.0
         meat = whole.squares * (factor / (lags + 1)) + scores.unseen_meat
-        return replace(scores.covariance("hac", meat, scores.df), lags=lags)
+        df = scores.df if self.lags is not None else float(_usual_df(scores.n, lags, scores.df))
+        return replace(scores.covariance("hac", meat, df), lags=lags)
 
     def _stretch(self, scores: Scores, lags: int, rows: Rows) -> Windows:
         times = None if self.time is None else numbers(rows.frame[self.time])
@@ -142,7 +147,8 @@ class NeweyWest(Vcov):
             weights = 2 * np.maximum(1 - lag / (lags + 1), 0.0)[groups[lag:]]
             earlier[:, lag:] += values[:, :-lag] * (weights * (groups[lag:] == groups[:-lag]))
         products = scores.products(groups, values, earlier)
-        return GroupMeat(products * scores.per_df(scores.n), scores.df)
+        df = scores.df if self.lags is not None else _usual_df(scores.n, lags, scores.df)
+        return GroupMeat(products * scores.per_df(scores.n), df)
 
     def _group_held(self, scores: GroupScores, rows: Rows) -> list[tuple[pl.DataFrame, np.ndarray]]:
         groups = scores.groups(rows)
@@ -184,8 +190,13 @@ class NeweyWest(Vcov):
 
 
 def usual_lags(rows: int) -> int:
-    """The rule of thumb of Newey and West (1994)."""
-    return min(int(4 * (rows / 100) ** (2 / 9)), rows - 1)
+    """The rule of Lazarus, Lewis, Stock and Watson (2018). Shorter ones cover too little."""
+    return min(max(math.ceil(1.3 * math.sqrt(rows)) - 1, 0), _MOST_USUAL_LAGS, rows - 1)
+
+
+def _usual_df(rows: ArrayLike, lags: ArrayLike, df: ArrayLike) -> np.ndarray:
+    """With these, Student's t has about the fixed-b critical values that so long a window needs."""
+    return np.minimum(df, np.floor(0.8 * np.divide(rows, np.add(lags, 1))) + 1)
 
 
 def _last(scores: np.ndarray, count: int) -> np.ndarray:
