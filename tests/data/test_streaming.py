@@ -10,7 +10,6 @@ import pytest
 
 from recta.data.opening import open_source
 from recta.data.sources import delimited
-from recta.data.text import chunks
 from recta.errors import RectaError
 
 pytestmark = pytest.mark.usefixtures("small_chunks")
@@ -150,11 +149,3 @@ def test_numbers_after_a_long_run_of_one_word_are_never_a_category(small_chunks,
     rows = (f"{'pending' if i < 400 else i},1\n" for i in range(5000))
     with pytest.raises(RectaError, match="holds numbers, but row 2 has `pending`"):
         read("x,y\n" + "".join(rows))
-
-
-@pytest.mark.parametrize("line", [0, 34_952, 34_953, 34_954, 79_999])
-def test_a_total_is_suspected_anywhere_in_a_long_chunk(line):
-    lines = ["años,1,2,3,45"] * 80_000
-    assert not chunks.may_have_totals("\n".join(lines).encode())
-    lines[line] = "Total,1,2,3,4"
-    assert chunks.may_have_totals("\n".join(lines).encode())

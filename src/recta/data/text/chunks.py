@@ -34,8 +34,6 @@ _DATA_LINE = re.compile(
 #: The parser takes text that starts so for a compressed stream.
 _ZLIB_STARTS = (b"x^", b"x\x01", b"x\xda")
 _COUNTING_BLOCK = 1 << 17
-#: polars copies what it searches while it holds Python's lock, which is brief only in the cache.
-_SEARCHED_BLOCK = 1 << 19
 _NEWLINE, _RETURN, _QUOTE = b'\n\r"'
 
 
@@ -168,16 +166,6 @@ def may_have_totals(data: bytes) -> bool:
     # Every such label has a byte from O upwards, which bare numbers lack.
     if np.frombuffer(data, np.uint8).max(initial=0) < ord("O"):
         return False
-    start = 0
-    while start < len(data):
-        stop = data.find(b"\n", start + _SEARCHED_BLOCK) + 1 or len(data)
-        if _hints_at_totals(data[start:stop]):
-            return True
-        start = stop
-    return False
-
-
-def _hints_at_totals(data: bytes) -> bool:
     try:
         text = pl.Series([data, b""]).cast(pl.String)  # polars would copy a lone value at each step
         pairs = SUM_HINTS.items() if text.str.contains("|".join(SUM_HINTS)).any() else ()
