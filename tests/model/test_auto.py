@@ -145,7 +145,7 @@ def test_the_printed_command_gives_the_same_model(tmp_path, monkeypatch, capsys)
     assert recta.load("auto.json").predict("t.csv").equals(recta.load("fit.json").predict("t.csv"))
     capsys.readouterr()
     main(["auto", "t.csv", "-y", "y", "-x", "c", "--json", "--lang", "es"])
-    assert json.loads(capsys.readouterr().out)["steps"][0]["change"].startswith("Least")
+    assert json.loads(capsys.readouterr().out)["steps"][0]["change"].startswith("Mínimos")
 
 
 def test_air_passengers_get_their_trend_months_and_logarithm():

@@ -35,7 +35,7 @@ Counted = tuple[Rows, RowCounts]
 class RowStore:
     """It holds all of a table's batches or none. With none, a pass reads the source again."""
 
-    #: Only the latest large table is kept, so that a session's fits do not add up.
+    #: Only the latest large table is kept, so that a notebook's fits do not add up.
     _large: ClassVar[weakref.WeakSet[RowStore]] = weakref.WeakSet()
 
     def __init__(self, is_in_memory: bool) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from recta.design.design import Design
 from recta.design.terms import Term
 from recta.fitting.fitted import Fitted
-from recta.messages import Message, Plural, printable, speaking
+from recta.messages import Message, Plural, printable
 from recta.model.results import SearchStep
 
 _NAMED = 3
@@ -38,8 +38,5 @@ def _pair_name(term: Term) -> str:
 def step_records(fitted: Fitted) -> list[dict[str, object]] | None:
     if fitted.search is None:
         return None
-    with speaking("en"):
-        return [
-            {"change": str(change(step, fitted.model.design)), **vars(step)}
-            for step in fitted.search.steps
-        ]
+    design = fitted.model.design
+    return [{"change": str(change(step, design)), **vars(step)} for step in fitted.search.steps]
