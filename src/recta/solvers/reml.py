@@ -16,7 +16,7 @@ import numpy as np
 
 #: A column is redundant when the others leave less than this share of its variance.
 REDUNDANT = 1e-11
-_MOST_STEPS = 60
+_MOST_STEPS, _SMALL = 60, 96
 #: Each λ stays within these multiples of its columns' typical sum of squares.
 _REACH = 1e-9, 1e7
 
@@ -68,22 +68,34 @@ def stacked(weights: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def posterior(products: Products, weights: np.ndarray, penalties: np.ndarray) -> Posterior:
-    from scipy.linalg import lapack
-
     precision, size = penalties @ weights, len(products.gram)
     # The floor is above the rounding of the products, which could otherwise break the factor.
     matrix = products.gram.copy()
     matrix.flat[:: size + 1] += np.maximum(precision, 1e-12 * products.gram.diagonal())
-    factor, failed = lapack.dpotrf(matrix.T, lower=False, overwrite_a=True) if size else (matrix, 0)
-    if failed:
+    try:
+        factor = np.linalg.cholesky(matrix).T
+    except np.linalg.LinAlgError:
         return posterior(products, weights, penalties * 10)
     log_determinant = 2 * np.log(factor.diagonal()).sum() - np.log(precision).sum()
-    root = lapack.dtrtri(factor, lower=False, overwrite_c=True)[0] if size else factor
+    root = _inverse_of_upper(factor)
     whitened = products.with_target @ root
     left = max(products.target - whitened @ whitened, 1e-13 * products.target, 1e-300)
     df = max(products.df, 1.0)
     evidence = -(df * math.log(left) + log_determinant) / 2
     return Posterior(penalties, precision, root @ whitened, root, left / df, evidence)
+
+
+def _inverse_of_upper(upper: np.ndarray) -> np.ndarray:
+    """In halves, by NumPy's products: SciPy's LAPACK holds the GIL, and searches run in threads."""
+    from scipy.linalg import lapack
+
+    if len(upper) <= _SMALL:
+        return lapack.dtrtri(upper)[0] if len(upper) else upper
+    half, inverse = len(upper) // 2, np.zeros(upper.shape)
+    inverse[:half, :half] = first = _inverse_of_upper(upper[:half, :half])
+    inverse[half:, half:] = second = _inverse_of_upper(upper[half:, half:])
+    inverse[:half, half:] = -(first @ upper[:half, half:]) @ second
+    return inverse
 
 
 def tuned(

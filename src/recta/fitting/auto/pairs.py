@@ -15,6 +15,7 @@ from recta.fitting.auto.pruning import STRENGTHS, lone_support
 
 #: Limits on the columns of one pair, of all the sides together, and of a code that is a side.
 WIDEST_PAIR, _ALL_SIDES, _WIDEST_CODE = 420, 700, 32
+_ROWS_A_CELL, _ANY_SURFACE = 10, 100
 _SCREENED_ROWS = 12_000
 #: A code has to beat the curve of the same column by this factor.
 _CODE_HANDICAP = 1.3
@@ -104,6 +105,8 @@ class PairScreen:
     def _pairs(self, residuals: np.ndarray, least: float) -> Iterator[Addition]:
         if not self._sides:
             return
+        # A pair with nearly as many cells as rows is slow to fit, and hard to read.
+        widest = np.clip(len(self._bench.rows) / _ROWS_A_CELL, _ANY_SURFACE, WIDEST_PAIR)
         weighted = residuals[self._rows].astype(np.float32) * self._roots
         scores = np.square((self._columns.T * weighted) @ self._columns) / self._typical
         by_strength = zip(STRENGTHS, self._spreads, self._costs, strict=True)
@@ -115,7 +118,7 @@ class PairScreen:
                 a.candidate.column == b.candidate.column
                 and a.candidate.is_curve | b.candidate.is_curve
             )
-            if is_same or a.feature.width * b.feature.width > WIDEST_PAIR:
+            if is_same or a.feature.width * b.feature.width > widest:
                 continue
             source = f"{a.feature.source}:{b.feature.source}"
             if b.is_curve:
