@@ -47,8 +47,7 @@ def find_model(job: Job, formula: Formula, options: FitOptions) -> Fitted:
     while True:
         searches = Searches(design, drawn, scheme, leaks)
         plain, chosen, outcomes = searches.run(options.folds != 0, job.threads or core_count())
-        used = [name for name in design.predictors() if name in searches.columns(chosen)]
-        if not (more := _leaks(design, drawn, used)):
+        if not (more := _leaks(design, drawn, searches.columns(chosen))):
             break
         leaks += more
     del searches, dataset  # and the memory that they hold, before the fit takes its own

@@ -40,8 +40,10 @@ class Searches:
         self.scales = scales_for(drawn.least, drawn.target)
         self.times = numbers(drawn.frame[scheme.time]).astype(float) if scheme.time else None
 
-    def columns(self, choice: Choice) -> set[str]:
-        return {name for source in choice.terms for name in self.features[source].term.columns}
+    def columns(self, choice: Choice) -> list[str]:
+        """Those that it uses, in the table's order."""
+        used = {name for source in choice.terms for name in self.features[source].term.columns}
+        return [name for name in self.features.design.predictors() if name in used]
 
     def run(self, is_scored: bool, threads: int) -> tuple[Choice, Choice, list[Outcome]]:
         """The plain model, the chosen one, and what the searches without a fold predict."""
