@@ -117,14 +117,22 @@ def _reaches(model: Model, calibration: Calibration, level: float) -> list[Node]
     return [expression("side * size * driven", side=side, size=size) for side in sides]
 
 
+def error_scale(model: Model) -> Node:
+    """The SD that a row's error would have if errors were independent."""
+    return expression(
+        f"typical * sqrt(noise + w * {'doubt' if model.has_tests else 0}) * driven",
+        typical=model.profile.residual_norm / math.sqrt(model.profile.weight),
+        w=model.typical_weight,
+    )
+
+
 def _far_ahead(model: Model, future: Future, level: float) -> Node:
     """How far the bounds must reach after the last row. It has no value for an earlier one."""
-    widening, doubt = future.widening, "doubt" if model.has_tests else "0"
-    typical = model.profile.residual_norm / math.sqrt(model.profile.weight)
+    widening = future.widening
     return expression(
-        f"k * sqrt((noise + w * {doubt}) * (near + growth * ahead)) * driven + 0 * log(ahead)",
-        k=t_critical(level, widening.df) * typical,
-        w=model.typical_weight,
+        "k * sd * sqrt(near + growth * ahead) + 0 * log(ahead)",
+        k=t_critical(level, widening.df),
+        sd=error_scale(model),
         near=widening.near,
         growth=widening.growth,
         ahead=expression("t - last", t=Node("name", future.column), last=future.last),

@@ -16,7 +16,8 @@ from recta.fitting.validation import CrossValidation
 from recta.model.calibration import Future, Widening
 from recta.model.evidence import Evidence
 from recta.model.model import Model
-from recta.model.prediction import Predictor, StepValues
+from recta.model.outputs import error_scale
+from recta.model.prediction import Predictor
 
 #: Errors that stay on one side for long are worth no fewer independent ones than this.
 _LEAST_DF = 4.0
@@ -75,13 +76,6 @@ def clock_times(instants: np.ndarray, zone: str | None) -> np.ndarray:
     return np.round(shown * 86_400) / 86_400
 
 
-def _error_scale(model: Model, values: StepValues) -> np.ndarray:
-    """The SD that each row's error would have if errors were independent."""
-    variance = values["noise"] + (model.typical_weight * values["doubt"] if model.has_tests else 0)
-    typical = model.profile.residual_norm / math.sqrt(model.profile.weight)
-    return typical * np.sqrt(variance) * values["driven"]
-
-
 def _time_column(model: Model) -> str | None:
     """For a table that was not validated as a series, perhaps because it is too short."""
     predictors = [
@@ -100,7 +94,7 @@ def _widening(
     if rows.fold is None or isinstance(validation.lines, np.ndarray) or not evidence.has_errors:
         return None
     usable = evidence.sample.typical & np.isfinite(times)
-    sd = _error_scale(model, predictor.values(rows.frame))
+    sd = evaluate(error_scale(model), predictor.values(rows.frame).leaf)
     usable &= sd > 0
     persistence = _autocorrelation(times[usable], (evidence.figures.residual / sd)[usable])
     if persistence < 2 / math.sqrt(max(len(np.unique(times[usable])), 1)):
