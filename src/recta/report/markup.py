@@ -8,7 +8,7 @@ from pathlib import Path
 
 from recta.messages import language
 from recta.report.notation import Equality
-from recta.report.screen import Screen
+from recta.report.screen import BETWEEN_SUMMANDS, Screen
 from recta.report.tables import TextTable
 
 _QUOTED = re.compile(r"(?<!\w)`(.+?)`(?![\w`])")
@@ -55,7 +55,7 @@ class HtmlScreen(Screen):
             )
 
     def equation(self, text: str) -> None:
-        terms = (f"<span>{_breakable(term)}</span>" for term in re.split(r" (?=[+-] [0-9])", text))
+        terms = (f"<span>{_breakable(term)}</span>" for term in BETWEEN_SUMMANDS.split(text))
         self._lines.append(f'<p class="equation">{" ".join(terms)}</p>')
 
     def mathematics(self, equality: Equality) -> None:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 WIDEST_PARAGRAPH = 100
 _WIDEST_LABEL = 44
 _GAP = "  "
+#: Before a sign and a coefficient, or a sign and a term that has none, such as `s(x)`.
+BETWEEN_SUMMANDS = re.compile(r" (?=[+-] (?:[0-9]|\w+\())")
 
 
 class Screen:
@@ -54,12 +56,12 @@ class Screen:
 
     def equation(self, text: str) -> None:
         """Wrapped between terms only."""
-        first, *others = re.split(r"(?= [+-] [0-9])", text)
+        first, *others = BETWEEN_SUMMANDS.split(text)
         lines = ["  " + first]
         for term in others:
-            if cell_len(lines[-1] + term) > self.width:
+            if cell_len(f"{lines[-1]} {term}") > self.width:
                 lines.append("     ")
-            lines[-1] += term
+            lines[-1] += f" {term}"
         for line in lines:
             self.line(line, "bold cyan")
 
