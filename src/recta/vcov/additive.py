@@ -18,9 +18,11 @@ class AdditiveScores(Scores):
     sd: float
 
     def of(self, rows: Rows) -> np.ndarray:
-        scores = self.layout.matrix(rows.encoded, self.origin) @ self.root[1:-1] + self.root[-1]
         residuals = self.layout.residuals(rows.encoded, self.solution)
-        return scores * (residuals * rows.precisions / self.sd)[:, None]
+        return self.regressors(rows) * (residuals * rows.precisions / self.sd)[:, None]
+
+    def regressors(self, rows: Rows) -> np.ndarray:
+        return self.layout.matrix(rows.encoded, self.origin) @ self.root[1:-1] + self.root[-1]
 
     @property
     def bread(self) -> np.ndarray:

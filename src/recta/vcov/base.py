@@ -47,6 +47,10 @@ class Scores(ABC):
     def of(self, rows: Rows) -> np.ndarray:
         """Each row's score or, with counts, that of one of its repeats."""
 
+    def regressors(self, rows: Rows) -> np.ndarray:
+        """The orthonormal columns, before the rows' weights."""
+        return self.layout.whitened(rows.encoded, self.least_squares)
+
     @property
     @abstractmethod
     def bread(self) -> np.ndarray:

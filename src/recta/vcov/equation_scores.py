@@ -37,11 +37,18 @@ class EquationScores(Scores):
         return self.equation.residual_norm / self.df**0.5 if self.df > 0 else 0.0
 
     def of(self, rows: Rows) -> np.ndarray:
+        combined = self._combined(rows)
+        combined[:-1] *= combined[-1] if rows.weights is None else combined[-1] * rows.precisions
+        return combined[:-1].T
+
+    def regressors(self, rows: Rows) -> np.ndarray:
+        return self._combined(rows)[:-1].T
+
+    def _combined(self, rows: Rows) -> np.ndarray:
         combined = self._combinations[:, 1:] @ self.columns.of(rows)
         if self._combinations[:, 0].any():
             combined += self._combinations[:, :1]
-        combined[:-1] *= combined[-1] if rows.weights is None else combined[-1] * rows.precisions
-        return combined[:-1].T
+        return combined
 
     @cached_property
     def _combinations(self) -> np.ndarray:

@@ -8,6 +8,7 @@ L rows at their ends. A lag is one usable row, as in R's sandwich and fixest.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
@@ -32,6 +33,10 @@ if TYPE_CHECKING:
     from recta.model.options import FitOptions
 
 _MOST_USUAL_LAGS = 200
+#: A longer series has so many windows that its slow columns move no critical value.
+_MOST_ROWS_FOR_SLOWNESS = 100_000
+
+_RowValues = Callable[[Rows], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -95,19 +100,27 @@ class NeweyWest(Vcov):
 
     def covariance(self, scores: Scores, dataset: Dataset) -> Covariance:
         lags = usual_lags(scores.n) if self.lags is None else self._checked(self.lags, scores.n)
-        whole = scores.summed(dataset, partial(self._stretch, scores, lags), Windows.merge)
-        if not whole.is_in_order:
-            whole = self._sorted(scores, dataset, lags)
         factor = scores.n / scores.df if scores.df else 0.0
-        meat = whole.squares * (factor / (lags + 1)) + scores.unseen_meat
-        df = scores.df if self.lags is not None else float(_usual_df(scores.n, lags, scores.df))
+        squares = self._squares(scores, scores.of, dataset, lags)
+        meat, df, slow = squares * (factor / (lags + 1)) + scores.unseen_meat, scores.df, 1.0
+        if self.lags is None:
+            if scores.n <= _MOST_ROWS_FOR_SLOWNESS:
+                squares = self._squares(
+                    scores, partial(_weighted_regressors, scores), dataset, lags
+                )
+                slow = np.trace(squares) / (lags + 1) ** 2
+            df = float(_usual_df(scores.n, lags, scores.df, slow))
         return replace(scores.covariance("hac", meat, df), lags=lags)
 
-    def _stretch(self, scores: Scores, lags: int, rows: Rows) -> Windows:
-        times = None if self.time is None else numbers(rows.frame[self.time])
-        return Windows.of(scores.of(rows), lags, times)
+    def _squares(self, scores: Scores, of: _RowValues, dataset: Dataset, lags: int) -> np.ndarray:
+        whole = scores.summed(dataset, partial(self._stretch, of, lags), Windows.merge)
+        return (whole if whole.is_in_order else self._sorted(scores, of, dataset, lags)).squares
 
-    def _sorted(self, scores: Scores, dataset: Dataset, lags: int) -> Windows:
+    def _stretch(self, of: _RowValues, lags: int, rows: Rows) -> Windows:
+        times = None if self.time is None else numbers(rows.frame[self.time])
+        return Windows.of(of(rows), lags, times)
+
+    def _sorted(self, scores: Scores, of: _RowValues, dataset: Dataset, lags: int) -> Windows:
         """For a table that is not in the order of time, whose scores must all be held."""
         if scores.n > (most := most_rows(scores.layout.width)):
             raise RectaError(
@@ -116,7 +129,7 @@ class NeweyWest(Vcov):
                 most=most,
                 column=self.time,
             )
-        times, values = zip(*scores.summed(dataset, partial(self._held, scores), add), strict=True)
+        times, values = zip(*scores.summed(dataset, partial(self._held, of), add), strict=True)
         moments = pl.concat(times, how="vertical_relaxed").to_series()
         order = moments.arg_sort().to_numpy()
         self._check_once(moments, moments.is_duplicated())
@@ -124,8 +137,8 @@ class NeweyWest(Vcov):
         pieces = (held[order[at : at + step]] for at in range(0, len(held), step))
         return reduce(Windows.merge, (Windows.of(piece, lags) for piece in pieces))
 
-    def _held(self, scores: Scores, rows: Rows) -> list[tuple[pl.DataFrame, np.ndarray]]:
-        return [(rows.frame[[str(self.time)]], scores.of(rows))]
+    def _held(self, of: _RowValues, rows: Rows) -> list[tuple[pl.DataFrame, np.ndarray]]:
+        return [(rows.frame[[str(self.time)]], of(rows))]
 
     def by_group(self, scores: GroupScores, dataset: Dataset) -> GroupMeat:
         """Groups' rows may come in any order, so the scores are all held."""
@@ -146,15 +159,18 @@ class NeweyWest(Vcov):
         for lag in range(1, lags.max() + 1):
             weights = 2 * np.maximum(1 - lag / (lags + 1), 0.0)[groups[lag:]]
             earlier[:, lag:] += values[:, :-lag] * (weights * (groups[lag:] == groups[:-lag]))
+        (values, regressors), (earlier, their_earlier) = np.split(values, 2), np.split(earlier, 2)
         products = scores.products(groups, values, earlier)
-        df = scores.df if self.lags is not None else _usual_df(scores.n, lags, scores.df)
+        slow = np.bincount(groups, (regressors * their_earlier).sum(axis=0), len(lags)) / (lags + 1)
+        df = scores.df if self.lags is not None else _usual_df(scores.n, lags, scores.df, slow)
         return GroupMeat(products * scores.per_df(scores.n), df)
 
     def _group_held(self, scores: GroupScores, rows: Rows) -> list[tuple[pl.DataFrame, np.ndarray]]:
         groups = scores.groups(rows)
         whitened, residuals = scores.of(rows, groups)
         times = {} if self.time is None else {"time": rows.frame[self.time]}
-        return [(pl.DataFrame({"group": groups, **times}), whitened * residuals)]
+        values = np.vstack([whitened * residuals, whitened * np.sqrt(rows.precisions)])
+        return [(pl.DataFrame({"group": groups, **times}), values)]
 
     def _checked(self, lags: int, rows: int) -> int:
         if lags >= rows:
@@ -194,9 +210,18 @@ def usual_lags(rows: int) -> int:
     return min(max(math.ceil(1.3 * math.sqrt(rows)) - 1, 0), _MOST_USUAL_LAGS, rows - 1)
 
 
-def _usual_df(rows: ArrayLike, lags: ArrayLike, df: ArrayLike) -> np.ndarray:
-    """With these, Student's t has about the fixed-b critical values that so long a window needs."""
-    return np.minimum(df, np.floor(0.8 * np.divide(rows, np.add(lags, 1))) + 1)
+def _usual_df(rows: ArrayLike, lags: ArrayLike, df: ArrayLike, slow: ArrayLike) -> np.ndarray:
+    """With these, Student's t has about the fixed-b critical values that so long a window needs.
+
+    `slow` counts the columns that hardly move within a window, such as the intercept and a trend.
+    Each absorbs some of the errors' own slow movement, so they share the windows between them.
+    """
+    windows = np.divide(rows, np.add(lags, 1)) / np.maximum(slow, 1)
+    return np.minimum(df, np.maximum(np.floor(0.8 * windows) + 1, 2))
+
+
+def _weighted_regressors(scores: Scores, rows: Rows) -> np.ndarray:
+    return scores.regressors(rows) * np.reshape(np.sqrt(rows.precisions), (-1, 1))
 
 
 def _last(scores: np.ndarray, count: int) -> np.ndarray:

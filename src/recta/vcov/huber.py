@@ -36,7 +36,7 @@ class HuberScores(Scores):
     def of(self, rows: Rows) -> np.ndarray:
         roots = np.sqrt(rows.precisions)
         errors = self.layout.residuals(rows.encoded, self.solution) / self.scale * roots
-        scores = self.layout.whitened(rows.encoded, self.least_squares)
+        scores = self.regressors(rows)
         scores *= (np.clip(errors, -K, K) * roots)[:, None]
         return scores
 

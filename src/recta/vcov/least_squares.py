@@ -15,14 +15,14 @@ class SquaresScores(Scores):
     sd: float  #: of the residuals
 
     def of(self, rows: Rows) -> np.ndarray:
-        scores = self.layout.whitened(rows.encoded, self.least_squares)
+        scores = self.regressors(rows)
         scores *= self.standardised(rows)[:, None]
         return scores
 
     def products(
         self, rows: Rows, factors: np.ndarray | float, cases: np.ndarray | None = None
     ) -> np.ndarray:
-        scores = self.layout.whitened(rows.encoded, self.least_squares) if cases is None else cases
+        scores = self.regressors(rows) if cases is None else cases
         scores *= (self.standardised(rows) * factors)[:, None]
         return scores.T @ scores
 

@@ -86,7 +86,7 @@ class QuantileScores(Scores):
     def of(self, rows: Rows) -> np.ndarray:
         residuals = self.layout.residuals(rows.encoded, self.solution)
         sides = np.where(np.abs(residuals) > self.rounding, self.quantile - (residuals < 0), 0.0)
-        scores = self.layout.whitened(rows.encoded, self.least_squares)
+        scores = self.regressors(rows)
         return scores * (sides * rows.precisions / np.sqrt(self.typical_weight))[:, None]
 
     @property
