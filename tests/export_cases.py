@@ -46,6 +46,7 @@ def table(n, seed, gaps=True):
             "stamp": 1.7e9 + random.integers(0, 86_400, n),
         }
     )
+    frame = frame.with_columns(capped=pl.col("y").clip(30, 120))
     for name in ("x", AWKWARD_NUMBER, AWKWARD, "flag", "d", "k") if gaps else ():
         frame = frame.with_columns(pl.when(pl.Series(random.random(n) > 0.08)).then(name))
     return frame
@@ -64,7 +65,7 @@ def new_rows():
     }
     return rows.with_columns(
         rows[name].clone().scatter(range(len(values)), values) for name, values in changes.items()
-    ).drop("y")
+    ).drop("y", "capped")
 
 
 _A, _N = f"`{AWKWARD}`", f"`{AWKWARD_NUMBER}`"
@@ -104,6 +105,7 @@ MODELS = {
     "shrunk": ("y ~ s(w) + shrink(id) + shrink(k)", {}),
     "absorbed": ("log(y) ~ x + z | id + g:k", {}),
     "instrumented": ("y ~ z | g | x ~ w + d", {}),
+    "piles": ("log(capped) ~ x + z", {}),
     "deming": ("y ~ w", {"method": "deming"}),
 }
 

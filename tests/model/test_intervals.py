@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
+from scipy.signal import lfilter
 
 import recta
 
@@ -207,3 +208,35 @@ def test_later_rows_of_a_wandering_series_are_covered_as_a_forecast_is(tmp_path)
         assert exported({"time": time})["upper"] == pytest.approx(
             fit.predict({"time": [time]})["upper"][0]
         )
+
+
+def _earnings(rows, seed):
+    """Some earn nothing whatever x is, and many reach a cap."""
+    random = np.random.default_rng(seed)
+    x = random.uniform(0, 1, rows)
+    y = np.clip(300 + 500 * x + random.normal(0, 250, rows), 0, 777.7)
+    return pl.DataFrame({"x": x, "y": np.where(random.random(rows) < 0.04, 0.0, y)})
+
+
+@pytest.mark.parametrize("target", ["y", "log(y + 100)", "I(1000 - y)"])
+def test_intervals_stop_at_piles_and_do_not_hold_every_row(target, tmp_path):
+    recta.fit(_earnings(8_000, 0), f"{target} ~ x").save(tmp_path / "m.json")
+    rows = recta.load(tmp_path / "m.json").predict(_earnings(10_000, 1)).sort("prediction")
+    assert rows["lower"].min() == pytest.approx(0, abs=1e-9)
+    assert rows["upper"].max() == pytest.approx(777.7, abs=1e-9)
+    for fifth in rows.iter_slices(2_000):
+        assert 0.9 < fifth["y"].is_between(fifth["lower"], fifth["upper"]).mean() < 0.99
+
+
+def test_a_pile_holds_no_bound_beyond_the_range_of_training():
+    (row,) = recta.fit(_earnings(2_000, 0), "y ~ x").predict({"x": [3]}).to_dicts()
+    assert row["upper"] > row["prediction"] + 50 > 777.7
+
+
+def test_newey_west_covers_a_short_trend_as_it_does_a_plain_mean():
+    random, x, held = np.random.default_rng(0), np.arange(200.0), []
+    for _ in range(1_500):
+        y = lfilter([1], [1, -0.5], random.normal(size=200))
+        slope = recta.fit({"x": x, "y": y}, "y ~ x", se="hac").coefficients[1]
+        held.append(slope.conf_low <= 0 <= slope.conf_high)
+    assert 0.92 < np.mean(held) < 0.98

@@ -10,6 +10,7 @@ import numpy as np
 from recta.checks.variance import unequal_variance
 from recta.core.distributions import t_critical
 from recta.design.syntax import Node
+from recta.fitting.piles import learn_piles
 from recta.fitting.smearing import smearing
 from recta.fitting.spread import Spread, learn_spread
 from recta.model.calibration import Bounds, Calibration, Smearing
@@ -51,6 +52,11 @@ def calibrate(evidence: Evidence, is_dependent: bool, exact_smearing: float | No
         levels = np.union1d(_LEVELS, [model.options.level])
         lower, upper = _quantiles(errors, levels)
         found = replace(found, bounds=Bounds(levels, lower[:, None], upper[:, None]))
+    if found.bounds is not None:
+        piles = learn_piles(
+            values.height[places], evidence.figures.actual[places], model.target_scale
+        )
+        found = replace(found, piles=piles)
     if model.target_scale.bends and not model.estimator.predicts_quantile:
         found = replace(found, smearing=_smearing(evidence, found, exact_smearing))
     return found

@@ -37,6 +37,44 @@ class Bounds:
 
 
 @dataclass(frozen=True, eq=False)
+class Pile:
+    """The rows at one end of the target's range, band by band of the prediction."""
+
+    value: float
+    shares: np.ndarray
+    inside: np.ndarray  #: the bound that leaves out the pile, and hardly any other row
+
+
+@dataclass(frozen=True, eq=False)
+class Piles:
+    """An interval stops at a pile, as no value lies beyond it. All is on the fitted scale."""
+
+    breaks: np.ndarray  #: the bands' ends
+    floor: Pile | None
+    ceiling: Pile | None
+
+    def limits(self, level: float) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The least `lower` and the greatest `upper` in each band.
+
+        An interval holds all of a pile or none of it. One that reached both would hold every
+        row, so it leaves out the smaller wherever that brings it nearer to its level.
+        """
+        floor, ceiling = (
+            np.full(len(pile.shares), pile.value) if pile else None
+            for pile in (self.floor, self.ceiling)
+        )
+        if self.floor is None or self.ceiling is None:
+            return floor, ceiling
+        smaller, miss = np.minimum(self.floor.shares, self.ceiling.shares), 1 - level
+        leaves_one = (smaller > miss / 4) & (smaller <= 1.5 * miss)
+        is_floor = self.floor.shares == smaller
+        return (
+            np.where(leaves_one & is_floor, self.floor.inside, self.floor.value),
+            np.where(leaves_one & ~is_floor, self.ceiling.inside, self.ceiling.value),
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Smearing:
     """From the median of a transformed target to its mean (Duan 1983).
 
@@ -81,5 +119,6 @@ class Calibration:
     drivers: tuple[Driver, ...] = ()
     #: None where the textbook's interval holds, or where there is none.
     bounds: Bounds | None = None
+    piles: Piles | None = None
     smearing: Smearing | None = None
     largest_leverage: float | None = None  #: on the numeric columns alone

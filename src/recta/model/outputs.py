@@ -10,11 +10,12 @@ The steps are expressions of the row's columns, of earlier steps and of these va
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 from recta.core.distributions import t_critical
 from recta.design.arithmetic import expression
 from recta.design.syntax import Node
-from recta.model.calibration import Calibration, Future
+from recta.model.calibration import Calibration, Future, Piles
 from recta.model.limits import within_limits
 from recta.model.model import Model
 from recta.model.unseen import with_novelty
@@ -22,6 +23,8 @@ from recta.model.unseen import with_novelty
 #: The steps that a user sees, in their order.
 RESULTS = ("prediction", "median", "lower", "upper", "conf_low", "conf_high")
 _CENTRE = Node("variable", "centre")
+#: It stands for infinity, which a spreadsheet lacks.
+_FAR = 1e307
 
 
 def steps(
@@ -41,18 +44,31 @@ def steps(
         far = _far_ahead(model, future, level)
         bounds["lower"] = expression("otherwise(min(a, -far), a)", a=bounds["lower"], far=far)
         bounds["upper"] = expression("otherwise(max(a, far), a)", a=bounds["upper"], far=far)
+    bounds = {name: expression("centre + reach", reach=reach) for name, reach in bounds.items()}
+    if calibration.piles:
+        bounds |= dict(_up_to_piles(calibration.piles, level, bounds))
     if confidence:
         unit = t_critical(level, model.test_df) * model.residual_sd
         bounds["conf_low"], bounds["conf_high"] = (
-            expression("k * sqrt(mean_doubt)", k=k) for k in (-unit, unit)
+            expression("centre + k * sqrt(mean_doubt)", k=k) for k in (-unit, unit)
         )
     names = list(bounds)
     for name, other in zip(names, (names[at ^ 1] for at in range(len(names))), strict=True):
-        found[f"fitted_{name}"] = expression(
-            "centre + reach", reach=bounds[other if scale.is_decreasing else name]
-        )
+        found[f"fitted_{name}"] = bounds[other if scale.is_decreasing else name]
         found[name] = scale.undoing(Node("variable", f"fitted_{name}"))
     return within_limits(model, found) if model.options.has_limits else found
+
+
+def _up_to_piles(piles: Piles, level: float, bounds: dict[str, Node]) -> Iterator[tuple[str, Node]]:
+    """A bound is never held beyond the line, nor where the line leaves the bands of training."""
+    sides = (("lower", "max", "min", -_FAR), ("upper", "min", "max", _FAR))
+    for (name, holding, freeing, far), limits in zip(sides, piles.limits(level), strict=True):
+        if limits is not None:
+            template = f"{holding}(bound, {freeing}(pick(rank(centre, k), v), centre))"
+            yield (
+                name,
+                expression(template, bound=bounds[name], k=piles.breaks, v=[far, *limits, far]),
+            )
 
 
 def has_median(model: Model) -> bool:
