@@ -122,7 +122,7 @@ def test_robust_errors_are_printed_beside_the_textbook_s():
         next(line.split() for line in str(one).splitlines() if line.startswith("  z "))
         for one in (fit, robust)
     )
-    assert ours[4:] == [theirs[2], *theirs[4:]]
+    assert ours[2:6] == [theirs[2], *theirs[4:]]
     assert fit.table("terms")["robust_p_value"].to_list() == pytest.approx(
         robust.table("terms")["p_value"].to_list()
     )

@@ -45,7 +45,9 @@ def findings(
     found += filter(None, [unequal_variance])
     named = any(finding.code == "full_leverage" for finding in found)
     found += undefined_findings(model, held_out, named)
-    wild = bool(evidence and evidence.has_wild_row)
+    wild = bool(evidence and evidence.has_wild_row) or any(
+        finding.code == "wild_rows" for finding in found
+    )
     found += [*summary_findings(model), *score_findings(model, rows, held_out, wild)]
     found += gain_findings(model, original or held_out)
     if evidence and not evidence.sample.complete:

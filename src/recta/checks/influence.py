@@ -1,4 +1,4 @@
-"""Findings that name rows: those that pull the fit, and those that it cannot miss."""
+"""Findings that name rows: those that pull the fit, are missed wildly, or cannot be missed."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from recta.checks.wild import miss_sizes, wild_rows
 from recta.core.distributions import t_critical
 from recta.design.levels import level_name
 from recta.model.evidence import FALSE_ALARM, Evidence
@@ -28,6 +29,11 @@ def row_findings(evidence: Evidence) -> Iterator[Finding]:
     if len(worst := influential(evidence)):
         rows = _named(evidence, worst[:NAMED_ROWS])
         yield warning("influential_rows", rows=rows, count=len(worst))
+    if len(wild := wild_rows(evidence)) and wild[0] not in worst[:NAMED_ROWS]:
+        sizes = miss_sizes(evidence)
+        usual = float(np.median(sizes[evidence.typical]))
+        ratio = float(sizes[wild[0]]) / usual if usual > 1e-12 else None
+        yield warning("wild_rows", rows=_named(evidence, wild), count=len(wild), ratio=ratio)
 
 
 def influential(evidence: Evidence) -> np.ndarray:

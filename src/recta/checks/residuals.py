@@ -19,6 +19,7 @@ from recta.checks.variance import (
     design_effect,
     leading_columns,
 )
+from recta.checks.wild import wild_rows
 from recta.core.distributions import f_tail
 from recta.design.arithmetic import numbers
 from recta.model.evidence import FALSE_ALARM, Evidence
@@ -38,15 +39,34 @@ def residual_findings(evidence: Evidence) -> Iterator[Finding]:
     columns, clusters = leading_columns(evidence, places), clusters_at(evidence, places)
     df = evidence.model.residual_df
     for finding in _curvature(columns, residuals, df, clusters):
-        kept = ~np.isin(places, influential(evidence)[:1])
-        others = {name: values[kept] for name, values in columns.items()}
-        among = None if clusters is None else clusters[kept]
-        is_one_row = not kept.all() and not any(_curvature(others, residuals[kept], df - 1, among))
-        cause = {"cause": "influential_rows"} if is_one_row else {}
-        yield replace(finding, evidence={**finding.evidence, **cause})
+        wild = wild_rows(evidence)
+        kept = ~np.isin(places, wild if len(wild) else influential(evidence)[:1])
+        others = None if kept.all() else _curvature_among(kept, columns, residuals, df, clusters)
+        if others is None or [one.evidence["term"] for one in others] == [finding.evidence["term"]]:
+            yield finding
+        elif others or len(wild):
+            yield from others
+        else:  # a row that merely pulls may be the sound end of a true curve
+            yield replace(finding, evidence={**finding.evidence, "cause": "influential_rows"})
     yield from _heavy_tails(evidence, residuals, clusters)
     if not evidence.model.design.are_counts:  # a table of frequencies has lost its order
         yield from _autocorrelation(evidence, places, residuals, clusters)
+
+
+def _curvature_among(
+    kept: np.ndarray, columns: ByTerm, residuals: np.ndarray, df: float, clusters: np.ndarray | None
+) -> list[Finding]:
+    """In some of the rows, once the tilt that the others gave the line is taken out."""
+    columns = {name: values[kept] for name, values in columns.items() if np.ptp(values[kept])}
+    if not columns:
+        return []
+    lines = np.array([(one - one.mean()) / np.ptp(one) for one in columns.values()])
+    left = residuals[kept] - residuals[kept].mean()
+    left -= np.linalg.lstsq(lines @ lines.T, lines @ left)[0] @ lines
+    if np.abs(left).max() < 1e-9 * np.abs(residuals).max():
+        return []  # the rest lie on a line
+    among = None if clusters is None else clusters[kept]
+    return list(_curvature(columns, left, df - np.count_nonzero(~kept), among))
 
 
 def _curvature(
@@ -136,12 +156,14 @@ def _heavy_tails(
     if excess <= max(1.0, 4.5 * math.sqrt(24 / rows)):
         return
     others = np.delete(residuals, np.abs(residuals).argmax())
-    if len(influential(evidence)) and _excess_kurtosis(others) < 0.5:
+    is_named = len(influential(evidence)) or len(wild_rows(evidence))
+    if is_named and _excess_kurtosis(others) < 0.5:
         return  # one row is the whole tail, and it is named
     # The SD that the middle rows imply, since the tail inflates the usual one.
     sizes = np.abs(residuals - np.median(residuals))
     sd = np.median(sizes) / 0.6745 or residuals.std()
-    yield warning(
+    speak = note if evidence.model.estimator.resists_outliers else warning
+    yield speak(
         "heavy_tails", excess_kurtosis=excess, beyond_three_sd=float(np.mean(sizes > 3 * sd))
     )
 

@@ -12,7 +12,7 @@ from recta.model.evidence import FALSE_ALARM, Evidence
 from recta.model.results import Finding, note, warning
 from recta.vcov.cluster_totals import cluster_codes
 
-LEAST_ROWS = 10
+LEAST_ROWS, LEAST_DF = 10, 5
 MOST_COLUMNS = 60
 #: The ratio of the typical errors of two groups of rows that counts as unequal.
 LEAST_RATIO = 1.4
@@ -102,7 +102,7 @@ def checked_residuals(evidence: Evidence) -> tuple[np.ndarray, np.ndarray] | Non
     """The places and the centred, standardised residuals of a fair sample, if it can tell much."""
     standardised = evidence.figures.standardised
     places = evidence.observations[~np.isnan(standardised[evidence.observations])]
-    if not evidence.has_errors or len(places) < LEAST_ROWS or evidence.model.residual_df < 5:
+    if not evidence.has_errors or len(places) < LEAST_ROWS or evidence.model.residual_df < LEAST_DF:
         return None
     residuals = standardised[places] - standardised[places].mean()
     return (places, residuals) if residuals.any() else None

@@ -17,6 +17,7 @@ from recta.design.layout import Layout
 from recta.design.screening import LeftOut
 from recta.design.tally import Tally
 from recta.estimators.penalised import PenalisedEstimator
+from recta.fitting.advice.blame import with_blame
 from recta.fitting.answers import Answers, answers_to
 from recta.fitting.calibration import calibrate
 from recta.fitting.forecasting.timeline import Timeline, learn_timeline
@@ -271,6 +272,8 @@ class Fitted:
         checked = self.held_out, self.evidence, self.unequal_variance, self.original
         found = findings(self.model, self.rows, *checked)
         if self.evidence:
+            if any(finding.code == "no_gain" for finding in found):
+                found = with_blame(found, self.evidence, self.misses)
             found = ranked(
                 after_search(found) if self.search else advised(self, self.evidence, found)
             )

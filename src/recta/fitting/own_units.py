@@ -32,6 +32,10 @@ class Misses:
         errors = (self.actual - np.array([self.predicted, self.baseline])) * np.sqrt(self.weights)
         return OriginalScores(*(norms(errors) / math.sqrt(self.weights.sum())).tolist())
 
+    def without(self, places: np.ndarray) -> Misses:
+        kept = ~np.isin(self.places, places)
+        return Misses(*(values[kept] for values in vars(self).values()))
+
     @property
     def median(self) -> float:
         sizes = np.abs(self.actual - self.predicted)

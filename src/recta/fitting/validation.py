@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
 
@@ -17,7 +17,7 @@ from recta.design.matrix import shifted
 from recta.design.other_folds import other_folds
 from recta.design.tally import Tally
 from recta.errors import RectaError
-from recta.estimators.training import Training
+from recta.estimators.training import Training, observations
 from recta.fitting.imputation import for_design_fill, refilled, steps_to_mean
 from recta.model.evidence import FoldLines, held_out_residuals
 from recta.model.line import Line, residual_norms
@@ -65,6 +65,8 @@ def cross_validate(
     baseline = np.hypot(spread, np.sqrt(weights) * (centres[:, 0] - means))
     total = model.profile.spread[-1]
     scores = cross_scores(model, folds, weights, residual, baseline, spread, total)
+    if is_forward:
+        scores = replace(scores, later_rows=observations(tallies[first:], layout.design.are_counts))
     return CrossValidation(scores, dict(zip(numbers[first:].tolist(), lines, strict=True)))
 
 

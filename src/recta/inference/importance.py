@@ -9,7 +9,7 @@ from math import comb
 import numpy as np
 
 from recta.inference.anova import about_the_mean, places, relations
-from recta.inference.contributions import contribution_products, is_penalised_away
+from recta.inference.contributions import contribution_products, is_penalised_away, with_own_lines
 from recta.inference.large_terms import condensed
 from recta.model.model import Model
 from recta.solvers.ols import LeastSquares, norms
@@ -47,8 +47,10 @@ def importances(model: Model) -> list[Importance]:
         terms = [i for i in terms if not is_penalised_away(model, i)]
         if not terms:
             return []
-        groups = [[i] for i in terms]
-        shares = _shapley(*contribution_products(model, terms), np.arange(len(terms)), len(terms))
+        groups = with_own_lines(model, terms)
+        shares = _shapley(
+            *contribution_products(model, groups), np.arange(len(groups)), len(groups)
+        )
     else:
         groups = _redundant_groups(model, terms)
         shares = _shapley(*_orthonormal_blocks(model, groups), len(groups))

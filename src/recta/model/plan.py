@@ -180,7 +180,7 @@ class _Planner:
         rare = notes.rare_notes(self.model, category) if is_term else {}
         otherwise = np.nan
         if levels[-1] is OTHER_LEVEL:
-            otherwise, rare[OTHER_LEVEL] = len(levels) - 1, other_note(category)
+            otherwise, rare[OTHER_LEVEL] = len(levels) - 1, other_note(self.model, category)
         return {
             "place": self._tree(category.place_expression(levels, otherwise)),
             "levels": levels,

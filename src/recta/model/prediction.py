@@ -285,7 +285,9 @@ class Predictor:
                 for name in names
             ]
             if is_averaged(self.model, category):
-                found.add_by_level(codes, [why and averaged_note(why) for why in reasons])
+                found.add_by_level(
+                    codes, [why and averaged_note(self.model, category, why) for why in reasons]
+                )
             else:
                 found.refused |= found.add_by_level(codes, reasons)
         if rare := self._rare[category]:

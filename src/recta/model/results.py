@@ -106,6 +106,7 @@ class CrossScores:
     #: "random", "clusters" or "time". By time, each fold is scored by a fit on the earlier rows.
     scheme: str = "random"
     by: str | None = None  #: the column of the clusters or of the time
+    later_rows: int | None = None  #: by time, how many were scored
 
 
 @dataclass(frozen=True)

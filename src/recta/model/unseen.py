@@ -25,12 +25,21 @@ def is_averaged(model: Model, category: Categorical) -> bool:
     )
 
 
-def averaged_note(why: Message) -> Message:
+def keeps_number(model: Model, category: Categorical) -> bool:
+    """Whether the column enters as a number too, which a new value still has."""
+    terms = (model.design.terms[i] for i in model.layout.terms)
+    return any(category.column in one.numeric_columns for term in terms for one in term.numbers)
+
+
+def averaged_note(model: Model, category: Categorical, why: Message) -> Message:
+    if keeps_number(model, category):
+        return Message("{why}, so it has no effect of its own, but its number was used", why=why)
     return Message("{why}, so the average effect was used", why=why)
 
 
-def other_note(category: Categorical) -> Message:
-    return averaged_note(Message("training never saw this {column!r}", column=category.label))
+def other_note(model: Model, category: Categorical) -> Message:
+    why = Message("training never saw this {column!r}", column=category.label)
+    return averaged_note(model, category, why)
 
 
 def average_effects(model: Model) -> Iterator[tuple[int, tuple[str, ...], float]]:

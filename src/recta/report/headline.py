@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from recta.fitting.fitted import Fitted
-from recta.messages import say
+from recta.messages import Plural, say
 from recta.model.results import CrossScores, OriginalScores, TestScores
 from recta.passes.splits import TimeFolds
+from recta.report.cases import own_name
 from recta.report.numbers import figure, fixed, level, percent
 
 #: An error within this ratio of the baseline's is called no better, and not worse.
@@ -30,14 +31,15 @@ def figures(fitted: Fitted) -> dict[str, str]:
     if fitted.model.estimator.is_off_centre:
         return {}
     scores, name = _scores(fitted)
-    rmse = say("RMSE") if name == _own_name(fitted) else say("RMSE of {target}", target=name)
+    rmse = say("RMSE") if name == own_name(fitted.model) else say("RMSE of {target}", target=name)
     if scores is None:
         r2 = "R²" if fitted.train.r2_centred else say("Uncentred R²")
         return {rmse: figure(fitted.train.rmse), r2: fixed(fitted.train.r2)}
     shown = {}
     if fitted.usual_miss is not None:
         shown[say("Usual miss")] = figure(fitted.usual_miss)
-    shown |= {rmse: figure(scores.rmse), say("RMSE of the mean"): figure(scores.baseline_rmse)}
+    shown[rmse] = figure(scores.rmse)
+    shown[say("RMSE without a model")] = figure(scores.baseline_rmse)
     # R² is on the fitted scale and has a baseline of its own, so it may seem to disagree.
     if (share := getattr(scores, "r2", None) or 0) > 0 and not failure(fitted):
         shown["R²"] = fixed(share, 2 + (share > 0.99))
@@ -54,19 +56,22 @@ def failure(fitted: Fitted) -> str | None:
     scores, _ = _scores(fitted)
     if scores is None or scores.rmse < scores.baseline_rmse:
         return None
+    if wild := next((f.evidence.get("wild") for f in fitted.findings if f.code == "no_gain"), None):
+        blamed = Plural(
+            "One wild row spoils this model's RMSE. On the other rows it beats the mean.",
+            "{n:,} wild rows spoil this model's RMSE. On the other rows it beats the mean.",
+            wild,
+        )
+        return str(blamed)
     if scores.rmse < _AS_BAD * scores.baseline_rmse:
         return say("This model predicts no better than the mean.")
     return say("This model predicts worse than the mean.")
 
 
-def _own_name(fitted: Fitted) -> str:
-    return fitted.model.target_scale.label
-
-
 def _scores(fitted: Fitted) -> tuple[OriginalScores | TestScores | CrossScores | None, str]:
     """The held-out errors, and what they are errors of."""
     if fitted.original:
-        return fitted.original, _own_name(fitted)
+        return fitted.original, own_name(fitted.model)
     return fitted.held_out, fitted.model.design.target.label
 
 
@@ -106,7 +111,7 @@ def _rmse_sentences(fitted: Fitted) -> list[str]:
 
 
 def _quantile_sentence(fitted: Fitted) -> str | None:
-    estimator, target = fitted.model.estimator, _own_name(fitted)
+    estimator, target = fitted.model.estimator, own_name(fitted.model)
     if (quantile := estimator.predicts_quantile) is None:
         return None
     if not estimator.is_off_centre:

@@ -149,7 +149,9 @@ def _drift(column: str, mean: float, training_mean: float, training_sd: float) -
     )
 
 
-def _new_levels(column: str, levels: list[str], rows: int, share: float, averaged: bool) -> Message:
+def _new_levels(
+    column: str, levels: list[str], rows: int, share: float, averaged: bool, as_number: bool
+) -> Message:
     some = Plural("{n:,} row", "{n:,} rows", rows)
     gained = Message(
         "{column!r} has gained {levels!r}, which training never saw, in {rows} ({share}).",
@@ -158,6 +160,9 @@ def _new_levels(column: str, levels: list[str], rows: int, share: float, average
         rows=some,
         share=percent(share),
     )
+    if averaged and as_number:
+        fate = Message("Such a value has no effect of its own, but its number is still used.")
+        return Sentences([gained, fate])
     if averaged:
         return Sentences([gained, Message("Such a row is given the average effect.")])
     return Sentences([gained, Message("Such a row gets no prediction.")])

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from recta.fitting.fitted import Fitted
 from recta.messages import printable, say
 from recta.report.commands import command
 from recta.report.numbers import figure, percent
 from recta.report.screen import Screen
-from recta.report.steps import change
+from recta.report.steps import change, straight_curves
 from recta.report.tables import TextTable
+
+_NO_CHANGE = 0.005
 
 
 def step_table(fitted: Fitted) -> TextTable:
@@ -17,10 +21,10 @@ def step_table(fitted: Fitted) -> TextTable:
         before, moved = steps[at - 1].rmse if at else None, ""
         if before and step.rmse is not None:
             share = step.rmse / before - 1
-            moved = "0" if abs(share) < 0.005 else "-+"[share > 0] + percent(abs(share))
-        rows.append([str(change(step, fitted.model.design)), figure(step.rmse), moved])
+            moved = "0" if abs(share) < _NO_CHANGE else "-+"[share > 0] + percent(abs(share))
+        rows.append([str(change(step, fitted.model)), figure(step.rmse), moved])
     return TextTable(
-        [say("What it tried and kept"), say("RMSE"), say("Change")], rows
+        [say("What the search changed"), say("RMSE"), say("Change")], rows
     ).without_empty_columns()
 
 
@@ -53,9 +57,30 @@ def sentences(fitted: Fitted) -> list[str]:
                 columns=leaks,
             )
         )
+    if any(step.code == "curves" for step in search.steps) and straight_curves(fitted.model):
+        said.append(
+            say(
+                "A column that is levelled off has a nearly straight effect, which goes flat "
+                "beyond the values in the table."
+            )
+        )
     if search.scored_rows:
-        said.append(say("No row that scores the search took part in it."))
-    said.append(say("There are no p-values, as they would ignore the search."))
+        said += _error_sentences([step.rmse for step in search.steps if step.rmse])
+    said.append(say("There are no p-values: after a search they would look better than they are."))
+    return said
+
+
+def _error_sentences(errors: list[float]) -> list[str]:
+    said = [say("Each RMSE was measured on rows that the search had not seen.")]
+    if any(after / before - 1 >= _NO_CHANGE for before, after in pairwise(errors)):
+        said.append(
+            say(
+                "The search chose its changes as a set and without those rows, so a single "
+                "change may raise the error (+)."
+            )
+        )
+    if errors and errors[-1] / errors[0] - 1 >= _NO_CHANGE:
+        said.append(say("Here the first line of the table did better than the last."))
     return said
 
 

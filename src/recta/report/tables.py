@@ -12,6 +12,7 @@ from recta.design.layout import INTERCEPT
 from recta.fitting.fitted import Fitted
 from recta.inference.goodness import overall_f
 from recta.messages import Plural, number, printable, say
+from recta.model.model import Model
 from recta.model.notes import shown_value
 from recta.model.results import CrossScores
 from recta.passes.splits import TimeFolds
@@ -41,20 +42,23 @@ class TextTable:
 
 
 def coefficient_table(fitted: Fitted) -> TextTable:
-    """Where robust errors stand beside the textbook's, the interval is theirs and t is left out."""
+    """Robust figures come before the plain ones, since a narrow screen shows only the first."""
     share, has_robust = level(fitted.model.options.level), fitted.robust is not None
-    headings = [say("Term"), say("Estimate"), say("Std. error"), "t", "p"]
-    headings += [say("Robust error"), say("Robust p")]
+    tests = (
+        [say("Robust error"), "t", say("Robust p")] if has_robust else [say("Std. error"), "t", "p"]
+    )
+    headings = [say("Term"), say("Estimate"), *tests]
     headings += [say("{level} low", level=share), say("{level} high", level=share)]
+    headings += [say("Plain error"), say("Plain p")]
     rows = [
         [
             coefficient_name(c.term),
             figure(c.estimate, 6),
-            figure(c.std_error),
+            figure(trusted.std_error),
             "" if has_robust else _statistic(c.statistic),
-            p_value(c.p_value),
-            *([figure(trusted.std_error), p_value(trusted.p_value)] if has_robust else ["", ""]),
+            p_value(trusted.p_value),
             *interval(trusted.conf_low, trusted.conf_high),
+            *([figure(c.std_error), p_value(c.p_value)] if has_robust else ["", ""]),
         ]
         for c, trusted in zip(fitted.coefficients, fitted.trusted_coefficients, strict=True)
     ]
@@ -77,42 +81,52 @@ def interval(low: float | None, high: float | None) -> list[str]:
     return [figure(low, digits), figure(high, digits)]
 
 
+def margins(model: Model) -> list[int]:
+    """The terms that are also part of an interaction."""
+    terms = {i: model.design.terms[i] for i in model.layout.terms}
+    crossed = [term for term in terms.values() if len(term.factors) > 1 and not term.is_penalised]
+    return [i for i, term in terms.items() if any(term.key < other.key for other in crossed)]
+
+
 def term_table(fitted: Fitted) -> TextTable:
-    """From the largest share of the explained variance down. Terms that share one have a `+`."""
+    """From the largest share of the explained variance down. Terms that share one have a `&`."""
     layout, first = fitted.model.layout, fitted.model.design.intercept
     rank = {term: at for at, found in enumerate(fitted.importances) for term in found.terms}
     freedom = fitted.model.estimate.settled.get("freedom")
     leaders = {found.terms[0] for found in fitted.importances}
-    rows = []
+    rows, crossed = [], set(margins(fitted.model))
     records = zip(layout.terms, term_records(fitted), strict=True)
     for i, record in sorted(records, key=lambda pair: rank.get(pair[1]["term"], len(rank))):
         estimate, f, p, robust_p = (
             "",
             *map(record.get, ("f_statistic", "p_value", "robust_p_value")),
         )
-        if not layout.design.terms[i].categories and len(layout.spans[i]) == 1 and record["df"]:
+        is_number = not layout.design.terms[i].categories
+        if len(layout.spans[i]) == 1 and record["df"] and (is_number or i not in crossed):
             # Beside an estimate stands its own test, which for the margin of an interaction is
             # not the term's.
             own = fitted.coefficients[layout.spans[i].start + first]
-            estimate, p, robust_p = figure(own.estimate), own.p_value, own.robust_p_value
+            estimate = figure(own.estimate) if is_number else ""
             f = own.statistic and own.statistic * own.statistic
+            p, robust_p = own.p_value, own.robust_p_value
         follows = record["term"] in rank and record["term"] not in leaders
         rows.append(
             [
-                "+ " * follows + printable(record["term"]),
+                "& " * follows + printable(record["term"]),
                 "" if follows else percent(record["share"]),
                 estimate,
+                p_value(robust_p),
                 fixed(freedom[i], 1)
                 if freedom and layout.design.terms[i].is_penalised
                 else number(record["df"]),
                 figure(f, 3),
                 p_value(p),
-                p_value(robust_p),
                 figure(record["vif_per_df"], 2),
             ]
         )
-    headings = [say("Term"), say("Share"), say("Estimate"), say("df"), "F", "p", say("Robust p")]
-    return TextTable([*headings, say("VIF")], rows).without_empty_columns()
+    headings = [say("Term"), say("Share"), say("Estimate"), say("Robust p"), say("df"), "F"]
+    headings += [say("Plain p") if fitted.robust else "p", say("VIF")]
+    return TextTable(headings, rows).without_empty_columns()
 
 
 def score_table(fitted: Fitted) -> TextTable:
@@ -122,8 +136,8 @@ def score_table(fitted: Fitted) -> TextTable:
     r2 = fixed(train.r2) if train.r2_centred else say("{r2} (uncentred)", r2=fixed(train.r2))
     rows = [[say("Training"), number(train.n, ","), figure(train.mse), figure(train.rmse), "", r2]]
     if cv:
-        scored = "" if cv.scheme == TimeFolds.scheme else number(train.n, ",")
-        scored = number(fitted.search.scored_rows, ",") if fitted.search else scored
+        count = cv.later_rows if cv.scheme == TimeFolds.scheme else train.n
+        scored = figure(fitted.search.scored_rows if fitted.search else count)
         rmse = figure(cv.rmse) + ("" if cv.rmse_sd is None else f" ± {figure(cv.rmse_sd, 2)}")
         rows.append([_folds_name(cv), scored, figure(cv.mse), rmse, "", fixed(cv.r2)])
     if test:

@@ -10,7 +10,7 @@ import polars as pl
 from recta.design.levels import level_name
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, printable, say
-from recta.report import econometric, headline, search, tables, wording
+from recta.report import econometric, headline, remarks, search, tables, wording
 from recta.report.answers import show_answers
 from recta.report.equation import brief_formula, equation, summands
 from recta.report.findings import in_brief, phrased
@@ -54,6 +54,7 @@ def _show_prediction(screen: Screen, fitted: Fitted, full: bool) -> None:
         screen.gap()
     if full or len(summands(model)) <= MOST_COEFFICIENTS:
         screen.equation(equation(model))
+    screen.paragraph(wording.equation_remarks(fitted), "dim", "  ")
     screen.gap()
     screen.paragraph(" ".join(said))
     screen.paragraph(wording.importance_sentence(fitted))
@@ -100,12 +101,13 @@ def _show_coefficients(screen: Screen, fitted: Fitted, full: bool) -> None:
     screen.gap()
     if is_short:
         screen.table(tables.coefficient_table(fitted))
-        for remark in (wording.reference_sentence(fitted), *wording.coefficient_remarks(fitted)):
+        for remark in remarks.of_coefficients(fitted):
             screen.paragraph(remark, "dim", "  ")
     if layout.terms and (full or not is_short or layout.width > len(layout.terms)):
         table = tables.term_table(fitted)
         screen.table(table if full else replace(table, rows=table.rows[:MOST_TERMS]))
-    for remark in () if is_short else wording.coefficient_remarks(fitted, has_intervals=False):
+        screen.paragraph(remarks.term_caveats(fitted, table), "dim", "  ")
+    for remark in () if is_short else remarks.of_errors(fitted, has_intervals=False):
         screen.paragraph(remark, "dim", "  ")
     if not is_short and len(layout.terms) <= MOST_TERMS:
         sentence = say("--full lists all {n:,} coefficients.", n=len(fitted.coefficients))

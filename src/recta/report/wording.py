@@ -6,9 +6,11 @@ from collections.abc import Sequence
 
 from recta.design.screening import LeftOut
 from recta.fitting.fitted import Fitted
+from recta.inference.importance import Importance
 from recta.messages import Message, Plural, say
 from recta.model.results import RowReport
 from recta.passes.splits import TimeFolds
+from recta.report.glossary import meanings
 from recta.report.headline import failure
 from recta.report.numbers import figure, percent
 
@@ -33,16 +35,11 @@ def errors_name(fitted: Fitted) -> str | None:
     return str(source) if source else None
 
 
-def coefficient_remarks(fitted: Fitted, has_intervals: bool = True) -> list[str]:
-    """What a reader must know of a table's standard errors and p-values."""
-    if not fitted.robust:
-        return list(filter(None, [errors_name(fitted)]))
-    remarks = [say("The misses are of unequal size, so go by the robust figures (HC3).")]
-    if has_intervals:
-        remarks.append(say("The intervals are the robust ones."))
-    if fitted.robust.unsupported:
-        remarks.append(say("A coefficient that rests on a single row has no robust figures."))
-    return [" ".join(remarks)]
+def equation_remarks(fitted: Fitted) -> str:
+    """What its functions mean, where the reader did not write them or they have no coefficient."""
+    terms = [fitted.model.design.terms[i] for i in fitted.model.layout.terms]
+    sources = " ".join(term.source for term in terms if term.is_penalised or fitted.search)
+    return " ".join(map(str, meanings(sources)))
 
 
 def score_remarks(fitted: Fitted) -> list[str]:
@@ -63,18 +60,19 @@ def score_remarks(fitted: Fitted) -> list[str]:
 def importance_sentence(fitted: Fitted) -> str | None:
     if len(fitted.importances) < 2 or failure(fitted):
         return None
-    leading = [
-        Message(
-            "{terms} ({share})",
-            terms=" + ".join(f"`{t}`" for t in found.terms[:4]),
-            share=percent(found.share),
-        )
-        for found in fitted.importances[:3]
-        if found.share >= 0.005
-    ]
+    leading = [_share(found) for found in fitted.importances[:3] if found.share >= 0.005]
     return say(
         "The largest shares of what it explains go with {terms}. That is association, not cause.",
         terms=leading,
+    )
+
+
+def _share(found: Importance) -> Message:
+    terms, share = " & ".join(f"`{term}`" for term in found.terms[:4]), percent(found.share)
+    if len(found.terms) == 1:
+        return Message("{terms} ({share})", terms=terms, share=share)
+    return Message(
+        "{terms} ({share} together)", terms=terms + " & …" * (len(found.terms) > 4), share=share
     )
 
 
@@ -85,6 +83,12 @@ def rows_sentences(rows: RowReport) -> list[str]:
         Plural("{n:,} lacks {column!r}", "{n:,} lack {column!r}", n, column=column)
         for column, n in sorted(rows.missing.items(), key=lambda item: -item[1])
     ]
+    is_one_cause = set(rows.missing.values()) == {rows.dropped}
+    if is_one_cause:
+        columns = list(rows.missing)
+        causes = [
+            Plural("it lacks {columns!r}", "they lack {columns!r}", rows.dropped, columns=columns)
+        ]
     if rows.zero_weight:
         causes.append(
             Plural("{n:,} has a weight of 0", "{n:,} have a weight of 0", rows.zero_weight)
@@ -104,6 +108,8 @@ def rows_sentences(rows: RowReport) -> list[str]:
         read=rows.read,
         causes=causes,
     )
+    if not is_one_cause and sum(rows.missing.values()) > rows.dropped:
+        return [f"{message} {say('A row may lack more than one of those.')}"]
     return [str(message)]
 
 
@@ -144,20 +150,13 @@ def data_sentences(fitted: Fitted) -> list[str]:
                 columns=filled,
             )
         )
-    counted = design.predictors(
-        [
-            i
-            for i, t in enumerate(design.terms)
-            if t.numbers and not t.is_penalised and not t.marks_gaps
-        ]
-    )
-    measured = design.numeric_predictors
-    if dates := [n for n in counted if n in measured and design.formats[n].kind == "date"]:
-        sentences.append(say("Dates count as days since 1970-01-01: {columns!r}.", columns=dates))
+    sentences += filter(None, [dates_sentence(fitted)])
     if options.floor is not None:
-        sentences.append(say("No prediction is below {value}.", value=figure(options.floor, 12)))
+        floor = figure(options.floor, 12)
+        sentences.append(say("A prediction under {value} is raised to that.", value=floor))
     if options.ceiling is not None:
-        sentences.append(say("No prediction is above {value}.", value=figure(options.ceiling, 12)))
+        ceiling = figure(options.ceiling, 12)
+        sentences.append(say("Predictions are capped at {value}.", value=ceiling))
     if options.weights:
         sentences.append(
             say(
@@ -170,6 +169,27 @@ def data_sentences(fitted: Fitted) -> list[str]:
             say("Each row counts as many times as {column!r} says.", column=options.counts)
         )
     return sentences
+
+
+def dates_sentence(fitted: Fitted) -> str | None:
+    design = fitted.model.design
+    counted = design.predictors(
+        [
+            i
+            for i, t in enumerate(design.terms)
+            if t.numbers and not t.is_penalised and not t.marks_gaps
+        ]
+    )
+    measured = design.numeric_predictors
+    if not (dates := [n for n in counted if n in measured and design.formats[n].kind == "date"]):
+        return None
+    sentence = Plural(
+        "In the equation, {columns!r} is the number of days since 1970-01-01.",
+        "In the equation, {columns!r} are numbers of days since 1970-01-01.",
+        len(dates),
+        columns=dates,
+    )
+    return str(sentence)
 
 
 def reference_sentence(fitted: Fitted) -> str | None:
@@ -186,4 +206,10 @@ def reference_sentence(fitted: Fitted) -> str | None:
             for i in layout.terms
         )
     ]
-    return say("Levels are compared with {levels!r}.", levels=references) if references else None
+    sentence = Plural(
+        "Levels are compared with the base level, {levels!r}.",
+        "Levels are compared with the base levels, {levels!r}.",
+        len(references),
+        levels=references,
+    )
+    return str(sentence) if references else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from recta.fitting.advice.changes import Change
@@ -14,7 +14,7 @@ from recta.model.evidence import Evidence
 from recta.model.results import Finding
 
 #: The findings that a wrong form of the model can cause.
-_SYMPTOMS = ("curvature", "unequal_variance", "heavy_tails", "autocorrelation")
+_SYMPTOMS = ("curvature", "unequal_variance", "heavy_tails", "autocorrelation", "wild_rows")
 
 
 def advised(fitted: Fitted, evidence: Evidence, findings: list[Finding]) -> list[Finding]:
@@ -34,14 +34,14 @@ def advised(fitted: Fitted, evidence: Evidence, findings: list[Finding]) -> list
         changes = REMEDIES[code](fitted, evidence, **findings[places[code]].evidence)
         trial, tried = _best(filter(None, map(trials.of, changes)), code)
         if trial is None:
-            add(code, tried_in_vain=tried)
+            add(code, tried_in_vain=len(tried), tried=list(map(_record, tried)))
             continue
         if advisers.setdefault(trial.change, code) != code:
             add(code, cause=advisers[trial.change])
             continue
         symptoms = [other for other in filter(is_open, _SYMPTOMS) if other != code]
         cured = [other for other in symptoms if other not in trial.symptoms]
-        add(code, advice=_advice(fitted, trial) | {"cures": cured})
+        add(code, advice=_advice(fitted, trial) | {"cures": cured, "added": trial.change.added})
         for other in cured:
             add(other, cause=code)
     return list(map(_weighed, findings))
@@ -57,19 +57,23 @@ def _weighed(finding: Finding) -> Finding:
     return finding
 
 
-def _best(trials: Iterable[Trial], code: str) -> tuple[Trial | None, int]:
-    """The best of those that help, and how many were made.
+def _best(trials: Iterable[Trial], code: str) -> tuple[Trial | None, list[Change]]:
+    """The best of those that help, and the changes that were tried.
 
     A later one is less simple, so it must be clearly better, and is not made after a cure.
     """
-    best, tried = None, 0
+    best, tried = None, []
     for trial in trials:
-        tried += 1
+        tried.append(trial.change)
         if trial.helps and (best is None or trial.gain > best.gain + LEAST_GAIN):
             best = trial
             if code in _SYMPTOMS and code not in trial.symptoms:
                 break
     return best, tried
+
+
+def _record(change: Change) -> dict[str, Any]:
+    return asdict(change) | {"removed": list(change.removed)}
 
 
 def _advice(fitted: Fitted, trial: Trial) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from recta.checks.residuals import residual_findings
+from recta.checks.wild import wild_rows
 from recta.data.source import Batch, ColumnFormat, Source, counted_from
 from recta.design.syntax import Formula
 from recta.errors import RectaError
@@ -48,7 +49,8 @@ class Trial:
         """The codes of what the changed model's residuals still show."""
         assert self.fitted.evidence is not None
         found = [*residual_findings(self.fitted.evidence), self.fitted.unequal_variance]
-        return {finding.code for finding in found if finding}
+        codes = {finding.code for finding in found if finding}
+        return codes | {"wild_rows"} if len(wild_rows(self.fitted.evidence)) else codes
 
     @property
     def helps(self) -> bool:

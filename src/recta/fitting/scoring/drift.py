@@ -15,7 +15,7 @@ from recta.fitting.scoring.baseline import Baseline, time_column
 from recta.fitting.scoring.moments import Distribution, chance_of_as_many, most_likely_share
 from recta.fitting.scoring.totals import Totals
 from recta.model.results import Finding, note, warning
-from recta.model.unseen import is_averaged
+from recta.model.unseen import is_averaged, keeps_number
 
 #: The chance of any warning by luck, which the columns share.
 _FALSE_ALARM = 0.01
@@ -39,9 +39,11 @@ def drift(fitted: Fitted, baseline: Baseline, totals: Totals) -> Iterator[Findin
             continue
         if totals.new_rows[column]:
             found = _new_levels(column, rows, totals, rows_for_one, alpha)
-            yield replace(
-                found, evidence={**found.evidence, "averaged": is_averaged(model, category)}
-            )
+            fate = {
+                "averaged": is_averaged(model, category),
+                "as_number": keeps_number(model, category),
+            }
+            yield replace(found, evidence={**found.evidence, **fate})
         if found := _mixed(column, rows, totals.levels[column], rows_for_one, alpha):
             # A few periods of a series cannot have all of its months.
             yield note(found.code, **found.evidence) if is_series else found

@@ -111,6 +111,7 @@ CV = Fields(
     fold_rmse=Each(float),
     scheme=str,
     by=_text,
+    later_rows=_whole,
 )
 _DISTRIBUTION = Fields(
     Distribution,

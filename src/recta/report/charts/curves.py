@@ -14,13 +14,14 @@ from recta.design.transforms.season import Season
 from recta.fitting.fitted import Fitted
 from recta.messages import say
 from recta.model.model import Model
+from recta.model.notes import shown_value
 from recta.model.outputs import RESULTS, has_median
 from recta.report import cases
 from recta.report.charts import style
 from recta.report.charts.panel import HEIGHT, ChartOptions, Panel, UnsuitedError, height_for
 from recta.report.charts.points import Points, points_if_any
 from recta.report.charts.style import short
-from recta.report.numbers import level
+from recta.report.numbers import figure, level
 
 MOST_LEVELS = 14
 _STEPS, _STEPS_OF_CYCLES = 80, 2_000
@@ -297,14 +298,41 @@ def _effect(
         curve.trace(ax)
         curve.label(ax, model.design.target.label)
 
-    caption = say(
-        "The fit as {column!r} changes and the rest stay at typical values. Each point is a row, "
-        "as far from the fit as the model missed it by.",
-        column=column,
+    caption = " ".join(
+        [
+            *_held_sentences(model, column, typical),
+            say("Each point is a row, as far from the fit as the model missed it by."),
+        ]
     )
     height = max(HEIGHT, height_for(len(curve.x)) * curve.has_levels)
     title = say("The effect of {column}", column=short(column))
     return Panel(title, caption, draw, curve.note(note), height)
+
+
+def _held_sentences(model: Model, column: str, typical: dict[str, Any]) -> list[str]:
+    """Where the other columns stay. Those that change this one's effect are named."""
+    said = [
+        say(
+            "The fit as {column!r} changes, with any other number at its average and any category "
+            "at its commonest level.",
+            column=column,
+        )
+    ]
+    terms = (model.design.terms[i].columns for i in model.layout.terms)
+    partners = dict.fromkeys(name for names in terms if column in names for name in names)
+    held = [
+        say("{name!r} is {value}", name=name, value=_held_value(model, name, typical[name]))
+        for name in partners
+        if name != column and name in typical
+    ]
+    if held:
+        said.append(say("Here {held}; for other cases the effect differs.", held=held))
+    return said
+
+
+def _held_value(model: Model, column: str, value: float | str) -> str:
+    shown = value if isinstance(value, str) else shown_value(value, model.design.formats[column])
+    return short(shown) if isinstance(shown, str) else figure(shown)
 
 
 def _against(model: Model, columns: str | list[str]) -> str:

@@ -50,11 +50,12 @@ def coefficients(fitted: Fitted, request: ChartOptions) -> list[Panel]:
 
     caption = say(
         "Each dot is the change that goes with one standard deviation of a number, or with a level "
-        "against its reference."
+        "against the base level."
     )
     if is_compound := not all(terms[i].is_simple for i in model.layout.terms):
         caption += " " + say(
-            "Every column is at its average, and interactions and curves are not drawn."
+            "Where that change depends on other columns, the dot is its average: over all the "
+            "levels of a category, and at the mean of a number."
         )
     if np.isfinite(low).any():
         caption += " " + say(
@@ -64,9 +65,7 @@ def coefficients(fitted: Fitted, request: ChartOptions) -> list[Panel]:
     note = None
     if len(shown) < len(known):
         note = say("{shown} of {n:,}, from the leading terms", shown=len(shown), n=len(known))
-    title = (
-        say("Effects at typical values") if is_compound else say("Coefficients on a common scale")
-    )
+    title = say("Effects on average") if is_compound else say("Coefficients on a common scale")
     return [Panel(title, caption, draw, note, height_for(len(shown)))]
 
 
@@ -201,6 +200,6 @@ def _heat_map(names: Sequence[str], matrix: np.ndarray, target: int | None) -> P
 
 
 def _group_name(terms: list[str]) -> str:
-    if len(terms) == 1 or len(" + ".join(terms)) <= 24:
-        return " + ".join(terms)
-    return say("{term} + {n:,} more", term=style.short(terms[0], 14), n=len(terms) - 1)
+    if len(terms) == 1 or len(" & ".join(terms)) <= 24:
+        return " & ".join(terms)
+    return say("{term} & {n:,} more", term=style.short(terms[0], 14), n=len(terms) - 1)

@@ -89,7 +89,12 @@ def _is_minor(finding: Finding) -> bool:
     if "cause" in evidence or evidence.get("by_folds"):
         return True
     is_bare_note = finding.severity == "note" and "advice" not in evidence
-    return is_bare_note and finding.code in ("no_gain", "skewed_target", "overfitting")
+    return is_bare_note and finding.code in (
+        "no_gain",
+        "skewed_target",
+        "overfitting",
+        "heavy_tails",
+    )
 
 
 def _with_redundancy_once(findings: list[PhrasedFinding]) -> list[PhrasedFinding]:

@@ -2,28 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from recta.fitting.fitted import Fitted
-from recta.messages import Message, Sentences
+from recta.messages import Message, Plural, Sentences
 from recta.model.results import Finding
 from recta.report.commands import command
 from recta.report.findings.base import UNASKED, Worded
+from recta.report.glossary import meanings
 from recta.report.numbers import figure, percent
 
 #: A longer formula is left to the command, if there is one.
 _LONGEST_FORMULA = 60
 _SYMPTOMS = {
-    "curvature": Message("the curve in the misses"),
-    "unequal_variance": Message("the unequal size of the misses"),
-    "heavy_tails": Message("the excess of large misses"),
-    "autocorrelation": Message("the likeness of neighbouring misses"),
+    "curvature": Message("a curve that the fit does not follow"),
+    "unequal_variance": Message("misses of unequal size"),
+    "heavy_tails": Message("too many very large misses"),
+    "autocorrelation": Message("a pattern in the misses of neighbouring rows"),
+    "wild_rows": Message("a few misses that dwarf the rest"),
 }
 
 
 def added(fitted: Fitted, finding: Finding, worded: Worded) -> Worded:
     """A finding's words, followed by its advice if it has any."""
     if finding.evidence.get("tried_in_vain"):
-        in_vain = Message("The usual cure was tried, and did not clearly improve predictions.")
-        return Sentences([worded[0], in_vain]), None
+        return Sentences([worded[0], *_in_vain(finding.evidence.get("tried", []))]), None
+    if finding.code == "curvature" and finding.evidence.get("cause") == "influential_rows":
+        doubt = Message("It rests on the one row that pulls the fit most, and may not be real.")
+        return Sentences([worded[0], doubt]), None
+    if fitted.search and finding.code in ("curvature", "seasonality"):
+        return Sentences([worded[0], Message("The search found no cure for it.")]), None
     if not (advice := finding.evidence.get("advice")):
         return worded
     formula, method = advice["formula"], advice["method"]
@@ -56,6 +65,37 @@ def added(fitted: Fitted, finding: Finding, worded: Worded) -> Worded:
             **figures,
         )
     parts = [worded[0], trial]
-    if cured := [_SYMPTOMS[code] for code in advice["cures"]]:
-        parts.append(Message("It also removed {symptoms}.", symptoms=cured))
-    return Sentences(parts), next_step
+    faults = {one.code for one in fitted.findings if one.severity == "warning"}
+    if cured := [_SYMPTOMS[code] for code in advice["cures"] if code in faults]:
+        parts.append(
+            Plural(
+                "That also cured another fault of the present fit: {symptoms}.",
+                "That also cured other faults of the present fit: {symptoms}.",
+                len(cured),
+                symptoms=cured,
+            )
+        )
+    return Sentences([*parts, *meanings(advice.get("added") or "")]), next_step
+
+
+def _in_vain(tried: list[Mapping[str, Any]]) -> list[Message]:
+    """An older model file says only how many changes were tried."""
+    if not tried:
+        return []
+    outcome = Plural(
+        "recta tried {changes}, and that did not clearly improve predictions.",
+        "recta tried {changes}, and none of those clearly improved predictions.",
+        len(tried),
+        changes=list(map(_named, tried)),
+    )
+    return [outcome, *meanings(" ".join(change["added"] or "" for change in tried))]
+
+
+def _named(change: Mapping[str, Any]) -> Message:
+    if change["method"]:
+        return Message("--method {method}", method=change["method"])
+    if change["target"]:
+        return Message("fitting {target!r}", **change)
+    if change["removed"]:
+        return Message("putting {added!r} in place of {removed!r}", **change)
+    return Message("adding {added!r}", **change)

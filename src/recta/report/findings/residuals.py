@@ -15,8 +15,8 @@ from recta.report.numbers import figure, level, percent
 def _curvature(fitted: Fitted, term: str | None, share: float, waves: bool) -> Worded:
     if term is None:
         message = Message(
-            "The misses follow a curve as the prediction grows. It accounts for {share} of their "
-            "variance.",
+            "The misses follow a curve: the model is too high for some sizes of prediction, and "
+            "too low for others. That accounts for {share} of the variance of its misses.",
             share=percent(share),
         )
     elif waves:
@@ -61,7 +61,9 @@ def _unequal_variance(fitted: Fitted, term: str | None, ratio: float) -> Worded:
         )
     parts = [evidence]
     if fitted.robust:
-        parts.append(Message("The robust errors and p-values allow for that; the others do not."))
+        parts.append(
+            Message("The robust errors and p-values allow for that; the plain ones do not.")
+        )
     elif fitted.model.has_classical_errors:
         parts.append(Message("The standard errors do not allow for that; --se hc3 would."))
     if _follows_spread(fitted):
@@ -83,48 +85,60 @@ def _follows_spread(fitted: Fitted) -> bool:
 
 
 def _heavy_tails(fitted: Fitted, beyond_three_sd: float) -> Worded:
-    return Message(
-        "Very large misses are more common than a bell curve allows: {share:.1%} of the rows have "
-        "one, where 0.3% would. --rows FILE lists every row's miss.",
-        share=beyond_three_sd,
-    ), None
+    if fitted.model.estimator.resists_outliers:
+        evidence = Message(
+            "{share:.1%} of the rows have a very large miss. This method is made to withstand "
+            "those.",
+            share=beyond_three_sd,
+        )
+    else:
+        evidence = Message(
+            "Very large misses are unusually common: {share:.1%} of the rows have one, where a "
+            "bell curve would give 0.3%.",
+            share=beyond_three_sd,
+        )
+    return Sentences([evidence, Message("--rows FILE lists every row's miss.")]), None
 
 
 def _autocorrelation(
     fitted: Fitted, correlation: float, order: str | None, is_series: bool = True
 ) -> Worded:
-    if order is None:
+    rows = Message("Neighbouring rows")
+    if order is not None:
+        rows = Message("In the order of {column!r}, neighbouring rows", column=order)
+    figures = {"rows": rows, "r": correlation}
+    if correlation > 0:
         evidence = Message(
-            "The misses of neighbouring rows are correlated ({r:.2f}).", r=correlation
+            "{rows} tend to be missed in the same direction (correlation {r:.2f}).", **figures
         )
     else:
         evidence = Message(
-            "In the order of {column!r}, neighbouring misses are correlated ({r:.2f}).",
-            column=order,
-            r=correlation,
+            "{rows} tend to be missed in opposite directions (correlation {r:.2f}).", **figures
         )
-    model, next_step = fitted.model, None
+    model, parts, next_step = fitted.model, [evidence], None
+    if correlation < 0 and order is None:
+        parts.append(
+            Message("The model may lack a column whose values take turns from row to row.")
+        )
     if model.covariance is None:
-        return evidence, None
+        return Sentences(parts), None
     if model.options.cluster:
-        advice = Message("The standard errors allow for that only within each cluster.")
+        parts.append(Message("The standard errors allow for that only within each cluster."))
     elif model.covariance.lags is not None:
-        advice = Message("These standard errors allow for that.")
-    elif is_series and "hac" in model.estimator.robust_errors and not model.options.counts:
-        if order:
-            advice = Message("No standard error here allows for that. Use --se hac.")
-            next_step = command(fitted, se="hac", time=order)
-        else:
-            advice = Message(
-                "No standard error here allows for that. If the rows are in order of time, use "
-                "--se hac. If they come in groups, name the groups with --cluster."
-            )
+        parts.append(Message("These standard errors allow for that."))
     else:
-        advice = Message(
-            "No standard error here allows for that. If the rows come in groups, name the groups "
-            "with --cluster."
+        parts.append(
+            Message("None of the standard errors or p-values shown allows for this pattern.")
         )
-    return Sentences([evidence, advice]), next_step
+        has_hac = is_series and "hac" in model.estimator.robust_errors and not model.options.counts
+        if has_hac and order:
+            parts.append(Message("Use --se hac, which allows for misses of unequal size too."))
+            next_step = command(fitted, se="hac", time=order)
+        elif has_hac:
+            parts.append(Message("If the rows are in order of time, use --se hac."))
+        if correlation > 0 and not (has_hac and order):  # the rows of a group are alike
+            parts.append(Message("If the rows come in groups, name the groups with --cluster."))
+    return Sentences(parts), next_step
 
 
 def _interval_coverage(fitted: Fitted, **evidence: Any) -> Worded:
@@ -157,7 +171,9 @@ WORDINGS: Wordings = {
     "autocorrelation": _autocorrelation,
     "interval_coverage": _interval_coverage,
     "skewed_target": only(
-        Message("A few values of {column!r} lie far above the rest (skewness {skewness:.1f}).")
+        Message(
+            "{column!r} is lopsided, with a long tail of high values (skewness {skewness:.1f})."
+        )
     ),
     "sampled": only(
         Message(

@@ -21,19 +21,39 @@ def _places(rows: list[Mapping[str, Any]]) -> list[Message]:
     return [place([row["row"] for row in rows if row["file"] == file], file) for file in files]
 
 
-def _influential_rows(fitted: Fitted, rows: list[Mapping[str, Any]], count: int) -> Worded:
-    def described(row: Mapping[str, Any]) -> Message:
-        values = (
-            say("{name} = {value}", name=k, value=v)
-            for k, v in row["values"].items()
-            if v is not None
-        )
-        distance = say("Cook's distance {value}", value=figure(row["cooks_distance"]))
-        return Message(
-            "{place} ({about})", place=_places([row]), about="; ".join([*values, distance])
-        )
+def _described(row: Mapping[str, Any], *more: str) -> Message:
+    values = (
+        say("{name} = {value}", name=k, value=v) for k, v in row["values"].items() if v is not None
+    )
+    (where,), about = _places([row]), "; ".join([*values, *more])
+    return Message("{place} ({about})", place=where, about=about) if about else where
 
-    worst = described(rows[0])
+
+def _mistakes(count: int) -> Message:
+    return Plural("Check it for mistakes.", "Check them for mistakes.", count)
+
+
+def _wild_rows(
+    fitted: Fitted, rows: list[Mapping[str, Any]], count: int, ratio: float | None
+) -> Worded:
+    parts: list[Message] = [
+        Plural(
+            "One row is far out of line with the others: {rows}.",
+            "{n:,} rows are far out of line with the others, above all {rows}.",
+            count,
+            rows=_described(rows[0]),
+        )
+    ]
+    if ratio:
+        parts.append(Message("Its miss is {ratio} times the usual one.", ratio=figure(ratio, 2)))
+    if rows[1:]:
+        parts.append(Message("Next in size: {rows}.", rows=_places(rows[1:5])))
+    return Sentences([*parts, _mistakes(count)]), None
+
+
+def _influential_rows(fitted: Fitted, rows: list[Mapping[str, Any]], count: int) -> Worded:
+    distance = say("Cook's distance {value}", value=figure(rows[0]["cooks_distance"]))
+    worst = _described(rows[0], distance)
     if rows[0]["cooks_distance"] > STRONG_COOKS_DISTANCE:
         evidence = Plural(
             "One row pulls the fit strongly: {rows}.",
@@ -51,8 +71,7 @@ def _influential_rows(fitted: Fitted, rows: list[Mapping[str, Any]], count: int)
     parts: list[Message] = [evidence]
     if rows[1:]:
         parts.append(Message("Next in pull: {rows}.", rows=_places(rows[1:5])))
-    parts.append(Plural("Check it for mistakes.", "Check them for mistakes.", count))
-    return Sentences(parts), None
+    return Sentences([*parts, _mistakes(count)]), None
 
 
 def _full_leverage(
@@ -75,12 +94,16 @@ def _full_leverage(
 def _rows_lost(
     fitted: Fitted, lost: int, share: float, columns: list[str], fillable: bool
 ) -> Worded:
-    evidence = Message(
-        "{share} of the rows were dropped for missing values, most of them in {column!r}. "
-        "Those that remain may not be typical.",
-        share=percent(share),
-        column=columns[0],
-    )
+    figures = {"share": percent(share), "column": columns[0]}
+    if fitted.rows.missing.get(columns[0], 0) >= lost:
+        cause = Message("{share} of the rows were dropped because they lack {column!r}.", **figures)
+    else:
+        cause = Message(
+            "{share} of the rows were dropped for missing values. The column with the most gaps "
+            "is {column!r}.",
+            **figures,
+        )
+    evidence = Sentences([cause, Message("The rows that remain may not be typical.")])
     if not fillable or fitted.model.options.missing == "fill":
         return evidence, None
     return Sentences(
@@ -90,6 +113,7 @@ def _rows_lost(
 
 WORDINGS: Wordings = {
     "influential_rows": _influential_rows,
+    "wild_rows": _wild_rows,
     "full_leverage": _full_leverage,
     "rows_lost": _rows_lost,
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from base64 import b64encode
 from pathlib import PurePath
 
+from recta.checks.variance import LEAST_DF, LEAST_ROWS
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, printable, say
 from recta.report import cases, econometric, headline, wording
@@ -67,7 +68,16 @@ def _all_clear(fitted: Fitted) -> str:
         return say(
             "Nothing was found against these estimates. Single rows and curves were not checked."
         )
-    return headline.failure(fitted) or say("The checks found nothing to warn of.")
+    if failure := headline.failure(fitted):
+        return failure
+    if fitted.model.n < LEAST_ROWS or fitted.model.residual_df < LEAST_DF:
+        return say("There are too few rows to check the misses for curves and other patterns.")
+    if fitted.search:
+        return say(
+            "The checks found nothing to warn of. Those that bear on p-values are left out, as a "
+            "search gives none."
+        )
+    return say("The checks found nothing to warn of.")
 
 
 def _title(fitted: Fitted) -> str:

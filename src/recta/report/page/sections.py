@@ -8,7 +8,7 @@ from typing import Any
 from recta.data import bundled
 from recta.fitting.fitted import Fitted
 from recta.messages import Message, Plural, say
-from recta.report import econometric, headline, search, tables, wording
+from recta.report import econometric, headline, remarks, search, tables, wording
 from recta.report.answers import show_answers
 from recta.report.charts.points import MOST_POINTS
 from recta.report.commands import command
@@ -42,6 +42,7 @@ def answer(fitted: Fitted) -> dict[str, Any]:
     ]
     if count <= MOST_COEFFICIENTS:
         screen.equation(equation(fitted.model))
+        screen.paragraph(wording.dates_sentence(fitted), "dim")
     else:
         sentences.append(
             say(
@@ -49,6 +50,7 @@ def answer(fitted: Fitted) -> dict[str, Any]:
                 n=sum(1 for c in fitted.coefficients if c.estimate),
             )
         )
+    screen.paragraph(wording.equation_remarks(fitted), "dim")
     if fitted.evidence is None:
         sentences.append(
             say("A saved, updated or merged model has no rows, so charts of them are left out.")
@@ -105,31 +107,23 @@ def figures_in_full(fitted: Fitted) -> list[Passage]:
     scores = HtmlScreen()
     is_econometric = fitted.model.design.is_econometric
     scores.heading(say("The equation") if is_econometric else say("Error and fit"))
-    remarks = [wording.reference_sentence(fitted), *wording.coefficient_remarks(fitted)]
+    notes = remarks.of_coefficients(fitted)
     if is_econometric:
         scores.equation(equation(fitted.model))
-        rest = _long_table(say("Coefficients"), tables.coefficient_table(fitted), remarks)
+        rest = _long_table(say("Coefficients"), tables.coefficient_table(fitted), notes)
         is_cut = len(fitted.coefficients) > econometric.MOST_COEFFICIENTS
         return [Passage(str(scores)), *rest * is_cut]
     show_scores(scores, fitted)
     parts = [Passage(str(scores))]
-    parts += _long_table(say("Coefficients"), tables.coefficient_table(fitted), remarks)
+    parts += _long_table(say("Coefficients"), tables.coefficient_table(fitted), notes)
     if fitted.model.layout.width > 1:
-        remark = say(
-            "Share is a term's part of the explained variance. F and p test the estimate beside "
-            "them or, where there is none, the term as a whole. A VIF over 10 says that the other "
-            "terms nearly determine this one."
-        )
-        if fitted.search or fitted.model.design.penalised_terms:
-            remark = say(
-                "Share is a term's part of the explained variance, and df is how many parameters "
-                "it spends in effect. A straight line spends 1."
-            )
-        parts += _long_table(say("Terms"), tables.term_table(fitted), [remark])
+        table = tables.term_table(fitted)
+        legend = [remarks.term_legend(table), remarks.term_caveats(fitted, table)]
+        parts += _long_table(say("Terms"), table, legend)
     return parts
 
 
-def _long_table(title: str, table: TextTable, remarks: list[str | None]) -> list[Passage]:
+def _long_table(title: str, table: TextTable, notes: list[str | None]) -> list[Passage]:
     heading, screen, count = HtmlScreen(), HtmlScreen(), len(table.rows)
     heading.heading(title)
     screen.table(replace(table, rows=table.rows[:MOST_ROWS]))
@@ -139,9 +133,9 @@ def _long_table(title: str, table: TextTable, remarks: list[str | None]) -> list
             shown=MOST_ROWS,
             n=count,
         )
-        remarks = [cut, *remarks]
-    for remark in remarks:
-        screen.paragraph(remark, "dim")
+        notes = [cut, *notes]
+    for note in notes:
+        screen.paragraph(note, "dim")
     folded = say("Show the table of {n:,} rows", n=count) if count > MOST_COEFFICIENTS else None
     return [Passage(str(heading)), Passage(str(screen), folded)]
 
