@@ -270,8 +270,12 @@ def _squares(values: Any, weights: np.ndarray | None) -> np.ndarray:
 def _is_moderate(values: Any, squares: np.ndarray) -> bool:
     if not squares.max() < _LARGEST:
         return False
-    small = (squares < 1 / _LARGEST).nonzero()[0]
-    return not len(small) or abs(columns_of(values, small)).sum() == 0
+    is_small = squares < 1 / _LARGEST
+    if not is_small.any():
+        return True
+    if isinstance(values, np.ndarray):
+        return not columns_of(values, is_small.nonzero()[0]).any()
+    return not values.data[is_small.take(values.indices)].any()
 
 
 def _ranges(values: Any) -> tuple[np.ndarray, np.ndarray]:
