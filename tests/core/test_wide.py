@@ -15,6 +15,7 @@ from recta.solvers.ols import LeastSquares
 from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.penalised.tuning import tune
 from recta.solvers.wide.fitting import Problem
+from recta.solvers.wide.iterative import by_iteration
 
 KINDS = ["ridge", "lasso", "elastic-net", "lars"]
 forms = pytest.mark.parametrize("form", [np.asarray, sparse.csc_array], ids=["dense", "sparse"])
@@ -170,6 +171,35 @@ def test_least_norm_from_a_summary_keeps_its_digits_on_unlike_scales():
     X = (X + 1) * np.geomspace(1e-12, 1e12, 30)
     line = LeastSquares(summarise([X, y]), intercept=False).least_norm_solutions()[0]
     assert_allclose(line.slopes, exact_ridge(X, y, 0), rtol=1e-10)
+
+
+@forms
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.parametrize("kind", ["lasso", "elastic-net"])
+@pytest.mark.parametrize("shape", [(60, 12), (20, 30)])
+def test_targets_solved_together_are_those_of_the_summary(shape, kind, positive, form):
+    X, y, weights = table(*shape)
+    X[:, -1] = X[:, 0]  # which only some targets need
+    targets = np.column_stack([y, 100 * y[::-1], 1e-9 * y, X[:, 3] - X[:, 8], 0 * y])
+    penalty = Penalty(kind, standardise=False, positive=positive)
+    lines = Problem(penalty, form(X), targets, weights).solve_each(0.05)
+    for line, target in zip(lines, targets.T, strict=True):
+        assert_same_line(line, penalty.solve(summarise([X, target], weights), 0.05), 2e-14)
+
+
+@pytest.mark.parametrize("alpha", [0, 1e-7, 2])
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("repeats", [0, 3])
+@pytest.mark.parametrize("shape", [(25, 150), (150, 25)])
+def test_iterations_reach_the_optimum(shape, repeats, intercept, alpha):
+    X, y, weights = table(*shape)
+    X[10 : 10 + repeats], X[:, 10 : 10 + repeats] = X[:repeats], 0.0
+    X[:, 10 : 10 + repeats] = X[:, :repeats]
+    penalty = Penalty("ridge", intercept=intercept, standardise=False)
+    rows = Problem(penalty, sparse.csr_array(X), y, weights).table
+    found = by_iteration(rows, alpha, 1_000).solutions(rows, False)[0].slopes
+    expected = penalty.solve(summarise([X, y], weights), alpha).slopes
+    assert_allclose(found, expected, rtol=0, atol=2e-14 * np.abs(expected).max())
 
 
 def test_nanoseconds_keep_their_origin():

@@ -69,6 +69,25 @@ def test_a_redundant_column_is_named_with_its_relation(column, relation):
     assert np.isnan(model.intercept_std_error_) == (relation in ("1", "3 − x + 0.5·z"))
 
 
+@pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("unit", [1, 1e9])
+@pytest.mark.parametrize(("rows", "levels"), [(40, 4), (2_500, 110)])
+def test_indicators_of_every_level_are_solved_as_in_a_summary(rows, levels, unit, intercept, form):
+    rng = np.random.default_rng(0)
+    codes, numbers = rng.integers(levels, size=rows), rng.integers(9, size=(rows, 1))
+    parts = np.eye(levels + 1)[codes], unit * numbers, np.eye(3)[rng.integers(3, size=rows)]
+    table = form(np.hstack([*parts, numbers / 2 + 7]))
+    rest = rng.normal(size=(rows, 2)) + codes[:, None], rng.integers(3, size=rows)
+    with pytest.warns(RectaWarning) as caught:
+        found = LinearRegression(fit_intercept=intercept).fit(table, *rest)
+        expected = LinearRegression(fit_intercept=intercept).partial_fit(table, *rest)
+    assert str(caught[0].message) == str(caught[1].message)
+    assert (found.rank_, found.residual_df_) == (expected.rank_, expected.residual_df_)
+    assert_allclose(found.coef_, expected.coef_, rtol=0, atol=2e-15 * np.abs(found.coef_).max())
+    assert_allclose(found.predict(table), expected.predict(table), rtol=0, atol=1e-13)
+
+
 @pytest.mark.parametrize("intercept", [True, False])
 def test_inference_agrees_with_statsmodels(intercept):
     weights = np.array([2.0, 1, 3, 1, 2, 1])

@@ -22,6 +22,9 @@ SHAPES = {
     "large": [(200_000, 30), (20_000, 400)],
     "wide": [(100, 1_000), (30, 90), (500, 4_000), (200, 20_000)],
     "sparse": [(1_000, 20_000), (20_000, 1_000)],
+    "one-hot": [(442, 18), (5_000, 120)],
+    "indicators": [(2_000, 40), (20_000, 300)],  # one-hot and sparse
+    "targets": [(442, 10), (25, 3), (300, 60), (20_000, 40)],  # ten of them
 }
 ESTIMATORS = {
     "LinearRegression": {},
@@ -49,26 +52,36 @@ cat(min(replicate(2, system.time(fit())[["elapsed"]])))
 """
 
 
-def table(rows, columns, is_sparse=False):
+def table(rows, columns, kind="dense"):
     """Correlated predictors, of which about 20 at most matter, and heavy-tailed noise."""
     rng = np.random.default_rng(0)
-    if is_sparse:
+    if kind == "sparse":
         X = 10 * sparse.random_array((rows, columns), density=0.005, format="csr", rng=rng)
+    elif kind in ("one-hot", "indicators"):
+        counts = columns // 6, columns // 3, columns - columns // 6 - columns // 3
+        X = np.hstack([np.eye(levels)[rng.integers(levels, size=rows)] for levels in counts])
+        X = X if kind == "one-hot" else sparse.csr_array(X)
     else:
         X = rng.normal(size=(rows, columns)) + 0.5 * rng.normal(size=(rows, 1))
     matters = np.arange(columns) % max(5, columns // 20) == 0
-    return X, X @ (rng.normal(size=columns) * matters) + rng.standard_t(4, rows)
+    targets = [
+        X @ (rng.normal(size=columns) * matters) + rng.standard_t(4, rows)
+        for _ in range(10 if kind == "targets" else 1)
+    ]
+    return X, np.column_stack(targets) if kind == "targets" else targets[0]
 
 
 def is_feasible(name, kind, rows, columns):
     """Whether the namesake takes this table, and finishes in seconds."""
     if name == "QuantileRegressor":
-        return kind not in ("wide", "sparse") and columns < 100
-    return kind != "sparse" or name not in ("Lars", "LassoCV", "ElasticNetCV")
+        return kind in ("small", "medium", "large") and columns < 100
+    if kind == "targets":
+        return name not in ("LassoCV", "ElasticNetCV")
+    return kind not in ("sparse", "indicators") or name not in ("Lars", "LassoCV", "ElasticNetCV")
 
 
-def beside_namesake(name, shape, is_sparse):
-    (X, y), estimator = table(*shape, is_sparse), name.split()[0]
+def beside_namesake(name, shape, kind):
+    (X, y), estimator = table(*shape, kind), name.split()[0]
     ours, theirs = (
         partial(getattr(side, estimator)(**ESTIMATORS[name]).fit, X, y)
         for side in (recta.sklearn, linear_model)
@@ -96,7 +109,7 @@ def cases(sizes):
             size = "{} {}x{}".format(kind, *shape)
             for name in ESTIMATORS:
                 if is_feasible(name, kind, *shape):
-                    contestants = partial(beside_namesake, name, shape, kind == "sparse")
+                    contestants = partial(beside_namesake, name, shape, kind)
                     goal = 2 if (name, kind) == ("LassoCV", "wide") else 1
                     yield Case(f"recta.sklearn {name} {size}", contestants, goal)
             if kind == "wide" and shutil.which("Rscript"):

@@ -38,20 +38,20 @@ class Cholesky:
         scaled *= scale.T
         scaled.flat[:: len(scaled) + 1] = 1.0
         with one_blas_thread_from(len(scaled)):
-            lower, failed = _lapack().dpotrf(scaled.T, lower=True, overwrite_a=True)
+            lower, failed = lapack().dpotrf(scaled.T, lower=True, overwrite_a=True)
             if failed:
                 return None
             if (least := (ridge / diagonal).min()) < 1e-4:
-                least = max(_lapack().dpocon(lower, 1.0, "L")[0], least)
-        enough = max(floor, 16 * len(matrix) * noise**2)
-        return Cholesky(lower, scale, least) if least > enough else None
+                least = max(lapack().dpocon(lower, 1.0, "L")[0], least)
+        is_sound = is_resolved(least, len(matrix), noise, floor)
+        return Cholesky(lower, scale, least) if is_sound else None
 
     def solve(self, right: np.ndarray) -> np.ndarray:
         if not len(right):
             return right
         # SciPy's BLAS has threads of its own, which would fight NumPy's for the cores.
         with one_blas_thread_from(len(right) * (right.shape[1] > 1)):
-            return _lapack().dpotrs(self.lower, right * self.scale, True)[0] * self.scale
+            return lapack().dpotrs(self.lower, right * self.scale, True)[0] * self.scale
 
     def inverse_root(self) -> np.ndarray:
         """Times its own transpose, the inverse."""
@@ -63,7 +63,12 @@ class Cholesky:
 
     def _inverse_factor(self) -> np.ndarray:
         with one_blas_thread_from(len(self.lower)):
-            return _lapack().dtrtri(self.lower, lower=True)[0] if len(self.lower) else self.lower
+            return lapack().dtrtri(self.lower, lower=True)[0] if len(self.lower) else self.lower
+
+
+def is_resolved(least: float, side: int, noise: float, floor: float = LEAST_EIGENVALUE) -> bool:
+    """Whether a matrix with a unit diagonal and this least eigenvalue can be solved in float64."""
+    return least > max(floor, 16 * side * noise**2)
 
 
 def solve_positive(
@@ -74,15 +79,15 @@ def solve_positive(
     The matrix must be C-contiguous.
     """
     matrix.reshape(-1)[:: len(matrix) + 1] += ridge
-    _, solution, failed = _lapack().dposv(matrix.T, right, True, True)
+    _, solution, failed = lapack().dposv(matrix.T, right, True, True)
     return None if failed else solution
 
 
 @cache
-def _lapack() -> Any:
-    from scipy.linalg import lapack
+def lapack() -> Any:
+    import scipy.linalg
 
-    return lapack
+    return scipy.linalg.lapack
 
 
 def is_positive_definite(stack: np.ndarray) -> bool:

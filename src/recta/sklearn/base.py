@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
@@ -81,7 +82,7 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
             self._x_unit = columns.unit
         if not columns.rows:
             raise RectaError("X has no rows: 0 samples, where at least 1 is required.")
-        if reset and type(X) is np.ndarray:
+        if reset and (type(X) is np.ndarray or sparse.issparse(X)):
             # scikit-learn's search for feature names would be a tenth of a small fit.
             self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = columns.width
@@ -126,8 +127,9 @@ class SummaryEstimator(LinearEstimator):
         """Fit the model to these rows alone."""
         table = self._table(X, y, sample_weight)
         self._common_weight = _common_weight(table)
-        if not self._solve_from_rows(table):
-            return self._fit(table, None)
+        with table.blas_threads():
+            if not self._solve_from_rows(table):
+                return self._fit(table, None)
         self._earlier = EarlierRows.of(table)
         return self
 

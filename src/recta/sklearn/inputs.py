@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -15,6 +16,7 @@ from recta.core.pairs import Pair
 from recta.core.sparse_summary import summarise_sparse
 from recta.core.summarise import NotFinite, exceeds_float64, summarise
 from recta.core.summary import MAX_COLUMNS, Summary
+from recta.core.threads import one_blas_thread
 from recta.errors import RectaError
 from recta.sklearn.times import counted
 from recta.solvers.penalised.penalty import Penalty
@@ -26,6 +28,7 @@ CACHED_CELLS = 50_000
 VERY_SPARSE = 0.02
 #: A table is short with at most this many cells, or this many rows for each column.
 SHORT_CELLS, SHORT_ROWS = 500_000, 40
+THREADED_PRODUCTS = 30_000_000
 NUMBERS = np.dtype(float)
 
 
@@ -122,12 +125,7 @@ class TrainingData:
     def of(
         X: Columns, y: Any, weights: Any, threads: int | None, unit: np.dtype | None = None
     ) -> TrainingData:
-        if type(y) is np.ndarray and y.dtype.kind in "fiub" and y.ndim == 1:
-            unit = NUMBERS
-        else:
-            y, unit = _checked(
-                np.atleast_1d(y) if np.isscalar(y) else y, "y", unit, ensure_2d=False
-            )
+        y, unit = _checked(np.atleast_1d(y) if np.isscalar(y) else y, "y", unit, ensure_2d=False)
         if weights is not None:
             weights = np.full(X.rows, weights) if np.isscalar(weights) else weights
             weights = _checked(weights, "sample_weight", None, ensure_2d=False)[0].astype(
@@ -173,6 +171,12 @@ class TrainingData:
     def is_slow_in_pairs(self) -> bool:
         """Whether even least squares, which solves a Summary quickest, gains from the rows."""
         return self.X.width > 100 or (self.X.is_sparse and self.X.rows > 2_000)
+
+    def blas_threads(self) -> AbstractContextManager[None]:
+        """One thread, where a fit is so brief that waking the others would only delay it."""
+        cells = self.X.rows * self.X.width
+        is_brief = self.X.is_sparse or cells * min(self.X.rows, self.X.width) < THREADED_PRODUCTS
+        return one_blas_thread() if is_brief and cells > 5_000 else nullcontext()
 
     def summary(self, groups: tuple[np.ndarray, int] | None = None) -> Summary:
         """The Summary of X and y; with groups, which need a dense X, a stack."""
@@ -247,6 +251,11 @@ class TrainingData:
 
 
 def _checked(values: Any, name: str, unit: np.dtype | None, **options: Any) -> tuple[Any, np.dtype]:
+    # On a small table, scikit-learn's checks would take a quarter of the time of the fit.
+    is_csr = name == "X" and sparse.issparse(values) and values.format == "csr"
+    is_plain = (is_csr or type(values) is np.ndarray) and values.dtype.kind in "fiub"
+    if is_plain and all(values.shape) and values.ndim in ((2,) if name == "X" else (1, 2)):
+        return values, NUMBERS
     array = check_array(
         values, input_name=name, ensure_all_finite=False, ensure_min_samples=0, **options
     )

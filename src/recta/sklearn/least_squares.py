@@ -16,10 +16,11 @@ from recta.sklearn.earlier_rows import EarlierRows
 from recta.sklearn.inference import Inference, NoInference
 from recta.sklearn.inputs import TrainingData
 from recta.sklearn.parameters import check_parameters
-from recta.sklearn.redundancy import warn_of_redundancy
+from recta.sklearn.redundancy import warn_of_redundancy, warn_of_relations
 from recta.solvers.ols import LeastSquares
 from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.solution import Solution
+from recta.solvers.wide.relations import seems_singular
 
 
 class LinearRegression(SummaryEstimator):
@@ -69,23 +70,33 @@ class LinearRegression(SummaryEstimator):
         self._finish(lines, table, int(summary.count), fit.rank)
 
     def _solve_from_rows(self, table: TrainingData) -> bool:
-        if not (table.is_wide or (table.is_short and (self.positive or table.is_slow_in_pairs))):
+        is_quicker = table.is_wide or self.positive or table.is_slow_in_pairs
+        if not (table.is_short and (is_quicker or self._seems_singular(table))):
             return False
         problem = table.problem(self._penalty)
         rows, counts_rank = problem.table, not (self.positive or table.X.is_sparse)
         lines: list[Solution] | None
         if self.positive or table.is_wide:
             lines = problem.solve_each(0.0, degrees=counts_rank)
+        elif is_quicker and rows.scale.all():
+            lines = problem.ridges.refined(0.0, counts_rank)
         else:
-            # The Summary names redundant columns, such as those that do not vary.
-            lines = problem.ridges.refined(0.0, counts_rank) if rows.scale.all() else None
+            lines = problem.ridges.related()
         if lines is None:
             return False
+        if relations := problem.ridges.relations:
+            warn_of_relations(relations.redundant, relations.of, table.X, shared=True)
         self._finish(lines, table, rows.rows, round(lines[0].df) if counts_rank else None)
         if not EarlierRows.are_kept(table):
             singular = problem.ridges.singular_values() if counts_rank else None
             self._lazy = NoInference(table.X.width, table.targets, singular)
         return True
+
+    def _seems_singular(self, table: TrainingData) -> bool:
+        """A Summary is slow to solve then. Only a table that may hold indicators is examined."""
+        if not table.X.is_sparse and all(block[0].all() for block in table.X.blocks):
+            return False
+        return seems_singular(np.hstack(table.X.dense(slice(None))), self.fit_intercept)
 
     @property
     def _penalty(self) -> Penalty:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from pathlib import Path
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,15 +16,23 @@ from recta.solvers.ols import LeastSquares
 
 def warn_of_redundancy(fit: LeastSquares, X: Columns, shared: bool = False) -> None:
     """`shared` says that the fit is the one of least norm."""
-    if fit.rank == fit.size:
-        return
-    names = [""] * fit.has_intercept + [X.name(column) for column in range(fit.width)]
+    if fit.rank < fit.size:
+        first = int(fit.has_intercept)
+
+        def relation(column: int) -> np.ndarray:
+            return np.append([0.0] * (1 - first), fit.relation(column + first))
+
+        warn_of_relations(np.flatnonzero(~fit.estimable) - first, relation, X, shared)
+
+
+def warn_of_relations(
+    redundant: np.ndarray, relation: Callable[[int], np.ndarray], X: Columns, shared: bool
+) -> None:
+    """A column's `relation` is a constant, and then a factor for each column."""
     # A list shows only its first items, so the others need no relation.
     relations = [
-        f"{names[place]} = {_sum(fit.relation(place), names)}"
-        if at < LONGEST_LIST
-        else names[place]
-        for at, place in enumerate(np.flatnonzero(~fit.estimable).tolist())
+        X.name(column) + (f" = {_sum(relation(column), X)}" if at < LONGEST_LIST else "")
+        for at, column in enumerate(redundant.tolist())
     ]
     if shared:
         message = Plural(
@@ -45,22 +53,20 @@ def warn_of_redundancy(fit: LeastSquares, X: Columns, shared: bool = False) -> N
     warnings.warn(str(message), RectaWarning, stacklevel=_depth_of_caller())
 
 
-def _sum(factors: np.ndarray, names: list[str]) -> str:
-    text = ""
-    places = np.flatnonzero(factors)
-    for place in places[:LONGEST_LIST]:
-        size = number(float(f"{abs(factors[place]):.12g}"))
-        term = (
-            names[place] if size == "1" and names[place] else f"{size}·{names[place]}".rstrip("·")
-        )
-        negative = factors[place] < 0
-        text += (" − " if negative else " + ") + term if text else "−" * int(negative) + term
+def _sum(factors: np.ndarray, X: Columns) -> str:
+    text, places = "", factors.nonzero()[0]
+    for place, factor in zip(
+        places[:LONGEST_LIST].tolist(), factors[places].tolist(), strict=False
+    ):
+        size = "1" if abs(factor) == 1 else number(float(f"{abs(factor):.12g}"))
+        term = (f"{size}·" * (size != "1") + X.name(place - 1)) if place else size
+        text += (" − " if factor < 0 else " + ") + term if text else "−" * (factor < 0) + term
     return (text or "0") + " + …" * (len(places) > LONGEST_LIST)
 
 
 def _depth_of_caller() -> int:
     """The `stacklevel` of the first frame outside this package."""
     frame, depth = sys._getframe(1), 1
-    while frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame, depth = frame.f_back, depth + 1
     return depth

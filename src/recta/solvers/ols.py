@@ -140,18 +140,23 @@ class LeastSquares:
 
     def solution(self, target: int = 0) -> Solution:
         estimates = self.estimates[:, target]
-        at_shift = 0.0
-        if self.has_intercept:
-            scaled = self._elimination.coefficients[0, target - self.targets]
-            place = self.size + target
-            at_shift = float(np.ldexp((scaled + self._shift[place]).high, self._exponent[place]))
         return Solution(
             intercept=float(estimates[0]) if self.has_intercept else 0.0,
             slopes=estimates[self.size - self.width :],
             origin=self.summary.shift[: self.width],
-            at_origin=at_shift,
+            at_origin=float(self._heights[target]),
             df=self.rank,
         )
+
+    @cached_property
+    def _heights(self) -> np.ndarray:
+        return self._at_shift(self._elimination.coefficients[:, -self.targets :])
+
+    def _at_shift(self, scaled: Pair) -> np.ndarray:
+        """Each target's line at the shifts, from its scaled coefficients."""
+        if not self.has_intercept:
+            return np.zeros(self.targets)
+        return np.ldexp((scaled[0] + self._shift[self.size :]).high, self._exponent[self.size :])
 
     def coordinates(self, line: np.ndarray) -> np.ndarray:
         """A line over rows `[1, x - shift]`, as coefficients of the columns that `root` gives."""
@@ -169,10 +174,9 @@ class LeastSquares:
         cost[:first] = 0.0
         scaled = least_norm(self._elimination, cost, self.targets)
         estimates, origin = self._unscaled(scaled, places), self.summary.shift[: self.width]
-        at_shift = first * np.ldexp((scaled[0] + self._shift[places]).high, self._exponent[places])
         return [
             Solution(float(line[:first].sum()), line[first:], origin, float(height), self.rank)
-            for line, height in zip(estimates.T, at_shift, strict=True)
+            for line, height in zip(estimates.T, self._at_shift(scaled), strict=True)
         ]
 
     @cached_property

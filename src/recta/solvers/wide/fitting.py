@@ -23,6 +23,7 @@ from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.penalised.tuning import Tuning, choose, grid_size
 from recta.solvers.solution import Solution
 from recta.solvers.wide.lars import least_angle
+from recta.solvers.wide.pivoting import pivoted_solutions
 from recta.solvers.wide.ridge import Ridges
 from recta.solvers.wide.screening import screened_path, screened_solution
 from recta.solvers.wide.table import Table, columns_of
@@ -54,8 +55,13 @@ class Problem:
             return self.ridges.solve(
                 alpha if penalty.traits.is_on_sums else l2 * table.marginals.weight, degrees
             )
-        singles = map(table.of_target, range(table.y.shape[1]))
-        return [self._sparse_solution(single, alpha, degrees) for single in singles]
+        lines: Sequence[Solution | None] = [None] * table.y.shape[1]
+        if not penalty.traits.never_drops:
+            lines = pivoted_solutions(table, l1, l2, penalty.positive, degrees)
+        return [
+            line or self._sparse_solution(table.of_target(at), alpha, degrees)
+            for at, line in enumerate(lines)
+        ]
 
     def grid(self, count: int = 100) -> np.ndarray:
         table = self.table

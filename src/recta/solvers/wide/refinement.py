@@ -27,23 +27,24 @@ SETTLED = 1e-17
 #: corrections, which are still far quicker than any other way.
 LEAST_AMONG_ROWS = 1e-12
 
+#: Gives the trace of the hat matrix without the intercept, for all the targets or for each.
+Degrees = Callable[[], float | np.ndarray]
+
 
 @dataclass(frozen=True, eq=False)
 class Refined:
     coefficients: np.ndarray  #: (columns, targets)
     height: np.ndarray  #: of each scaled line, where the table's `values` are 0
-    shrunk_df: Callable[[], float]  #: the trace of the hat matrix, without the intercept
+    shrunk_df: Degrees
 
     def solutions(self, table: Table, degrees: bool) -> list[Solution]:
         units = table.marginals
         slopes = np.ldexp(self.coefficients, units.target_exponent - units.exponent[:, None])
-        df = units.intercept + self.shrunk_df() if degrees else np.nan
-        return [
-            Solution.through(units.origin, height, line, df)
-            for height, line in zip(
-                np.ldexp(self.height, units.target_exponent), slopes.T, strict=True
-            )
-        ]
+        heights = np.ldexp(self.height, units.target_exponent)
+        intercepts = heights - units.origin @ slopes
+        dfs = np.full(len(heights), units.intercept + self.shrunk_df() if degrees else np.nan)
+        figures = zip(intercepts.tolist(), slopes.T, heights.tolist(), dfs.tolist(), strict=True)
+        return [Solution(first, line, units.origin, at, df) for first, line, at, df in figures]
 
 
 def by_columns(
@@ -63,19 +64,32 @@ def by_columns(
         coefficients[columns] = factor.solve(right[columns])
         return coefficients
 
-    def correct(
-        residuals: Residuals, misses: np.ndarray, coefficients: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        slope = residuals.products(misses * table.shares, ridge * coefficients + pull)
-        return table.average(misses), solve(slope)
-
     def shrunk_df() -> float:
         return len(columns) - (alpha and float(ridge[columns, 0] @ factor.inverse_diagonal()))
 
+    return corrected(table, solve, lambda c: ridge * c, pull, shrunk_df)
+
+
+def corrected(
+    table: Table,
+    solve: Callable[[np.ndarray], np.ndarray],
+    penalty: Callable[[np.ndarray], np.ndarray],
+    pull: np.ndarray | float,
+    shrunk_df: Degrees,
+    sharp: bool = False,
+) -> Refined | None:
+    """`penalty` multiplies by a matrix P, and `solve` is a rough inverse of uᵀu + P."""
+
+    def correct(
+        residuals: Residuals, misses: np.ndarray, coefficients: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        slope = residuals.products(misses * table.shares, penalty(coefficients) + pull)
+        return table.average(misses), solve(slope)
+
     residuals = Residuals(table)
-    if table.rows * table.width <= SHARP_CELLS:
+    if sharp or table.rows * table.width <= SHARP_CELLS:
         residuals.sharpen()
-    return _refined(table, residuals, solve(moments.cross.high - pull), correct, shrunk_df)
+    return _refined(table, residuals, solve(table.marginals.cross.high - pull), correct, shrunk_df)
 
 
 def by_rows(space: RowSpace, alpha: float, pull: np.ndarray | None = None) -> Refined | None:
@@ -117,7 +131,7 @@ def _refined(
     residuals: Residuals,
     coefficients: np.ndarray,
     correct: Callable[[Residuals, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]],
-    shrunk_df: Callable[[], float],
+    shrunk_df: Degrees,
 ) -> Refined | None:
     """`correct` gives the changes in the lines' height at the means, and in their coefficients."""
     means, units = table.mean * table.scale, table.marginals

@@ -59,11 +59,16 @@ class Residuals:
         table = self._table
         if not self.is_sharp:
             return table.products(vectors) - less
-        head = _head(vectors, _BIAS * _power_above(np.sqrt(np.square(vectors).sum(axis=0))))
+        head = heads(vectors)
         tail, scale = vectors - head, table.scale[:, None]
         rest = self._head.T @ tail + self._tail.T @ vectors
         rest -= table.mean[:, None] * (head.sum(axis=0) + tail.sum(axis=0))
         return ((self._head.T @ head) * scale - less) + rest * scale
+
+
+def heads(vectors: np.ndarray) -> np.ndarray:
+    """Each column rounded to 25 bits of its length."""
+    return _head(vectors, _BIAS * _power_above(np.sqrt(np.square(vectors).sum(axis=0))))
 
 
 def _head(values: np.ndarray, bias: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from recta.solvers.penalised.ridge import Spectrum, solve_ridge, span
 from recta.solvers.solution import Solution
 from recta.solvers.wide.iterative import by_iteration, steps_of_a_factorisation
 from recta.solvers.wide.refinement import by_columns, by_rows
+from recta.solvers.wide.relations import Relations
 from recta.solvers.wide.row_space import RowSpace, rotated
 from recta.solvers.wide.table import Table, too_hard
 
@@ -25,6 +26,7 @@ class Ridges:
 
     def __init__(self, table: Table) -> None:
         self.table = table
+        self.relations: Relations | None = None
 
     def solve(self, alpha: float, degrees: bool) -> list[Solution]:
         """Each target's line. Its `df` may be NaN unless `degrees` asks for it."""
@@ -52,10 +54,23 @@ class Ridges:
             found = by_rows(self.space, alpha)
         elif found is None:
             found = by_columns(table, alpha, np.flatnonzero(table.scale))
+        if found is None and not alpha and (lines := self.related()):
+            return lines
         if found is None and iterates and steps < FEWEST_STEPS and table.values.nnz > 10_000:
-            # Indicators of every level are singular, yet converge long before a Summary is made.
+            # Nearly singular columns may yet converge long before a Summary is made.
             found = by_iteration(table, alpha, FEWEST_STEPS)
         return found.solutions(table, degrees) if found else None
+
+    def related(self) -> list[Solution] | None:
+        """Least squares on columns that are related exactly. It sets `relations`."""
+        table = self.table
+        if table.is_extreme or table.is_wide or table.width > MAX_COLUMNS:
+            return None
+        relations = Relations.exact(table)
+        if not (relations and (found := relations.least_norm(table))):
+            return None
+        self.relations = relations
+        return found.solutions(table, True)
 
     def slopes(self, alphas: np.ndarray) -> np.ndarray:
         """(targets, alphas, columns), in float64."""
