@@ -219,6 +219,16 @@ def test_the_result_never_covers_the_field_in_use(opened):
     assert first.bounding_box()["y"] >= result["y"] + result["height"]
 
 
+def test_many_notes_leave_room_for_the_field_above_a_keyboard(opened):
+    page = opened(wide_fit())
+    page.set_viewport_size({"width": 390, "height": 420})
+    for field in (fields := page.locator("#case input:visible").all()):
+        field.fill("999")
+    page.evaluate("new Promise(requestAnimationFrame)")
+    result, last = page.locator(".result").bounding_box(), fields[-1].bounding_box()
+    assert result["y"] + result["height"] <= last["y"] and result["height"] + last["height"] < 420
+
+
 def test_every_input_is_printed(opened):
     page = opened(wide_fit())
     are_shown = "all => all.map(field => field.checkVisibility())"

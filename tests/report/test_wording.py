@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import recta
+from recta.cli import main
 from recta.report.charts import curves, terms
 from recta.report.charts.panel import ChartOptions
 from recta.report.glossary import meanings
@@ -55,6 +56,26 @@ def test_a_wild_row_is_blamed_for_the_error_also_once_saved(tmp_path):
     assert fit.cv.rmse > fit.cv.baseline_rmse and fit.findings[0].code == "wild_rows"
     for text in (said(fit), said(recta.load(tmp_path / "m.json"))):
         assert "One wild row spoils" in text and "worse than" not in text and "row 13" in text
+
+
+@pytest.mark.parametrize("method", ["ols", "huber"])
+def test_a_named_row_shows_its_wild_value(method):
+    a, b, c, e = normals(4)
+    data = {"a": a, "b": b, "c": c, "y": a + b + c + e}
+    c[7] = 100
+    assert "c = 100;" in said(recta.fit(data, "y ~ a + b + c", method=method))
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "words"),
+    [("log(y) ~ x", {}, "half fall below the median"), ("y ~ x", {"quantile": 0.8}, "80% of such")],
+)
+def test_predictions_say_what_they_are(formula, options, words, tmp_path, capsys):
+    x, e = normals(2)
+    recta.fit({"x": x, "y": np.exp(x + e)}, formula, **options).save(path := tmp_path / "m.json")
+    assert not main(["predict", str(path), "--at", "x=0", "--level", "0.9"])
+    text = " ".join(capsys.readouterr().out.split())
+    assert words in text and "About 90% of such cases" in text
 
 
 def test_a_wild_row_does_not_excuse_a_useless_model():

@@ -10,11 +10,14 @@ import numpy as np
 from recta.checks.wild import miss_sizes, wild_rows
 from recta.core.distributions import t_critical
 from recta.design.levels import level_name
+from recta.design.matrix import shifted
 from recta.model.evidence import FALSE_ALARM, Evidence
 from recta.model.results import Finding, defined, note, warning
 
 NAMED_ROWS = 10
 STRONG_COOKS_DISTANCE = 0.5
+#: In standard deviations from the mean.
+_FAR = 4
 
 
 def row_findings(evidence: Evidence) -> Iterator[Finding]:
@@ -53,15 +56,31 @@ def influential(evidence: Evidence) -> np.ndarray:
 def _named(evidence: Evidence, places: np.ndarray) -> list[dict[str, Any]]:
     """Where some rows are, how far they pull, and a few of their values to know them by."""
     design, rows = evidence.model.design, evidence.rows
-    shown = dict.fromkeys(
-        [*design.predictors(evidence.model.layout.terms)[:2], *design.target.columns]
-    )
+    predictors = design.predictors(evidence.model.layout.terms)[:2]
+    shown = dict.fromkeys([*predictors, *_far_column(evidence, places[0]), *design.target.columns])
     return [
         origin
         | {"cooks_distance": defined(evidence.figures.cooks_distance[place])}
         | {"values": {name: _plain(rows.frame[name][place]) for name in shown}}
         for origin, place in zip(rows.origin(places).to_dicts(), places.tolist(), strict=True)
     ]
+
+
+def _far_column(evidence: Evidence, place: int) -> list[str]:
+    """The predictor in which a row is farthest out, if that is far enough to be its mistake."""
+    layout, means, sds = (
+        evidence.model.layout,
+        evidence.model.profile.mean,
+        evidence.model.profile.sd,
+    )
+    dense, distances = evidence.rows.encoded.dense, {}
+    for j, column in enumerate(layout.columns):
+        name = layout.design.terms[column.term].column
+        if name and not column.levels and sds[j]:
+            value = shifted(dense[column.part][place : place + 1], means[j])[0]
+            distances[name] = abs(value) / sds[j]
+    farthest = max(distances, key=distances.__getitem__, default=None)
+    return [farthest] if farthest and distances[farthest] > _FAR else []
 
 
 def _plain(value: object) -> object:

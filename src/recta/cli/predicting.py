@@ -77,7 +77,7 @@ def predict(options: Arguments) -> None:
             write_table(frames, output)
         print_written(output)
     else:
-        _print_predictions(frames, aligned=bool(for_eyes))
+        _print_predictions(frames, fit, options["level"], aligned=bool(for_eyes))
     sys.stdout.flush()
     for note in [*(source.notes() if source and options["data"] else ()), *unpredicted.lines()]:
         print(note, file=sys.stderr)
@@ -125,7 +125,9 @@ def _write_chart(fit: Fit, future: Source | None, options: Arguments) -> None:
     print_written(options["output"])
 
 
-def _print_predictions(frames: Iterator[pl.DataFrame], aligned: bool) -> None:
+def _print_predictions(
+    frames: Iterator[pl.DataFrame], fit: Fit, level: float | None, aligned: bool
+) -> None:
     head: list[pl.DataFrame] = []
     for frame in frames:
         head.append(frame)
@@ -133,7 +135,8 @@ def _print_predictions(frames: Iterator[pl.DataFrame], aligned: bool) -> None:
             write_table(chain(head, frames), "-")
             return
     screen = Screen(has_colour())
-    show_predictions(screen, pl.DataFrame([flat(column) for column in stacked(head)]))
+    table = pl.DataFrame([flat(column) for column in stacked(head)])
+    show_predictions(screen, table, fit.fitted.model, level)
     print(screen)
 
 

@@ -23,7 +23,7 @@ class QuantileEstimator(Estimator):
     needs_rows = True
     resists_outliers = True
     robust_errors = ("hac", "cluster")
-    errors_source = Message("Standard errors come from Powell's sandwich.")
+    errors_source = Message("Standard errors come from Powell's formula for quantiles.")
 
     quantile: float | None = option(
         Message("with lad, fit this quantile (default 0.5)"),

@@ -1,11 +1,14 @@
-"""What a reader must know of the tables of coefficients and of terms."""
+"""What a reader must know of the tables: of coefficients, terms, scores and predictions."""
 
 from __future__ import annotations
 
 from recta.checks.summary import INFLATION_LIMIT
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, say
-from recta.report.numbers import UNDEFINED
+from recta.model.model import Model
+from recta.model.outputs import has_median
+from recta.passes.splits import TimeFolds
+from recta.report.numbers import UNDEFINED, level
 from recta.report.tables import TextTable, margins
 from recta.report.wording import errors_name, reference_sentence
 
@@ -46,6 +49,35 @@ def _margin_remark(fitted: Fitted) -> str | None:
         terms=terms,
     )
     return str(remark)
+
+
+def of_predictions(model: Model) -> list[str]:
+    """What a prediction is, where it is not simply the value to expect."""
+    quantile = model.estimator.predicts_quantile
+    if quantile and model.estimator.is_off_centre:
+        return [
+            say(
+                "The answer is a quantile: {share} of such cases should be at or below it.",
+                share=level(quantile),
+            )
+        ]
+    if has_median(model) and not quantile:
+        return [say("The prediction is the average of such cases; half fall below the median.")]
+    return []
+
+
+def score_legend(fitted: Fitted) -> str | None:
+    said, cv = [], fitted.cv
+    if cv and cv.scheme != TimeFolds.scheme and cv.folds > 1:
+        said.append(say("Folds are parts of the table, each predicted by a fit to the others."))
+    if fitted.model.estimator.is_off_centre:
+        return " ".join(said)
+    if cv and cv.rmse_sd is not None:
+        said.append(say("± is how much the RMSE varies from one part to another."))
+    said.append(say("MSE is the RMSE squared."))
+    if fitted.train.r2_centred:
+        said.append(say("R² is 1 for perfect predictions, and 0 for ones no better than the mean."))
+    return " ".join(said)
 
 
 def term_legend(table: TextTable) -> str:

@@ -33,6 +33,12 @@ def show_score(screen: Screen, scored: Scored, full: bool = False) -> None:
             target=scored.fitted.model.target_scale.label,
         )
         screen.paragraph(legend, "dim", "  ")
+        if scored.fitted.model.estimator.is_off_centre:
+            aim = say(
+                "The model predicts a quantile and not the mean, so a bias and a poor R² are "
+                "expected. What matters is whether the two lines differ."
+            )
+            screen.paragraph(aim, "dim", "  ")
     findings = phrased(scored)
     for finding in findings if full else findings[:_MOST_FINDINGS]:
         screen.gap()

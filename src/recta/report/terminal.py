@@ -10,11 +10,12 @@ import polars as pl
 from recta.design.levels import level_name
 from recta.fitting.fitted import Fitted
 from recta.messages import Plural, printable, say
+from recta.model.model import Model
 from recta.report import econometric, headline, remarks, search, tables, wording
 from recta.report.answers import show_answers
 from recta.report.equation import brief_formula, equation, summands
 from recta.report.findings import in_brief, phrased
-from recta.report.numbers import figure
+from recta.report.numbers import figure, level
 from recta.report.screen import Screen
 from recta.report.tables import TextTable
 
@@ -154,7 +155,9 @@ def show_description(screen: Screen, described: Described, full: bool = False) -
         screen.table(tables.ranking_table(described))
 
 
-def show_predictions(screen: Screen, frame: pl.DataFrame) -> None:
+def show_predictions(
+    screen: Screen, frame: pl.DataFrame, model: Model, share: float | None
+) -> None:
     """Notes are long, so each is numbered and written once below the table."""
     notes = {note: at for at, note in enumerate(dict.fromkeys(frame["note"].drop_nulls()), 1)}
     first = "estimate" if frame.columns[-4:-3] == ["estimate"] else "prediction"
@@ -183,5 +186,14 @@ def show_predictions(screen: Screen, frame: pl.DataFrame) -> None:
     screen.table(
         TextTable([names.get(name, printable(name)) for name in frame.columns], rows, labels=0)
     )
+    if first == "prediction" and frame["prediction"].is_not_null().any():
+        said = remarks.of_predictions(model)
+        if "lower" in ours and frame["lower"].is_not_null().any():
+            inside = level(share or model.options.level)
+            said.append(
+                say("About {level} of such cases should fall from Lower to Upper.", level=inside)
+            )
+        screen.paragraph(" ".join(said), "dim", "  ")
+        screen.gap()
     for note, at in notes.items():
         screen.paragraph(note, "", f"[{at}] ", "yellow")

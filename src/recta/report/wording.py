@@ -50,11 +50,22 @@ def score_remarks(fitted: Fitted) -> list[str]:
         remarks.append(
             say("These scores are those of {target!r}.", target=model.design.target.label)
         )
+        if fitted.held_out and (fitted.held_out.r2 or 0) > 0 and _loses_in_own_units(fitted):
+            remarks.append(
+                say(
+                    "On that scale the model beats the mean, but not in the units of {target!r}.",
+                    target=model.target_scale.label,
+                )
+            )
     if fitted.cv and fitted.cv.scheme == TimeFolds.scheme and not model.estimator.is_off_centre:
         remarks.append(
             say("On later rows, R² compares the model with the mean of the earlier ones.")
         )
     return remarks
+
+
+def _loses_in_own_units(fitted: Fitted) -> bool:
+    return bool(fitted.original and failure(fitted) and not fitted.model.estimator.is_off_centre)
 
 
 def importance_sentence(fitted: Fitted) -> str | None:
@@ -208,7 +219,7 @@ def reference_sentence(fitted: Fitted) -> str | None:
     ]
     sentence = Plural(
         "Levels are compared with the base level, {levels!r}.",
-        "Levels are compared with the base levels, {levels!r}.",
+        "Levels are compared with the base levels: {levels!r}.",
         len(references),
         levels=references,
     )

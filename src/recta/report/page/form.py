@@ -12,7 +12,7 @@ from recta.model import plan
 from recta.model.model import Model
 from recta.model.notes import shown_value
 from recta.model.outputs import has_median
-from recta.report import cases
+from recta.report import cases, remarks
 from recta.report.numbers import figure, level
 from recta.report.page import calculator
 from recta.report.page.contributions import contributions
@@ -53,19 +53,18 @@ def form(fitted: Fitted) -> dict[str, Any]:
     if has_median(model):
         results["median"] = say("Median")
     about = [say("Type a case to get what `recta predict` would say. It starts at typical values.")]
-    if model.estimator.is_off_centre:
-        below = level(model.estimator.predicts_quantile or 0.5)
-        about.append(
-            say(
-                "The answer is a quantile: {share} of such cases should be at or below it.",
-                share=below,
-            )
-        )
+    about += remarks.of_predictions(model)
     if data["has_interval"]:
         share = level(model.options.level)
         results["lower"] = say("{level} low", level=share)
         results["upper"] = say("{level} high", level=share)
         about.append(say("About {level} of such cases should fall from low to high.", level=share))
+    about.append(
+        say(
+            "A note of extrapolation means that the case is unlike the table's rows, so "
+            "these figures may be far off."
+        )
+    )
     return {
         "about": " ".join(about),
         "model": data,

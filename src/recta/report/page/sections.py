@@ -114,6 +114,7 @@ def figures_in_full(fitted: Fitted) -> list[Passage]:
         is_cut = len(fitted.coefficients) > econometric.MOST_COEFFICIENTS
         return [Passage(str(scores)), *rest * is_cut]
     show_scores(scores, fitted)
+    scores.paragraph(remarks.score_legend(fitted), "dim")
     parts = [Passage(str(scores))]
     parts += _long_table(say("Coefficients"), tables.coefficient_table(fitted), notes)
     if fitted.model.layout.width > 1:
