@@ -39,34 +39,33 @@ def residual_findings(evidence: Evidence) -> Iterator[Finding]:
     columns, clusters = leading_columns(evidence, places), clusters_at(evidence, places)
     df = evidence.model.residual_df
     for finding in _curvature(columns, residuals, df, clusters):
-        wild = wild_rows(evidence)
-        kept = ~np.isin(places, wild if len(wild) else influential(evidence)[:1])
-        others = None if kept.all() else _curvature_among(kept, columns, residuals, df, clusters)
-        if others is None or [one.evidence["term"] for one in others] == [finding.evidence["term"]]:
+        is_wild = len(suspects := wild_rows(evidence)) > 0
+        kept = ~np.isin(places, suspects if is_wild else influential(evidence)[:1])
+        if kept.all():
             yield finding
-        elif others or len(wild):
-            yield from others
-        else:  # a row that merely pulls may be the sound end of a true curve
+            continue
+        rest = {name: values[kept] for name, values in columns.items() if np.ptp(values[kept])}
+        left = _levelled(rest, residuals[kept]) if is_wild else residuals[kept]
+        among = None if clusters is None else clusters[kept]
+        other = next(_curvature(rest, left, df - np.count_nonzero(~kept), among), None)
+        if other:
+            is_same = other.evidence["term"] == finding.evidence["term"]
+            yield other if is_wild and not is_same else finding
+        elif not is_wild:  # a row that merely pulls may be the sound end of a true curve
             yield replace(finding, evidence={**finding.evidence, "cause": "influential_rows"})
     yield from _heavy_tails(evidence, residuals, clusters)
     if not evidence.model.design.are_counts:  # a table of frequencies has lost its order
         yield from _autocorrelation(evidence, places, residuals, clusters)
 
 
-def _curvature_among(
-    kept: np.ndarray, columns: ByTerm, residuals: np.ndarray, df: float, clusters: np.ndarray | None
-) -> list[Finding]:
-    """In some of the rows, once the tilt that the others gave the line is taken out."""
-    columns = {name: values[kept] for name, values in columns.items() if np.ptp(values[kept])}
-    if not columns:
-        return []
-    lines = np.array([(one - one.mean()) / np.ptp(one) for one in columns.values()])
-    left = residuals[kept] - residuals[kept].mean()
-    left -= np.linalg.lstsq(lines @ lines.T, lines @ left)[0] @ lines
-    if np.abs(left).max() < 1e-9 * np.abs(residuals).max():
-        return []  # the rest lie on a line
-    among = None if clusters is None else clusters[kept]
-    return list(_curvature(columns, left, df - np.count_nonzero(~kept), among))
+def _levelled(columns: ByTerm, residuals: np.ndarray) -> np.ndarray:
+    """Without the tilt that wild rows gave the line."""
+    left = residuals - residuals.mean()
+    if columns:
+        lines = np.array([(one - one.mean()) / np.ptp(one) for one in columns.values()])
+        left -= np.linalg.lstsq(lines @ lines.T, lines @ left)[0] @ lines
+    is_rounding = np.abs(left).max() < 1e-9 * np.abs(residuals).max()
+    return np.zeros_like(left) if is_rounding else left
 
 
 def _curvature(
