@@ -134,7 +134,7 @@ def test_repeated_rows_give_the_least_norm(form):
     assert line.df == 8
 
 
-@pytest.mark.parametrize("shape", [(30, 100), (30, 400), (100, 8)])
+@pytest.mark.parametrize("shape", [(30, 100), (30, 400), (100, 8), (60, 40)])
 def test_of_equal_columns_the_first_takes_all(shape):
     X, y, _ = table(*shape)
     slopes = Problem(Penalty("lasso"), np.hstack([X, X]), y).solve(0.05).slopes

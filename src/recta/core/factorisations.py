@@ -120,7 +120,8 @@ def eigen(gram: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if side >= LARGE_SIDE:
         from scipy.linalg.lapack import dpstrf
 
-        lower, pivots, rank, _ = dpstrf(gram, tol=2e-15, lower=True)
+        with one_blas_thread():
+            lower, pivots, rank, _ = dpstrf(gram, tol=2e-15, lower=True)
         if rank <= side // 2:
             thin = np.tril(lower[:, :rank])[np.argsort(pivots)] * scale[:, None]
             vectors, lengths, _ = np.linalg.svd(thin)

@@ -60,7 +60,8 @@ class _PathCV(LinearEstimator):
     def _choose(self, X: Any, y: Any, weights: Any, groups: Any, l1_ratio: Any) -> float:
         """Set the attributes that both estimators have, and return the best of the ratios."""
         table = self._table(X, y, weights)
-        from_rows = table.is_short and table.X.width > 100
+        # A narrow lasso has few knots, which are quickest to follow from a Summary.
+        from_rows = table.is_short and table.X.width > (100 if np.min(l1_ratio) == 1 else 30)
         folds = (_RowFolds if from_rows else _SummaryFolds)(table, self.cv, X, groups)
         penalties = [
             Penalty("elastic-net", ratio, self.fit_intercept, False, self.positive)

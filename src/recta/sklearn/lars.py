@@ -69,9 +69,7 @@ class Lars(SummaryEstimator):
             or Cholesky.if_resolved(rows.moments.gram.high, 0.0, rows.marginals.noise.max())
         ):
             return False
-        singles = map(rows.of_target, range(table.targets))
-        paths = [least_angle(single, steps=self.n_nonzero_coefs) for single in singles]
-        self._finish(paths, rows.marginals, table)
+        self._finish(least_angle(rows, steps=self.n_nonzero_coefs), rows.marginals, table)
         return True
 
     def _finish(self, paths: list[Knots], units: Marginals, table: TrainingData) -> None:

@@ -50,17 +50,19 @@ def descents(
     rank: int,
 ) -> np.ndarray:
     """(penalties, columns): the coefficients. Without a ridge, at most `rank` can be active."""
-    found, correlations = np.zeros((2, len(l1), moments.width))
-    cross = moments.cross.high[:, 0]
-    for at, thresholds in enumerate(thresholds_of(moments, l1[:, None])):
-        system.set_ridge(l2[at] * moments.weight)
-        signs, most = np.sign(start), None if l2[at] else rank
-        if at > 1 and l1[at - 2] > l1[at - 1] > l1[at]:
+    # For each penalty, its coefficients and then its correlations.
+    found, cross = np.zeros((len(l1), 2, moments.width)), moments.cross.high[:, 0]
+    levels, ridges = l1.tolist(), (l2 * moments.weight).tolist()
+    each = thresholds_of(moments, l1[:, None])
+    for at, (thresholds, clear) in enumerate(zip(each, each * (1 + 1e-9), strict=True)):
+        system.set_ridge(ridges[at])
+        signs, most = np.sign(start), None if ridges[at] else rank
+        if at > 1 and levels[at - 2] > levels[at - 1] > levels[at]:
             # The path is nearly straight, so its last stretch foretells most changes of sign.
-            ahead = min((l1[at - 1] - l1[at]) / (l1[at - 2] - l1[at - 1]), 1.0)
-            going = signs * (start + ahead * (start - found[at - 2])) < 0
-            expected = (1 + ahead) * correlations[at - 1] - ahead * correlations[at - 2]
-            _admit(signs, expected, thresholds * (1 + 1e-9), positive, most)
+            ahead = min((levels[at - 1] - levels[at]) / (levels[at - 2] - levels[at - 1]), 1.0)
+            expected = (1 + ahead) * found[at - 1] - ahead * found[at - 2]
+            going = signs * expected[0] < 0
+            _admit(signs, expected[1], clear, positive, most)
             signs[going] = 0.0
         elif not start.any():
             _admit(
@@ -71,9 +73,9 @@ def descents(
                 most,
                 rank // 2 + 1 if rank < len(cross) else None,
             )
-        start = found[at] = _leap(system, cross, thresholds, signs, positive, most)
-        correlations[at] = system.correlations()[0]
-    return found
+        start = found[at, 0] = _leap(system, cross, thresholds, signs, positive, most)
+        found[at, 1] = system.correlations()[0]
+    return found[:, 0]
 
 
 def thresholds_of(moments: Marginals, l1: float | np.ndarray) -> np.ndarray:
@@ -118,7 +120,7 @@ def _leap(
         goal = system.solve(columns, pull)
         if len(wrong := (goal * guessed <= 0).nonzero()[0]):
             signs[columns[wrong]] = 0.0
-        elif (gain := goal @ (cross[columns] - pull)) > best:
+        elif (gain := goal.dot(cross[columns] - pull)) > best:
             coefficients, best = np.zeros(len(signs)), gain
             coefficients[columns] = goal
             correlations, rounding = system.correlations()
@@ -146,7 +148,10 @@ def _admit(
     With a `most`, they fill at most half of what is left of it. Of equals only the first enters.
     """
     size = correlations if positive else np.abs(correlations)
-    entering = ((size > limits) & (signs == 0)).nonzero()[0]
+    # Booleans compare as numbers: this is a limit passed, and no sign yet.
+    entering = ((size > limits) > signs.astype(bool)).nonzero()[0]
+    if not len(entering):
+        return 0
     if most is not None and len(entering) > 1:
         room = min(max((most - int(np.count_nonzero(signs)) + 1) // 2, 1), room or most + 1)
     if room is not None and len(entering) > 1:
@@ -207,6 +212,8 @@ class _Exact:
 class Rounded:
     """The system in float64."""
 
+    _alpha: float | None = None
+
     def __init__(self, moments: Moments) -> None:
         self._gram, self._cross, self._cost = (
             moments.gram.high,
@@ -216,7 +223,9 @@ class Rounded:
 
     def set_ridge(self, ridge: float) -> None:
         # The floor keeps Cholesky going on dependent columns, and the ceiling keeps it finite.
-        self._ridge = np.square(np.minimum(np.maximum(ridge**0.5 * self._cost, 1e-7), 1e150))
+        if ridge != self._alpha:
+            root = np.minimum(np.maximum(ridge**0.5 * self._cost, 1e-7), 1e150)
+            self._alpha, self._ridge = ridge, root * root
 
     def solve(self, columns: np.ndarray, pull: np.ndarray) -> np.ndarray:
         self._solution = np.zeros(len(self._cross))
@@ -226,15 +235,15 @@ class Rounded:
         system = self._gram.take(columns, 0).take(columns, 1)
         solution = solve_positive(system, self._ridge[columns], self._cross[columns] - pull)
         if solution is None:
-            self._ridge = np.maximum(self._ridge, 100 * self._ridge.min())
+            self._alpha, self._ridge = None, np.maximum(self._ridge, 100 * self._ridge.min())
             return self.solve(columns, pull)
         self._solution[columns] = solution
         return solution
 
     def correlations(self) -> tuple[np.ndarray, float]:
         if self._correlations is None:
-            rounding = 2e-14 * np.abs(self._solution).sum()
-            self._correlations = self._cross - self._gram @ self._solution, rounding
+            rounding = 2e-14 * float(self._solution.dot(np.sign(self._solution)))
+            self._correlations = self._cross - self._gram.dot(self._solution), rounding
         return self._correlations
 
 

@@ -76,9 +76,9 @@ class Marginals:
         """The lasso's α at which the objective is ‖v − u·c‖²/2 + ‖cost·c‖₁."""
         return float(np.ldexp(1 / self.weight, self.target_exponent[0]))
 
-    def target(self, place: int) -> Self:
-        """The moments of one target alone."""
-        only = slice(place, place + 1)
+    def target(self, place: int | list[int]) -> Self:
+        """The moments of one target alone, or of some."""
+        only = place if isinstance(place, list) else slice(place, place + 1)
         return replace(
             self,
             cross=self.cross[:, only],

@@ -78,7 +78,7 @@ class Problem:
         if penalty.is_ridge:
             return self.ridges.slopes(l2 * table.marginals.weight)[0]
         if penalty.traits.never_drops:
-            return least_angle(table, positive=penalty.positive, down_to=l1.min()).at(l1)
+            return least_angle(table, positive=penalty.positive, down_to=l1.min())[0].at(l1)
         order = np.argsort(-alphas, kind="stable")
         slopes = screened_path(table, l1[order], l2[order], penalty.positive)
         return slopes if (np.diff(order) > 0).all() else slopes[np.argsort(order)]
@@ -139,7 +139,8 @@ class Problem:
         if table.is_extreme or (penalty.traits.never_drops and not table.is_wide):
             return penalty.solve(table.summary(), alpha)
         if penalty.traits.never_drops:
-            slopes = least_angle(table, positive=penalty.positive, down_to=l1).at(np.array([l1]))[0]
+            (path,) = least_angle(table, positive=penalty.positive, down_to=l1)
+            slopes = path.at(np.array([l1]))[0]
             return units.solution(slopes, units.intercept + int(np.count_nonzero(slopes)))
         found = screened_solution(table, l1, l2, penalty.positive, degrees)
         if isinstance(found, Solution):

@@ -14,26 +14,37 @@ from recta.solvers.wide.table import Table
 
 def least_angle(
     table: Table, *, positive: bool = False, down_to: float = 0.0, steps: int | None = None
-) -> Knots:
-    """As `knots`. A path that reaches least squares has that end solved in full."""
-    units = table.marginals
-    if table.is_extreme:
-        moments = Moments.of(table.summary(), units.intercept, table.standardise)
-        path = knots(moments, lasso=False, positive=positive, down_to=down_to, steps=steps)
-    else:
-        active = _BasisAmongRows(table) if table.is_wide else ActiveSet(table.moments)
-        path = follow(active, units, False, positive, down_to, steps)
-    columns = np.flatnonzero(path.slopes[-1])
-    if path.alphas[-1] == 0 and len(columns) and not positive:
-        part = table.select(columns)
+) -> list[Knots]:
+    """As `knots`, for each target. An end at least squares is solved in full."""
+    paths, targets = [], table.target.shape[1]
+    ends: dict[bytes, list[int]] = {}  # the targets that end on each set of columns
+    for at in range(targets):
+        paths.append(path := _path(table, at, positive, down_to, steps))
+        if path.alphas[-1] == 0 and path.slopes[-1].any() and not positive:
+            ends.setdefault((path.slopes[-1] != 0).tobytes(), []).append(at)
+    for places in ends.values():
+        columns = np.flatnonzero(paths[places[0]].slopes[-1])
+        part = table.select(columns).of_target(places)
         if not table.is_extreme and (found := by_columns(part, 0.0, np.arange(len(columns)))):
-            path.slopes[-1, columns] = found.solutions(part, False)[0].slopes
-        else:
-            moments = Moments.of(table.summary(columns), units.intercept, table.standardise)
-            path.slopes[-1, columns] = end_of(
-                replace(path, slopes=path.slopes[:, columns]), moments
-            )
-    return path
+            for at, line in zip(places, found.solutions(part, False), strict=True):
+                paths[at].slopes[-1, columns] = line.slopes
+            continue
+        for at in places:
+            short = replace(paths[at], slopes=paths[at].slopes[:, columns])
+            paths[at].slopes[-1, columns] = end_of(short, _in_pairs(table.of_target(at), columns))
+    return paths
+
+
+def _path(table: Table, at: int, positive: bool, down_to: float, steps: int | None) -> Knots:
+    if table.is_wide and not table.is_extreme:
+        single = table.of_target(at)
+        return follow(_BasisAmongRows(single), single.marginals, False, positive, down_to, steps)
+    moments = _in_pairs(table.of_target(at)) if table.is_extreme else table.moments.target(at)
+    return knots(moments, lasso=False, positive=positive, down_to=down_to, steps=steps)
+
+
+def _in_pairs(table: Table, columns: np.ndarray | None = None) -> Moments:
+    return Moments.of(table.summary(columns), table.marginals.intercept, table.standardise)
 
 
 class _BasisAmongRows(ActiveSet):

@@ -1,4 +1,4 @@
-"""The lasso and the elastic net for all the targets of a narrow table at once.
+"""The lasso and the elastic net for all the targets of a narrow or small table at once.
 
 Each round solves every target's system, and changes every sign that is wrong (block principal
 pivoting: Júdice and Pires 1994). That usually ends in a few rounds, but it may cycle, so a target
@@ -21,9 +21,12 @@ from recta.solvers.wide.table import Table
 MOST_COLUMNS = 300
 #: Of the factors that are held at once.
 MOST_CELLS = MAX_COLUMNS**2
-MOST_ROUNDS = 20
+#: Of a wide table, which each round reads twice.
+MOST_WIDE_CELLS = 120_000
+MOST_ROUNDS = 25
 #: In the first round, a column enters if it passes its threshold by this share of the most.
 FIRST_SHARE = 0.3
+_DIAGONAL = 1 + 1e-14
 
 
 def pivoted_solutions(
@@ -38,9 +41,8 @@ def pivoted_solutions(
         ridge = l2 * units.weight * np.square(units.cost)
         each_l1 = np.ldexp(l1, units.target_exponent[0] - units.target_exponent)
         thresholds = np.where(table.scale > 0, thresholds_of(units, each_l1[:, None]), 2.0)
-        systems = _Systems(table, ridge)
-        rank = table.rows - units.intercept if table.is_wide and not l2 else None
-        signs = systems.settle(thresholds, positive, rank)
+        systems = (_FromRows if table.is_wide else _FromProducts)(table, ridge)
+        signs = systems.settle(thresholds, positive)
         if (signs.any() and not systems.factors) or not np.isfinite(ridge).all():
             return unsolved
 
@@ -62,60 +64,57 @@ def pivoted_solutions(
 
 def _is_suited(table: Table, l1: float, l2: float) -> bool:
     targets, width = table.target.shape[1], table.width
-    if table.is_extreme or targets * width**2 > MOST_CELLS:
+    if table.is_extreme or targets * min(width, 3 * table.rows) ** 2 > MOST_CELLS:
         return False
     if table.is_wide:
-        # A wide lasso takes many rounds, which pay only where targets share them.
-        return width <= MOST_COLUMNS / 2 if l2 else targets > 1 and width <= 4 * table.rows
+        # With very few rows a lasso soon fills them, and then the rounds cycle.
+        is_roomy = l2 > 0 or targets > 1 or table.rows >= 25
+        return is_roomy and not table.is_sparse and table.rows * width <= MOST_WIDE_CELLS
     return not l1 or width**2 <= targets * MOST_COLUMNS**2
-
-
-def _bar(excess: np.ndarray, signs: np.ndarray, rank: int) -> np.ndarray:
-    """The excess above which newcomers fill a third of the room that the rows leave."""
-    room = np.maximum((rank - np.count_nonzero(signs, axis=1)) // 3, 1)
-    ordered = np.sort(np.where(signs, 0.0, excess))
-    return np.maximum(ordered[np.arange(len(room)), -np.minimum(room + 1, signs.shape[1]), None], 0)
 
 
 class _Systems:
     """Each target's penalised products of its active columns. Arrays are (targets, columns)."""
 
+    _scale: np.ndarray  #: of each column in those products
+
     def __init__(self, table: Table, ridge: np.ndarray) -> None:
-        self._gram, self._cross = table.moments.gram.high, table.marginals.cross.high.T
-        self._noise = float(table.marginals.noise.max())
-        self._scale = np.maximum(self._gram.diagonal() + ridge, 1e-30) ** -0.5
-        self._scaled = self._gram * self._scale * self._scale[:, None]
-        # The excess keeps a round going on columns that depend on each other.
-        self._scaled.flat[:: table.width + 1] = 1 + 1e-14
+        self._cross, self._noise = table.marginals.cross.high.T, float(table.marginals.noise.max())
         #: For a target, its active columns and their Cholesky factor.
         self.factors: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def pulls(self, coefficients: np.ndarray) -> np.ndarray:
         """Each column's product with the residuals."""
-        return self._cross - coefficients @ self._gram
+        raise NotImplementedError
 
-    def settle(self, thresholds: np.ndarray, positive: bool, rank: int | None) -> np.ndarray:
+    def _products(self, columns: np.ndarray) -> np.ndarray:
+        """Their diagonal is a hair over 1, which keeps a round going on dependent columns."""
+        raise NotImplementedError
+
+    def _admitted(self, excess: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        """Which columns enter, beside those whose signs are kept."""
+        return excess > 0
+
+    def settle(self, thresholds: np.ndarray, positive: bool) -> np.ndarray:
         """The signs after the last round. Only the factors that can be trusted are then kept."""
         signs, solved = np.zeros((2, *thresholds.shape))
-        pulls, dposv = self._cross, lapack().dposv
+        pulls, dposv, seen = self._cross, lapack().dposv, set()
         for turn in range(MOST_ROUNDS):
-            excess = (pulls if positive else np.abs(pulls)) - thresholds
+            excess = np.where(signs, 0.0, (pulls if positive else np.abs(pulls)) - thresholds)
             if not turn:
                 excess -= FIRST_SHARE * excess.max(axis=1, keepdims=True, initial=0.0)
-            entering = np.sign(pulls) * (
-                excess > (0.0 if rank is None else _bar(excess, signs, rank))
-            )
-            better = np.where(signs, signs * (signs * solved > 0), entering)
-            if rank is not None and (np.count_nonzero(better, axis=1) > rank).all():
+            kept = signs * (signs * solved > 0)
+            better = kept + np.sign(pulls) * self._admitted(excess, kept)
+            changed, pattern = (better != signs).any(axis=1).nonzero()[0], hash(better.tobytes())
+            if not len(changed) or pattern in seen:
                 break
-            if not len(changed := (better != signs).any(axis=1).nonzero()[0]):
-                break
+            seen.add(pattern)
             signs, solved[changed] = better, 0.0
             right = (self._cross - signs * thresholds) * self._scale
             for at in changed.tolist():
                 self.factors.pop(at, None)
                 if len(columns := signs[at].nonzero()[0]):
-                    system = self._scaled.take(columns, 0).take(columns, 1).T
+                    system = self._products(columns).T
                     lower, goal, failed = dposv(system, right[at].take(columns), True, True)
                     if not failed:
                         self.factors[at], solved[at][columns] = (columns, lower), goal
@@ -140,3 +139,49 @@ class _Systems:
         for at, (columns, lower) in self.factors.items():
             diagonals[at, columns] = lapack().dpotri(lower, True)[0].diagonal()
         return diagonals * np.square(self._scale)
+
+
+class _FromProducts(_Systems):
+    def __init__(self, table: Table, ridge: np.ndarray) -> None:
+        super().__init__(table, ridge)
+        self._gram = table.moments.gram.high
+        self._scale = np.maximum(self._gram.diagonal() + ridge, 1e-30) ** -0.5
+        self._scaled = self._gram * self._scale * self._scale[:, None]
+        self._scaled.flat[:: table.width + 1] = _DIAGONAL
+
+    def pulls(self, coefficients: np.ndarray) -> np.ndarray:
+        return self._cross - coefficients @ self._gram
+
+    def _products(self, columns: np.ndarray) -> np.ndarray:
+        return self._scaled.take(columns, 0).take(columns, 1)
+
+
+class _FromRows(_Systems):
+    """For a wide table, most of whose products are never needed."""
+
+    def __init__(self, table: Table, ridge: np.ndarray) -> None:
+        super().__init__(table, ridge)
+        self._rank = table.rows - table.marginals.intercept
+        # A ridge allows any number, but many more than the rows are better solved in their space.
+        self._most = 3 * self._rank if ridge.any() else self._rank
+        self._columns = table.dense().T
+        squares = np.einsum("ij,ij->i", self._columns, self._columns)
+        self._scale = np.maximum(squares + ridge, 1e-30) ** -0.5
+
+    def pulls(self, coefficients: np.ndarray) -> np.ndarray:
+        return self._cross - coefficients @ self._columns @ self._columns.T
+
+    def _products(self, columns: np.ndarray) -> np.ndarray:
+        block = self._columns[columns] * self._scale[columns, None]
+        products = block @ block.T
+        products.flat[:: len(columns) + 1] = _DIAGONAL
+        return products
+
+    def _admitted(self, excess: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        """The strongest, as far more columns seem to belong than the rows can hold."""
+        admitted = excess > 0
+        for at, count in enumerate(admitted.sum(axis=1).tolist()):
+            room = (min(self._rank, self._most - int(np.count_nonzero(kept[at]))) + 2) // 3
+            if count > room:
+                admitted[at, excess[at].argpartition(-room)[: excess.shape[1] - room]] = False
+        return admitted

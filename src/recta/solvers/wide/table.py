@@ -151,11 +151,16 @@ class Table:
             marginals=self.marginals.select(columns),
         )
 
-    def of_target(self, place: int) -> Table:
-        if self.target.shape[1] == 1:
+    def of_target(self, places: int | list[int]) -> Table:
+        """The table of one target, or of several in ascending order."""
+        only = [places] if isinstance(places, int) else places
+        if len(only) == self.target.shape[1]:
             return self
-        only, marginals = slice(place, place + 1), self.marginals.target(place)
-        return replace(self, y=self.y[:, only], target=self.target[:, only], marginals=marginals)
+        marginals = self.marginals.target(only)
+        part = replace(self, y=self.y[:, only], target=self.target[:, only], marginals=marginals)
+        if "moments" in vars(self):
+            vars(part)["moments"] = self.moments.target(only)
+        return part
 
     def average(self, vectors: np.ndarray) -> np.ndarray:
         """What the intercept takes of each column of `vectors`."""
