@@ -50,16 +50,16 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
         if X.is_sparse and not origin.any():
             X.check_finite()
             return X.blocks[0] @ slopes.T.astype(float) + at_origin
-        if len(X.blocks) == 1 and X.blocks[0].dtype == float and not origin.any():
-            with np.errstate(invalid="ignore"):
-                found = X.blocks[0] @ slopes.T
-                # BLAS may skip a column whose slope is 0, and a NaN in it too.
-                sums = found if slopes.all() else X.blocks[0] @ np.ones(X.width)
-            if np.isfinite(sums).all():
-                return found + at_origin
+        is_ready = len(X.blocks) == 1 and X.blocks[0].dtype == float and not origin.any()
         predictions = np.empty((X.rows, *slopes.shape[:-1]))
-        for rows, shifted in X.shifted(origin):
-            predictions[rows] = shifted @ slopes.T + at_origin
+        for rows, run in [(slice(None), X.blocks[0])] if is_ready else X.shifted(origin, False):
+            with np.errstate(invalid="ignore"):
+                found = run @ slopes.T
+                # BLAS may skip a column whose slope is 0, and a NaN in it too.
+                sums = found if slopes.all() else run @ np.ones(X.width)
+            if not np.isfinite(sums).all():
+                X.check_finite()
+            np.add(found, at_origin, out=predictions[rows])
         return predictions
 
     def _anchor(self, slopes: np.ndarray) -> tuple[np.ndarray, Any]:

@@ -28,13 +28,17 @@ CACHED_CELLS = 50_000
 VERY_SPARSE = 0.02
 #: A table is short with at most this many cells, or this many rows for each column.
 SHORT_CELLS, SHORT_ROWS = 500_000, 40
+#: Up to this many cells, a dense copy is quicker than the overhead of sparse operations.
+TINY_CELLS = 70_000
+#: With fewer products in a fit, BLAS gets one thread.
 THREADED_PRODUCTS = 30_000_000
+SPARSE_FORMATS = ("csr", "csc")
 NUMBERS = np.dtype(float)
 
 
 @dataclass(frozen=True)
 class Columns:
-    """A matrix as blocks side by side, each of its own type; or as one CSR matrix."""
+    """A matrix as blocks side by side, each of its own type; or as one sparse matrix."""
 
     blocks: list[Any]
     names: list[Any] | None = None
@@ -52,7 +56,7 @@ class Columns:
         if names and X.shape[0] and not _is_one_block(X):
             series = X.get_columns() if hasattr(X, "get_columns") else (s for _, s in X.items())
             return Columns([_numbers(column)[:, None] for column in series], names)
-        values, unit = _checked(X, "X", unit, accept_sparse="csr")
+        values, unit = _checked(X, "X", unit, accept_sparse=SPARSE_FORMATS)
         return Columns([values], names, unit)
 
     @property
@@ -70,6 +74,10 @@ class Columns:
     def name(self, column: int) -> str:
         return f"x{column}" if self.names is None else str(self.names[column])
 
+    def by_rows(self) -> Columns:
+        """The same, with a sparse matrix in CSR, whose rows are quick to take."""
+        return replace(self, blocks=[self.blocks[0].tocsr()]) if self.is_sparse else self
+
     def dense(self, rows: slice | np.ndarray) -> list[np.ndarray]:
         return (
             [self.blocks[0][rows].toarray()] if self.is_sparse else [b[rows] for b in self.blocks]
@@ -81,19 +89,27 @@ class Columns:
             return self.blocks[0]
         if any(map(exceeds_float64, self.blocks)):
             return Pair.join([Pair.of(block) for block in self.blocks], axis=1)
-        return np.hstack(self.blocks)
+        # Column by column, each is copied in one run.
+        return np.concatenate([block.T for block in self.blocks]).T
 
-    def shifted(self, origin: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """Runs of rows less an origin, in float64. NaN and infinity are refused."""
-        step = max(CACHED_CELLS // self.width, 256 if len(self.blocks) == 1 else 2048)
+    def shifted(
+        self, origin: np.ndarray, checks: bool = True
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Runs of rows less an origin, in float64. With `checks`, NaN and infinity are refused."""
+        step = max(CACHED_CELLS // self.width, 256 if len(self.blocks) == 1 else 4096)
+        columns, origins, moves = self.by_rows(), None, origin.any()
         for start in range(0, self.rows, step):
             rows = slice(start, start + step)
-            run = Columns(self.dense(rows)).joined()
-            if isinstance(run, Pair) or exceeds_float64(run):
+            run = Columns(columns.dense(rows)).joined()
+            if isinstance(run, Pair) or (moves and exceeds_float64(run)):
                 run = (Pair.of(run) - origin).high
-            else:
-                run = run - origin
-            if not np.isfinite(run).all():
+            elif moves:
+                if origins is None:
+                    # Broadcasting along short rows is several times slower.
+                    origins = np.full_like(run, origin, float)
+                run = run - origins[: len(run)]
+            run = run.astype(float, copy=False)
+            if checks and not np.isfinite(run).all():
                 self.check_finite()
             yield rows, run
 
@@ -142,7 +158,7 @@ class TrainingData:
         if weights is not None:
             _check_weights(weights)
         return TrainingData(
-            X, y[:, None] if y.ndim == 1 else y, weights, y.ndim == 1, threads, unit
+            X.by_rows(), y[:, None] if y.ndim == 1 else y, weights, y.ndim == 1, threads, unit
         )
 
     @property
@@ -196,8 +212,11 @@ class TrainingData:
 
     def problem(self, penalty: Penalty) -> Problem:
         """The table for the solvers that work from the rows."""
+        X: Any = self.X.joined()
+        if self.X.is_sparse and self.X.rows * self.X.width <= TINY_CELLS:
+            X = X.toarray()
         try:
-            return Problem(penalty, self.X.joined(), self.y, self.weights)
+            return Problem(penalty, X, self.y, self.weights)
         except NotFinite:
             raise self._not_finite() from None
 
@@ -252,8 +271,8 @@ class TrainingData:
 
 def _checked(values: Any, name: str, unit: np.dtype | None, **options: Any) -> tuple[Any, np.dtype]:
     # On a small table, scikit-learn's checks would take a quarter of the time of the fit.
-    is_csr = name == "X" and sparse.issparse(values) and values.format == "csr"
-    is_plain = (is_csr or type(values) is np.ndarray) and values.dtype.kind in "fiub"
+    is_sparse = name == "X" and sparse.issparse(values) and values.format in SPARSE_FORMATS
+    is_plain = (is_sparse or type(values) is np.ndarray) and values.dtype.kind in "fiub"
     if is_plain and all(values.shape) and values.ndim in ((2,) if name == "X" else (1, 2)):
         return values, NUMBERS
     array = check_array(
@@ -308,11 +327,12 @@ def _numbers(series: Any) -> np.ndarray:
 def _not_finite(block: Any) -> tuple[int, int, float] | None:
     """The row, column and value of the first NaN or infinity."""
     if sparse.issparse(block):
-        places = np.flatnonzero(~np.isfinite(block.data))
-        if len(places):
-            row = int(np.searchsorted(block.indptr, places[0], side="right")) - 1
-            return row, int(block.indices[places[0]]), block.data[places[0]]
-        return None
+        if np.isfinite(block.data).all():
+            return None
+        block = block.tocsr()
+        place = np.isfinite(block.data).argmin()
+        row = int(np.searchsorted(block.indptr, place, side="right")) - 1
+        return row, int(block.indices[place]), block.data[place]
     step = 1 + DENSE_CELLS // block.shape[1]
     for start in range(0, len(block), step):
         if (wrong := ~np.isfinite(block[start : start + step])).any():
