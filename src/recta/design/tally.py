@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from recta.core.kernel import build
 from recta.core.pairs import Pair, Sliced, two_product, two_sum
 from recta.core.summarise import summarise
 from recta.core.summary import MAX_COLUMNS, Summary, exponent_for
 from recta.design.cell_sums import PAIR_BASE, CellSums
-from recta.design.encoding import Encoded
+from recta.design.encoding import Cells, Encoded
 from recta.design.terms import too_wide
 from recta.errors import RectaError
 
@@ -22,6 +23,7 @@ Key = tuple[int, tuple[str, ...]]  #: a part's place in the design, and one leve
 
 #: All the summaries of a stack together, which at 16 bytes each is about 1 GB.
 MAX_SUMS = 60_000_000
+_FEW_SUMS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +51,14 @@ class Tally:
         codes, stack = groups or (np.zeros(rows.rows, np.int8), 1)
         keys = tuple((i, levels) for i, cells in rows.cells.items() for levels in cells.levels)
         check_size(stack, len(columns), len(keys))
+        logs = np.zeros(stack) if weights is None else np.bincount(codes, np.log(weights), stack)
+        if (cells := _lone_category(rows, stack * (len(columns) + 1))) is not None:
+            groups = codes.astype(np.int32) * len(keys) + cells.codes, stack * len(keys)
+            by_level = summarise(columns, weights, groups=groups, exact=True, threads=threads)
+            return Tally._of_levels(by_level, logs, keys)
         dense = summarise(columns, weights, groups=groups, exact=bool(keys), threads=threads)
         if not groups:
             dense = dense[None]
-        logs = np.zeros(stack) if weights is None else np.bincount(codes, np.log(weights), stack)
         if not keys:
             nothing = np.zeros((stack, 0, dense.width + 1))
             return Tally(
@@ -62,6 +68,24 @@ class Tally:
         sums = CellSums(list(rows.cells.values()), weights, codes.astype(np.int64), stack)
         among = sums.among(lambda pairs: check_size(stack, len(columns), len(keys), pairs))
         return Tally(dense, logs, keys, *sums.with_dense(columns, dense), *among)
+
+    @staticmethod
+    def _of_levels(by_level: Summary, log_weight: np.ndarray, keys: tuple[Key, ...]) -> Tally:
+        """From a summary for each level of each of the stack. Their first rows are `cross`."""
+        shape, side = (len(log_weight), len(keys)), by_level.width + 1
+        count = by_level.count.reshape(shape)
+        products = by_level.products.map(lambda half: half.reshape(*shape, side, side))
+        cross = products[:, :, 0].copy()
+        return Tally(
+            by_level.having(count.sum(axis=1), products.map(lambda h: h.swapaxes(0, 1)).sum()),
+            log_weight,
+            keys,
+            np.tile([0.0, 1.0], (len(keys), 1)),
+            np.stack([count, cross.high[..., 0]], axis=2),
+            cross,
+            np.arange(len(keys)) * (PAIR_BASE + 1),
+            cross[..., 0].copy(),
+        )
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -216,6 +240,15 @@ class Tally:
             laid(dense.maximum, self.ranges[:, 1]),
             laid(dense.rounding, zeros),
         )
+
+
+def _lone_category(rows: Encoded, cost_of_a_level: int) -> Cells | None:
+    """One with so few levels that the kernel may take them as groups, for next to nothing."""
+    if len(rows.cells) != 1 or build() is None:
+        return None
+    (cells,) = rows.cells.values()
+    is_cheap = 0 < len(cells.levels) * cost_of_a_level <= max(rows.rows // 4, _FEW_SUMS)
+    return cells if is_cheap and cells.values is None else None
 
 
 def _scattered(array: np.ndarray, places: np.ndarray, size: int) -> np.ndarray:
