@@ -13,6 +13,7 @@ import pytest
 from base import BASE
 
 import recta
+from recta.cli import main
 from recta.data.carried_columns import spelling_of, spellings_of
 from recta.data.periods import period_names, period_starts
 from recta.data.source import ColumnFormat, Request
@@ -176,3 +177,22 @@ def test_a_date_that_is_both_copied_and_used(tmp_path, small_chunks, pattern, na
     found = fit.predict(tmp_path / "t.csv", **options)
     assert found["prediction"].equals(expected)
     assert found["day"].equals(days)
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_a_text_output_has_numbers_and_iso_dates_as_they_were_typed(streams, request, tmp_path):
+    if streams:
+        request.getfixturevalue("small_chunks")
+    rows = [[f"{k / 8 - 50:.3f}", f"1.{k % 20}", f"2024-01-{k % 28 + 1:02}"] for k in range(2_000)]
+    rows[900][1], rows[1_200][1], rows[1_500][0] = "007", "-1+cmd()", ""
+    path, model, output = (tmp_path / name for name in ("new.csv", "m.json", "out.csv"))
+    path.write_text("x,code,day\n" + "".join(",".join(row) + "\n" for row in rows))
+    days = [date(2024, 1, day) for day in (1, 9, 4, 20, 7)]
+    fit = recta.fit({"x": [1, 2, 3, 4, 9], "day": days, "y": [2, 3, 7, 8, 9]}, "y ~ x + day")
+    fit.save(model)
+    assert main(["predict", str(model), str(path), "-o", str(output)]) == 0
+    rows[1_200][1] = "'-1+cmd()"
+    assert [line.split(",")[:3] for line in output.read_text().splitlines()[1:]] == rows
+    assert pl.read_csv(output, infer_schema_length=None)["prediction"].equals(
+        fit.predict(path)["prediction"]
+    )

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from recta.data.infer.dates import DAY_FIRST, MONTH_FIRST, quick_dates, to_dates
+from recta.errors import RectaError
 
 DAYS = [
     *("2024-01-05", "2024-1-5", "24-01-05", "+2024-01-05", "2024-02-30", "2024/01/05"),
@@ -34,3 +35,20 @@ def test_the_shortcut_never_disagrees(order, zone):
 @pytest.mark.parametrize("cell", ["2024-01-05", "5/1/2024 9:30", "2024-01-05T09:30:15.25Z"])
 def test_regular_dates_take_it(cell):
     assert quick_dates(pl.Series([None, cell]), DAY_FIRST, None)[1].day == 5
+
+
+@pytest.mark.parametrize(
+    "late",
+    ["2024/03/05", "24-03-05", "2024-3-5", "05/03/2024", "2024-03-05 10:30", "NA", "-2024-03-05"],
+)
+def test_a_date_amid_iso_ones_is_read_alike_in_a_long_file_and_a_short_one(late, read, request):
+    def outcome():
+        lines = [f"{k},{late if k == 1_501 else f'2024-01-{k % 28 + 1:02}'}" for k in range(3_000)]
+        try:
+            return read("\n".join(["x,day", *lines, ""]))
+        except RectaError as error:
+            return str(error)
+
+    whole = outcome()
+    request.getfixturevalue("small_chunks")
+    assert outcome() == whole

@@ -59,9 +59,12 @@ def formats_for_predicting(model: Model) -> dict[str, ColumnFormat]:
 
 
 def open_table(
-    data: Any, reading: ReadOptions, known: Mapping[str, ColumnFormat] | None = None
+    data: Any,
+    reading: ReadOptions,
+    known: Mapping[str, ColumnFormat] | None = None,
+    copies_to_text: bool = False,
 ) -> Source:
-    return filtered(open_source(data, reading, known), reading.where)
+    return filtered(open_source(data, reading, known, copies_to_text), reading.where)
 
 
 def formats_with_target(model: Model) -> dict[str, ColumnFormat]:

@@ -24,7 +24,7 @@ from recta.cli.parts import Arguments
 from recta.cli.progress import progress_bar
 from recta.cli.running import among, has_colour, print_json_lines, print_written
 from recta.data.source import Source
-from recta.data.writing import flat, refuse_overwrite, stacked, write_table
+from recta.data.writing import flat, is_text, refuse_overwrite, stacked, write_table
 from recta.design.terms import find_column
 from recta.errors import RectaError
 from recta.messages import language
@@ -50,7 +50,8 @@ def predict(options: Arguments) -> None:
     for_eyes = not (output or options["json"]) and (are_cases or sys.stdout.isatty())
     lang = options["lang"] or (language() if for_eyes else "en")
     asked = {"level": options["level"], "confidence": options["confidence"], "lang": lang}
-    source, unpredicted = _source(fit, options), Unpredicted()
+    to_text = not (for_eyes or options["json"]) and is_text(output or "-")
+    source, unpredicted = _source(fit, options, to_text), Unpredicted()
     if output and source:
         refuse_overwrite(output, source.paths)
     frames: Iterator[pl.DataFrame]
@@ -97,7 +98,7 @@ def _is_chart(output: str | None) -> bool:
     return Path(output or "").suffix.lower() in (".png", ".svg", ".pdf")
 
 
-def _source(fit: Fit, options: Arguments) -> Source | None:
+def _source(fit: Fit, options: Arguments, to_text: bool) -> Source | None:
     if options["data"] is None and options["at"] is None:
         return None
     model, is_solving = fit.fitted.model, options["solve"] is not None
@@ -110,6 +111,7 @@ def _source(fit: Fit, options: Arguments) -> Source | None:
         options["data"] or _cases(options["at"], list(dict.fromkeys(known)), needed),
         read_options(options, fit.fitted.origin.reading.na),
         (formats_with_target if is_solving else formats_for_predicting)(model),
+        copies_to_text=to_text,
     )
 
 

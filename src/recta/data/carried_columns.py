@@ -6,6 +6,7 @@ says in every row of the table, and otherwise as that text.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -29,6 +30,8 @@ _BARE = {
     rf"|[0-9](?:[{mark}][0-9]+)?[eE][-+][0-9]+)$"
     for mark in ".,"
 }
+#: How a text file of ours would spell the value.
+_AS_OUTPUT = {"number": re.compile(_BARE["."]), "date": re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}$")}
 _MOST_DIGITS = 17
 _MOST_STACKED_ROWS = 5_000
 _TOO_MANY_DIGITS = rf"^[-0.,]*[1-9](?:[.,]?[0-9]){{{_MOST_DIGITS}}}"
@@ -58,6 +61,15 @@ class Spelling:
     def keeps_values(self) -> bool:
         # 1.1 and 1.10 may be two codes.
         return self.lossless and not (self.padded and len(self.decimals) > 1)
+
+
+def is_spelled_as_output(cells: pl.Series, form: ColumnFormat) -> bool:
+    """Whether a column starts so that a text file may have its cells as they were typed.
+
+    That loses nothing whatever the later rows hold, so they need not be read beforehand.
+    """
+    pattern, first = _AS_OUTPUT.get(form.kind), cells.drop_nulls().head(20).to_list()
+    return bool(pattern and first and form.decimal != "," and all(map(pattern.match, first)))
 
 
 def summed(parts: Iterable[Mapping[str, Spelling]]) -> dict[str, Spelling]:

@@ -36,6 +36,7 @@ def open_source(
     data: Any,
     options: ReadOptions = ReadOptions(),  # noqa: B008 (it is immutable)
     known: Mapping[str, ColumnFormat] | None = None,
+    copies_to_text: bool = False,
 ) -> Source:
     """Open a path, a glob, `-`, a URL, a bundled name, a frame, a dict, or batches of frames.
 
@@ -43,7 +44,7 @@ def open_source(
     """
     if isinstance(data, Source):
         return data
-    request = Request(_checked(options), dict(known or {}), keep_blanks=bool(known))
+    request = Request(_checked(options), dict(known or {}), bool(known), copies_to_text)
     if isinstance(data, str | os.PathLike):
         data = [data]
     if isinstance(data, list | tuple) and len(data) == 1 and _is_postgres(data[0]):

@@ -79,6 +79,8 @@ class Request:
     known: Mapping[str, ColumnFormat] = field(default_factory=dict)
     #: Whether a row of empty cells amid the data is kept, so that predictions line up with it.
     keep_blanks: bool = False
+    #: Whether `Batch.original` is bound for a text file, and so may keep cells as they were typed.
+    copies_to_text: bool = False
     #: The columns that the user has named.
     wanted: frozenset[str] = frozenset()
     #: For one file of several: the known formats that they settled together, and whether

@@ -19,6 +19,7 @@ import polars as pl
 from recta.data.disk import first_line
 from recta.data.infer.cells import any_starts_with
 from recta.data.periods import is_period, period_names
+from recta.data.read_ahead import map_ahead
 from recta.data.source import unnamed
 from recta.data.temporaries import temporary
 from recta.data.time_zones import zone_of
@@ -26,7 +27,8 @@ from recta.errors import RectaError
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".arrow", ".feather")
+TEXT_SUFFIXES = (".csv", ".tsv")
+SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet", ".arrow", ".feather")
 
 EXCEL_ROWS = 1_048_576
 EXCEL_COLUMNS = 16_384
@@ -82,6 +84,10 @@ def refuse_overwrite(output: str | Path, inputs: Iterable[str | Path]) -> None:
                 )
 
 
+def is_text(path: str | Path) -> bool:
+    return str(path) == "-" or Path(path).suffix.lower() in TEXT_SUFFIXES
+
+
 def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
     """Stream frames with the same columns to the format that the suffix names; `-` is CSV."""
     if str(path) == "-":
@@ -95,7 +101,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
             endings=SUFFIXES,
         )
     with atomic(path) as draft:
-        if suffix in (".csv", ".tsv"):
+        if suffix in TEXT_SUFFIXES:
             with draft.open("wb") as stream:
                 for frame in _text_frames(frames):
                     frame.write_csv(stream, separator="," if suffix == ".csv" else "\t", **_TEXT)
@@ -167,10 +173,14 @@ def _defused(column: pl.Series) -> pl.Series:
 
 def _text_frames(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """The names as a row, and then the rows."""
-    for number, frame in enumerate(frames):
+    for number, frame in enumerate(map_ahead(_as_text, frames, 2)):
         if number == 0:
-            yield pl.DataFrame(list(map(_for_text, pl.DataFrame([frame.columns], orient="row"))))
-        yield pl.DataFrame(list(map(_for_text, frame)))
+            yield _as_text(pl.DataFrame([frame.columns], orient="row"))
+        yield frame
+
+
+def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame(list(map(_for_text, frame)))
 
 
 def _write_stdout(texts: Iterable[str]) -> None:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 #: An invisible prefix that a reader puts on a cell whose meaning its file has already fixed: a
@@ -79,9 +80,16 @@ def clean(cell: str | None) -> str:
     return re.sub(_ODD_SPACE, " ", unicodedata.normalize("NFC", stripped))
 
 
+_IS_SIGN = np.array([not bytes([byte]).isalnum() for byte in range(256)])
+
+
 def any_starts_with(cells: pl.Series, signs: str) -> bool:
-    """For a pattern that no cell with a letter first can match. Comparing is far quicker."""
-    others = cells.filter((cells < "A") | (cells >= "{"))
+    """For a pattern that matches no number, and nothing with a letter or a digit first."""
+    first = cells.cast(pl.Binary).bin.get(0, null_on_oob=True).fill_null(0).to_numpy()
+    if not (is_other := _IS_SIGN.take(first)).any():
+        return False
+    others = cells.filter(is_other)
+    others = others.filter(others.cast(pl.Float64, strict=False).is_null())
     return len(others) > 0 and bool(others.str.contains(signs).any())
 
 

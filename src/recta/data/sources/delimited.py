@@ -8,19 +8,20 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
 import polars as pl
 
-from recta.data.carried_columns import Spelling, spellings_of
+from recta.data.carried_columns import Spelling, is_spelled_as_output, spellings_of
 from recta.data.infer.cells import LITERAL, MARKER, cleaned
 from recta.data.read_ahead import map_ahead, read_ahead
 from recta.data.source import PART_BYTES, Batch, Mapper, Request, Source
 from recta.data.sources.spelled import Scan, SpelledSource
-from recta.data.text import chunks
+from recta.data.text import chunks, iso_dates
 from recta.data.text.chunks import Chunk
 from recta.data.text.dialect import (
     Dialect,
@@ -262,6 +263,11 @@ class TextSource(SpelledSource):
             yield self._grid(data, line), chunk.last
             line += chunks.line_count(data)
 
+    @cached_property
+    def _as_typed(self) -> Collection[str]:
+        formats, head = self._formats.items() if self._request.copies_to_text else (), self._head
+        return {n for n, form in formats if is_spelled_as_output(self._cells(head, n), form)}
+
     def _each_spelling(self, names: Sequence[str]) -> Iterator[Mapping[str, Spelling]]:
         if self._complete:
             yield from super()._each_spelling(names)
@@ -325,14 +331,18 @@ class TextSource(SpelledSource):
     def _streamed(self, reading: Scan) -> Generator[Batch, None, None]:
         line = 1 if self._start else self._lines_above + 1
 
-        def attempt(chunk: Chunk) -> tuple[Chunk, bytes, pl.DataFrame | None]:
-            return chunk, *self._attempt(reading, chunk)
+        def attempt(chunk: Chunk) -> tuple[Chunk, bytes, pl.DataFrame | None, pl.DataFrame | None]:
+            data, frame = self._attempt(reading, chunk)
+            if frame is None or not reading.original:
+                return chunk, data, frame, None
+            return chunk, data, frame, self._carried(frame, data, chunk.quoted)
 
         with (
             closing(self._raw_chunks(self._start, self._stop)) as raw,
             closing(map_ahead(attempt, raw, _PARSERS)) as later,
         ):
-            for chunk, data, frame in chain(map(attempt, islice(raw, chunks.SHORT_CHUNKS)), later):
+            first = map(attempt, islice(raw, chunks.SHORT_CHUNKS))
+            for chunk, data, frame, original in chain(first, later):
                 if frame is None:
                     is_head = chunk.first and not self.is_part
                     grid = self._head if is_head else self._grid(data, line)
@@ -343,9 +353,13 @@ class TextSource(SpelledSource):
                     line += chunks.line_count(data)
                 else:
                     positions = self._header.positions
+                    frame = (
+                        frame.cast({pl.Date: pl.Datetime("us")})
+                        if pl.Date in frame.dtypes
+                        else frame
+                    )
                     columns = {name: frame[str(positions[name])] for name in reading.columns}
                     lines = range(line, line + frame.height)
-                    original = self._carried(frame) if reading.original else None
                     if original is not None:
                         columns |= self._dates_among(original, reading.columns)
                     yield from self._from_columns(columns, lines, reading, original)
@@ -365,7 +379,11 @@ class TextSource(SpelledSource):
         dtypes.setdefault(width - 1, pl.String())
         quoted = chunk.quoted
         frame = chunks.parse(data, delimiter, width, dtypes, quoted, decimal_comma=decimal == ",")
-        if frame is None or self._has_other_rows(frame, witness):
+        if (
+            frame is None
+            or self._has_other_rows(frame, witness)
+            or not iso_dates.have_full_years(frame)
+        ):
             return data, None
         if quoted or frame[str(width - 1)].has_nulls():
             regular = chunks.is_regular(data, delimiter, width)
@@ -388,28 +406,43 @@ class TextSource(SpelledSource):
             if dtype is None or (dtype == pl.Float64 and self._formats[name].decimal != decimal):
                 dtype = pl.String()
             dtypes[self._header.positions[name]] = dtype
+        dated = [self._header.positions[n] for n in reading.columns if self._is_plain_date(n)]
+        if dated:
+            found = iso_dates.at_both_ends(data, self._dialect.delimiter, self._header.width, dated)
+            dtypes |= dict.fromkeys(found, pl.Date())
         return decimal, dtypes
+
+    def _is_plain_date(self, name: str) -> bool:
+        form = self._formats[name]
+        return form.kind == "date" and not (form.date_format or form.time_zone or self._options.na)
 
     def _carrying_dtypes(
         self, wanted: Mapping[int, pl.DataType], decimal: str
     ) -> dict[int, pl.DataType]:
-        """For every column: text, unless it is to be copied as numbers and may be read as such."""
+        """For every column: text, unless it is needed as values and may be read as such."""
         dtypes: dict[int, pl.DataType] = {}
         for name, position in self._header.positions.items():
-            dtype = None if wanted.get(position) == pl.String else self._carried_dtype(name)
+            dtype = wanted.get(position) if name in self._as_typed else self._carried_dtype(name)
+            dtype = None if wanted.get(position) == pl.String else dtype
             if dtype is None or (dtype == pl.Float64 and self._formats[name].decimal != decimal):
                 dtype = pl.String()
             dtypes[position] = dtype
         return dtypes
 
-    def _carried(self, parsed: pl.DataFrame) -> pl.DataFrame:
-        columns = {name: parsed[str(at)] for name, at in self._header.positions.items()}
-        return pl.DataFrame(
-            {
-                n: self._carried_cells(n, c) if c.dtype == pl.String else c
-                for n, c in columns.items()
-            }
-        )
+    def _carried(self, parsed: pl.DataFrame, data: bytes, quoted: bool) -> pl.DataFrame:
+        positions = self._header.positions
+        columns = {name: parsed[str(at)] for name, at in positions.items()}
+        # Cells that were read as values need no tidying, only their text.
+        values = [name for name in self._as_typed if columns[name].dtype != pl.String]
+        columns |= {
+            n: self._carried_cells(n, c) for n, c in columns.items() if c.dtype == pl.String
+        }
+        if values:
+            dtypes = {positions[name]: pl.String() for name in values}
+            texts = chunks.parse(data, self._dialect.delimiter, self._header.width, dtypes, quoted)
+            assert texts is not None
+            columns |= {name: texts[str(positions[name])].rechunk() for name in values}
+        return pl.DataFrame(columns)
 
     def _dates_among(self, carried: pl.DataFrame, names: Sequence[str]) -> dict[str, pl.Series]:
         """Those that need not be parsed again, as neither --na nor a time zone bears on them."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -163,7 +163,10 @@ class SpelledSource(JudgedSource):
         return total
 
     def spellings(self) -> Mapping[str, Spelling]:
-        found = {name: Spelling(form.kind != "text") for name, form in self._formats.items()}
+        found = {
+            name: Spelling(form.kind != "text" and name not in self._as_typed)
+            for name, form in self._formats.items()
+        }
         names = [name for name, so_far in found.items() if so_far.lossless]
         for more in self._each_spelling(names) if names else ():
             found = summed([found, more])
@@ -172,6 +175,11 @@ class SpelledSource(JudgedSource):
             if not names:
                 break
         return found
+
+    @property
+    def _as_typed(self) -> Collection[str]:
+        """The columns of values that are copied as their text."""
+        return ()
 
     def _each_spelling(self, names: Sequence[str]) -> Iterator[Mapping[str, Spelling]]:
         return (self._spelling_in(grid, names, last=last) for grid, last in self._grids())
