@@ -34,9 +34,7 @@ class ModelMatrix:
     def __matmul__(self, right: np.ndarray) -> np.ndarray:
         if right.ndim == 1:
             # BLAS rounds a row by its place in the batch; this gives the same bits anywhere.
-            result, term = np.zeros(len(self)), np.empty(len(self))
-            for column, slope in zip(self.dense.T, right[self.places], strict=True):
-                result += np.multiply(column, slope, term)
+            result = _combination(self.dense.T, right[self.places])
         elif not self.sparse:  # by columns, along which later sums and scalings are quickest
             return (right[self.places].T @ self.dense.T).T
         elif len(right) - len(self.places) < _LEAST_LOOKED_UP * len(self.sparse):
@@ -86,6 +84,13 @@ class ModelMatrix:
             matrix[np.arange(len(self)), at] = 1.0 if values is None else values
         matrix[:, self.places] = self.dense
         return matrix[:, :-1] - self.origin
+
+
+def _combination(columns: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """Column after column. einsum would sum one row, or a row-major table, in another order."""
+    if columns.shape[1] == 1:
+        return _combination(columns.repeat(2, axis=1), slopes)[:1]
+    return np.einsum("ji,j->i", columns if columns.strides[1] == 8 else columns.copy(), slopes)
 
 
 def shifted(

@@ -65,13 +65,13 @@ def with_columns_found(options: FitOptions, source: Source) -> FitOptions:
     """The options, with each column that they name checked and spelled as the table has it."""
     found: dict[str, object] = {}
     for option, declared in options.declared().items():
-        if (kinds := declared.column) is None or (given := getattr(options, option)) is None:
+        if (kinds := declared.column) is None or (given := getattr(options, option)) in (None, ()):
             continue
         if declared.repeats:
             found[option] = [_column_for(option, name, kinds, source) for name in given]
         elif not (declared.may_be_expression and _is_expression(str(given), source)):
             found[option] = _column_for(option, given, kinds, source)
-    return replace(options, **found)  # type: ignore[arg-type]
+    return replace(options, **found) if found else options  # type: ignore[arg-type]
 
 
 def _column_for(option: str, given: object, kinds: tuple[str, ...], source: Source) -> str:

@@ -39,7 +39,7 @@ def steps(
     found["prediction"] = _mean(model, calibration, found)
     if has_median(model):
         found["median"] = scale.undoing(_CENTRE)
-    bounds = dict(zip(("lower", "upper"), _reaches(model, calibration, level), strict=True))
+    bounds = dict(zip(("lower", "upper"), _reaches(model, calibration, level, found), strict=True))
     if future:
         far = _far_ahead(model, future, level)
         bounds["lower"] = expression("otherwise(min(a, -far), a)", a=bounds["lower"], far=far)
@@ -114,8 +114,10 @@ def _driven(calibration: Calibration) -> Node:
     return product
 
 
-def _reaches(model: Model, calibration: Calibration, level: float) -> list[Node]:
-    """What to add to the centre for each bound."""
+def _reaches(
+    model: Model, calibration: Calibration, level: float, found: dict[str, Node]
+) -> list[Node]:
+    """What to add to the centre for each bound. It adds the step that they share to `found`."""
     if not has_interval(model, calibration):
         return [expression("k", k=math.nan)] * 2
     variance = with_novelty(model, expression("noise"))
@@ -123,14 +125,14 @@ def _reaches(model: Model, calibration: Calibration, level: float) -> list[Node]
         variance = expression("v + k * doubt", v=variance, k=model.typical_weight)
     elif calibration.bounds is None:  # the doubt of an average row
         variance = expression("v + k", v=variance, k=model.solution.df / model.n)
-    size = expression("sqrt(v)", v=variance)
+    found["width"] = expression("sqrt(v)", v=variance)
     if calibration.bounds is None:
         unit = (
             t_critical(level, model.test_df) * model.residual_sd / math.sqrt(model.typical_weight)
         )
-        return [expression("k * size", k=k, size=size) for k in (-unit, unit)]
+        return [expression("k * width", k=k) for k in (-unit, unit)]
     sides = (_along(calibration, side) for side in calibration.bounds.at(level))
-    return [expression("side * size * driven", side=side, size=size) for side in sides]
+    return [expression("side * width * driven", side=side) for side in sides]
 
 
 def error_scale(model: Model) -> Node:

@@ -13,7 +13,7 @@ import polars as pl
 from recta.data.coalescing import joined_files
 from recta.data.read_ahead import map_ahead
 from recta.data.source import ColumnFormat, Source
-from recta.design.arithmetic import evaluate
+from recta.design.arithmetic import evaluate, numbers
 from recta.design.encoding import Encoded, Encoder
 from recta.design.levels import MISSING_LEVEL, level_codes
 from recta.design.matrix import ModelMatrix
@@ -36,11 +36,13 @@ from recta.vcov.covariance import Covariance
 
 #: Near spellings are looked for only for so many unseen levels in a batch, as each takes time.
 _SUGGESTIONS = 50
-#: The arrays of so many rows stay in the cache from one step to the next.
-_MOST_ROWS = 1 << 17
+#: Each batch has a fixed cost in Python, which threads cannot share.
+_MOST_ROWS = 1 << 18
 _UNUSUAL_MIX = Remembered(notes.UNUSUAL_MIX)
 _NO_COLUMNS = pl.DataFrame()
 _DTYPES = {"number": pl.Float64, "text": pl.String, "boolean": pl.Boolean, "date": pl.Date}
+#: By column, the rows that are not within its range in training, gaps too, and their values.
+_Outside = dict[str, tuple[np.ndarray, np.ndarray]]
 
 
 def input_formats(model: Model) -> dict[str, ColumnFormat]:
@@ -171,11 +173,12 @@ class Predictor:
         self, frame: pl.DataFrame, extrapolation: bool = True
     ) -> tuple[pl.DataFrame, RowNotes]:
         model, found = self.model, RowNotes(frame.height)
-        values = self.values(self._usable(frame, found))
+        outside = self._outside_ranges(frame) if extrapolation else {}
+        values = self.values(self._usable(frame, outside, found))
         with np.errstate(invalid="ignore", over="ignore"):
             self._note_refusals(values, found)
             if extrapolation:
-                self._note_extrapolation(values, found)
+                self._note_extrapolation(values, outside, found)
             values["centre"][found.refused] = np.nan
             results = {name: values[name] for name in outputs.RESULTS if name in self.steps}
             if model.options.has_limits:
@@ -197,10 +200,21 @@ class Predictor:
         """Any step of the plan on some rows, without notes. `centre` replaces the line's own."""
         return StepValues(self, frame, centre)
 
-    def _usable(self, frame: pl.DataFrame, found: RowNotes) -> pl.DataFrame:
+    def _outside_ranges(self, frame: pl.DataFrame) -> _Outside:
+        found = {}
+        for name in self._formats:
+            if ends := self.model.profile.ranges.get(name):
+                column = numbers(frame.get_column(name))
+                rows = (~((column >= ends[0]) & (column <= ends[1]))).nonzero()[0]
+                found[name] = rows, column[rows]
+        return found
+
+    def _usable(self, frame: pl.DataFrame, outside: _Outside, found: RowNotes) -> pl.DataFrame:
         """Notes each gap, and gives the frame with infinities made gaps too."""
         design = self.model.design
         for name in self._formats:
+            if name in outside and np.isfinite(outside[name][1]).all():
+                continue
             if (lacks := gaps(column := frame.get_column(name))) is None:
                 continue
             if design.fill is None:
@@ -231,18 +245,16 @@ class Predictor:
         for places, reasons in absorbed.refusals(model, rows.labels, values.codes):
             found.refused |= found.add_by_level(places, reasons)
 
-    def _note_extrapolation(self, values: StepValues, found: RowNotes) -> None:
+    def _note_extrapolation(self, values: StepValues, outside: _Outside, found: RowNotes) -> None:
         model, rows = self.model, values.rows
         explained = found.refused.copy()
-        for name in self._formats:
-            if ends := model.profile.ranges.get(name):
-                column = values.encoder.numbers(name)
-                if len(outside := ((column < ends[0]) | (column > ends[1])).nonzero()[0]):
-                    if name not in self._range_notes:
-                        self._range_notes[name] = [*map(Remembered, notes.range_notes(model, name))]
-                    is_above = column[outside] > ends[1]
-                    found.add_at(outside, is_above, self._range_notes[name])
-                    explained[outside] = True
+        for name, (places, numbered) in outside.items():
+            if (is_beyond := np.isfinite(numbered)).any():
+                if name not in self._range_notes:
+                    self._range_notes[name] = [*map(Remembered, notes.range_notes(model, name))]
+                is_above = numbered[is_beyond] > model.profile.ranges[name][1]
+                found.add_at(places[is_beyond], is_above, self._range_notes[name])
+                explained[places[is_beyond]] = True
         if self._level_ranges:
             explained |= self._note_level_ranges(values.encoder, explained, found)
         if ellipsoid := self.extent.ellipsoid:

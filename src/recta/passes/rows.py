@@ -79,7 +79,9 @@ class Rows:
         )
 
     def training(self) -> Rows:
-        return self if self.test is None else self.take(np.flatnonzero(~self.test))
+        if self.test is None or not self.test.any():
+            return self
+        return self.take(np.flatnonzero(~self.test))
 
     def testing(self) -> Rows:
         return self.take(np.flatnonzero(False if self.test is None else self.test))

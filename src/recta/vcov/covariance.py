@@ -121,7 +121,7 @@ class Covariance:
             whitened += height
             if not is_long:
                 whitened /= unit
-            variance[start : start + step] = np.einsum("ij,ij->i", whitened, whitened)
+            np.einsum("ij,ij->i", whitened, whitened, out=variance[start : start + step])
         if self.own is not None:
             assert not isinstance(shifted, np.ndarray)
             variance += shifted.squares(self.own[len(self.own) - len(self.origin) :] / unit)
