@@ -91,6 +91,14 @@ def test_tuning_is_that_of_the_summary(kind, positive, form):
     assert_allclose(found.mse, expected.mse, rtol=1e-6)
 
 
+@pytest.mark.parametrize("shape", [(24, 520), (170, 200)])
+def test_a_screened_lasso_path_is_that_of_the_knots(shape):
+    X, y, weights = table(*shape)
+    penalty, summary = Penalty("lasso"), summarise([X, y], weights)
+    expected = penalty.path(summary, alphas := penalty.grid(summary)).slopes
+    assert_allclose(Problem(penalty, X, y, weights).slopes(alphas), expected, rtol=0, atol=1e-8)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_standardised_fits_ignore_units_and_timestamps(kind):
     X, y, _ = table(20, 140)

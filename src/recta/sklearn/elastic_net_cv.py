@@ -60,8 +60,7 @@ class _PathCV(LinearEstimator):
     def _choose(self, X: Any, y: Any, weights: Any, groups: Any, l1_ratio: Any) -> float:
         """Set the attributes that both estimators have, and return the best of the ratios."""
         table = self._table(X, y, weights)
-        # A narrow lasso has few knots, which are quickest to follow from a Summary.
-        from_rows = table.is_short and table.X.width > (100 if np.min(l1_ratio) == 1 else 30)
+        from_rows = table.is_short and table.X.width > (30 if table.is_wide else 100)
         folds = (_RowFolds if from_rows else _SummaryFolds)(table, self.cv, X, groups)
         penalties = [
             Penalty("elastic-net", ratio, self.fit_intercept, False, self.positive)

@@ -19,6 +19,7 @@ from recta.core.summary import MAX_COLUMNS
 from recta.core.threads import core_count, on_cores
 from recta.solvers.ols import norms
 from recta.solvers.penalised.elastic_net import thresholds_of
+from recta.solvers.penalised.lars import knots
 from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.penalised.tuning import Tuning, choose, grid_size
 from recta.solvers.solution import Solution
@@ -32,6 +33,8 @@ from recta.solvers.wide.table import Table, columns_of
 Sides = tuple[np.ndarray, np.ndarray]
 #: The fewest rows for which the folds are fitted in threads.
 THREAD_ROWS = 150
+#: Up to this size, a lasso has so few knots that its path is quickest to follow by them.
+KNOTS_ROWS, KNOTS_COLUMNS = 160, 500
 
 
 class Problem:
@@ -79,6 +82,9 @@ class Problem:
             return self.ridges.slopes(l2 * table.marginals.weight)[0]
         if penalty.traits.never_drops:
             return least_angle(table, positive=penalty.positive, down_to=l1.min())[0].at(l1)
+        if not l2.any() and table.rows <= KNOTS_ROWS and table.width <= KNOTS_COLUMNS:
+            path = knots(table.moments, lasso=True, positive=penalty.positive, down_to=l1.min())
+            return path.at(l1)
         order = np.argsort(-alphas, kind="stable")
         slopes = screened_path(table, l1[order], l2[order], penalty.positive)
         return slopes if (np.diff(order) > 0).all() else slopes[np.argsort(order)]
