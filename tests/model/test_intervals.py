@@ -240,3 +240,19 @@ def test_newey_west_covers_a_short_trend_as_it_does_a_plain_mean():
         slope = recta.fit({"x": x, "y": y}, "y ~ x", se="hac").coefficients[1]
         held.append(slope.conf_low <= 0 <= slope.conf_high)
     assert 0.92 < np.mean(held) < 0.98
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "huber"}, {"method": "ridge", "alpha": 1e-6}], ids=str
+)
+def test_far_from_the_data_other_methods_widen_as_least_squares_does(options, tmp_path):
+    rows, far = table(ERRORS["light"], 200, 0), {"x": [5.5, 300, 5.5], "z": [0, 0, 80]}
+
+    def growth(fit):
+        widths = (predicted := fit.predict(far))["upper"] - predicted["lower"]
+        return (widths[1:] / widths[0]).to_list()
+
+    recta.fit(rows, "y ~ x + z", **options).save(tmp_path / "m.json")
+    expected = growth(recta.fit(rows, "y ~ x + z"))
+    assert min(expected) > 4
+    assert growth(recta.load(tmp_path / "m.json")) == pytest.approx(expected, rel=0.1)

@@ -11,6 +11,7 @@ from recta.checks.variance import unequal_variance
 from recta.core.distributions import t_critical
 from recta.design.syntax import Node
 from recta.fitting.piles import learn_piles
+from recta.fitting.slope_doubt import slope_doubts
 from recta.fitting.smearing import smearing
 from recta.fitting.spread import Spread, learn_spread
 from recta.model.calibration import Bounds, Calibration, Smearing
@@ -39,6 +40,8 @@ def calibrate(evidence: Evidence, is_dependent: bool, exact_smearing: float | No
     found = Calibration(largest_leverage=None if leverage is None else float(leverage.max()))
     if not evidence.has_errors and model.has_tests:
         return found
+    if not model.has_tests:
+        found = replace(found, slope_doubts=slope_doubts(evidence))
     values = Predictor(model, found, Extent(None, None)).values(rows.frame)
     places, centre, errors = _held_out_errors(evidence, values, is_dependent)
     spread = None
@@ -76,7 +79,9 @@ def _held_out_errors(
             variance = variance + model.typical_weight * values["doubt"] / free
     else:
         residuals = evidence.held_out_residuals
-        variance = variance + (model.typical_weight * values["doubt"] if model.has_tests else 0.0)
+        variance = variance + (
+            model.typical_weight * values["doubt"] if model.has_tests else values["slope_doubt"]
+        )
     places = np.flatnonzero(
         evidence.sample.typical & np.isfinite(residuals) & np.isfinite(variance)
     )

@@ -20,6 +20,15 @@ class Driver:
     factors: np.ndarray
 
 
+@dataclass(frozen=True)
+class SlopeDoubt:
+    """A row's variance grows by ((value − middle) / norm)², the column's own leverage."""
+
+    part: int
+    middle: float
+    norm: float
+
+
 @dataclass(frozen=True, eq=False)
 class Bounds:
     """Quantiles of the held-out errors, over their scale, at some knots of the prediction."""
@@ -117,6 +126,7 @@ class Calibration:
     knots: np.ndarray | None = None  #: of the prediction, on the fitted scale
     spread: np.ndarray | None = None  #: the errors' relative size at each knot
     drivers: tuple[Driver, ...] = ()
+    slope_doubts: tuple[SlopeDoubt, ...] = ()
     #: None where the textbook's interval holds, or where there is none.
     bounds: Bounds | None = None
     piles: Piles | None = None

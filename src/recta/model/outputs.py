@@ -36,6 +36,8 @@ def steps(
 ) -> dict[str, Node]:
     """Each step by name. A bound that cannot be given is NaN."""
     scale, found = model.target_scale, {"noise": _noise(model), "driven": _driven(calibration)}
+    if not model.has_tests:
+        found["slope_doubt"] = _slope_doubt(model, calibration)
     found["prediction"] = _mean(model, calibration, found)
     if has_median(model):
         found["median"] = scale.undoing(_CENTRE)
@@ -114,6 +116,15 @@ def _driven(calibration: Calibration) -> Node:
     return product
 
 
+def _slope_doubt(model: Model, calibration: Calibration) -> Node:
+    terms = []
+    for one in calibration.slope_doubts:
+        factors = tuple(f.expressions()[at] for f, at in model.design.parts[one.part].numbers)
+        value = Node("chain", "*" * (len(factors) - 1), factors) if factors[1:] else factors[0]
+        terms.append(expression("((x - m) / s)^2", x=value, m=one.middle, s=one.norm))
+    return Node("chain", "+" * len(terms), (expression("0"), *terms)) if terms else expression("0")
+
+
 def _reaches(
     model: Model, calibration: Calibration, level: float, found: dict[str, Node]
 ) -> list[Node]:
@@ -125,6 +136,8 @@ def _reaches(
         variance = expression("v + k * doubt", v=variance, k=model.typical_weight)
     elif calibration.bounds is None:  # the doubt of an average row
         variance = expression("v + k", v=variance, k=model.solution.df / model.n)
+    elif calibration.slope_doubts:
+        variance = expression("v + slope_doubt", v=variance)
     found["width"] = expression("sqrt(v)", v=variance)
     if calibration.bounds is None:
         unit = (

@@ -13,7 +13,16 @@ from recta.fitting.scoring.baseline import Baseline
 from recta.fitting.scoring.moments import ColumnMoments, Distribution
 from recta.fitting.storage.fields import Each, Fields, Named, array, maybe, number, triangle
 from recta.inference.importance import Importance
-from recta.model.calibration import Bounds, Calibration, Driver, Pile, Piles, Smearing, Widening
+from recta.model.calibration import (
+    Bounds,
+    Calibration,
+    Driver,
+    Pile,
+    Piles,
+    SlopeDoubt,
+    Smearing,
+    Widening,
+)
 from recta.model.extrapolation import Ellipsoid, Extent, Relations
 from recta.model.results import (
     CrossScores,
@@ -73,6 +82,7 @@ CALIBRATION = Fields(
     knots=maybe(array),
     spread=maybe(array),
     drivers=Each(Fields(Driver, column=str, knots=maybe(array), factors=array), tuple),
+    slope_doubts=Each(Fields(SlopeDoubt, part=int, middle=float, norm=float), tuple),
     bounds=Fields(Bounds, levels=array, lower=array, upper=array),
     piles=Fields(Piles, breaks=array, floor=_PILE, ceiling=_PILE),
     smearing=Fields(Smearing, sizes=array, offsets=array, usual_size=float, follows_spread=bool),
