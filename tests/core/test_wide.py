@@ -91,7 +91,7 @@ def test_tuning_is_that_of_the_summary(kind, positive, form):
     assert_allclose(found.mse, expected.mse, rtol=1e-6)
 
 
-@pytest.mark.parametrize("shape", [(24, 520), (170, 200)])
+@pytest.mark.parametrize("shape", [(24, 520), (650, 290)])
 def test_a_screened_lasso_path_is_that_of_the_knots(shape):
     X, y, weights = table(*shape)
     penalty, summary = Penalty("lasso"), summarise([X, y], weights)

@@ -34,7 +34,7 @@ Sides = tuple[np.ndarray, np.ndarray]
 #: The fewest rows for which the folds are fitted in threads.
 THREAD_ROWS = 150
 #: Up to this size, a lasso has so few knots that its path is quickest to follow by them.
-KNOTS_ROWS, KNOTS_COLUMNS = 160, 500
+KNOTS_CELLS, KNOTS_COLUMNS = 80_000, 500
 
 
 class Problem:
@@ -82,7 +82,8 @@ class Problem:
             return self.ridges.slopes(l2 * table.marginals.weight)[0]
         if penalty.traits.never_drops:
             return least_angle(table, positive=penalty.positive, down_to=l1.min())[0].at(l1)
-        if not l2.any() and table.rows <= KNOTS_ROWS and table.width <= KNOTS_COLUMNS:
+        cells = min(table.rows, table.width) * table.width
+        if not l2.any() and cells <= KNOTS_CELLS and table.width <= KNOTS_COLUMNS:
             path = knots(table.moments, lasso=True, positive=penalty.positive, down_to=l1.min())
             return path.at(l1)
         order = np.argsort(-alphas, kind="stable")

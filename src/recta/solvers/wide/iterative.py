@@ -29,8 +29,9 @@ def steps_of_a_factorisation(table: Table) -> int:
     if side > MAX_COLUMNS:
         return MOST_STEPS
     # Both are counted in the time that it takes to read one stored value.
-    step = 2 * table.values.nnz + 10 * (table.rows + table.width) + 50_000
-    return (side**3 // 100 + 20 * side**2) // step
+    stored, length = table.values.nnz, max(table.rows, table.width)
+    direct = side**3 // 100 + 20 * side**2 + 8 * stored**2 // length
+    return direct // (2 * stored + 2 * length + 40_000)
 
 
 def by_iteration(table: Table, alpha: float, steps: int) -> Refined | None:

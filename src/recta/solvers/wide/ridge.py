@@ -17,8 +17,8 @@ from recta.solvers.wide.relations import Relations
 from recta.solvers.wide.row_space import RowSpace, rotated
 from recta.solvers.wide.table import Table, too_hard
 
-#: LSQR seldom converges in fewer.
-FEWEST_STEPS = 50
+#: Iterations seldom converge in fewer.
+FEWEST_STEPS = 35
 
 
 class Ridges:
@@ -58,7 +58,7 @@ class Ridges:
             return lines
         if found is None and iterates and steps < FEWEST_STEPS and table.values.nnz > 10_000:
             # Nearly singular columns may yet converge long before a Summary is made.
-            found = by_iteration(table, alpha, FEWEST_STEPS)
+            found = by_iteration(table, alpha, 2 * FEWEST_STEPS)
         return found.solutions(table, degrees) if found else None
 
     def related(self) -> list[Solution] | None:

@@ -24,6 +24,8 @@ from recta.solvers.wide.table import Table
 CANDIDATES = 120
 #: The most penalties solved on one working set, and the share of the first at which they stop.
 STRETCH, FALL = 10, 0.49
+#: A path on a table with so many rows for each column, and so few columns, takes them all at once.
+TALL, MOST_WHOLE = 2, 400
 
 
 def screened_path(table: Table, l1: np.ndarray, l2: np.ndarray, positive: bool) -> np.ndarray:
@@ -89,6 +91,8 @@ def _walk(
         columns = _working_set(
             nearness, coefficients, l1[end - 1], columns[: len(columns) * (stuck > 3)]
         )
+        if is_path and table.rows > TALL * table.width and table.width <= MOST_WHOLE:
+            columns = np.arange(table.width)
         part = table.select(columns)
         if part is table:
             end = len(l1)
