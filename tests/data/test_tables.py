@@ -3,6 +3,7 @@
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
@@ -10,6 +11,7 @@ import xlsxwriter
 
 import recta
 from recta.data.opening import open_source
+from recta.data.text import chunks
 from recta.errors import RectaError
 
 CASES = Path(__file__).parent / "cases"
@@ -240,3 +242,16 @@ def test_a_time_at_an_odd_offset_is_read(table):
     source = open_source(CASES / "offset_zone.parquet")
     assert source.formats["when"].time_zone == "+05:30"
     assert len(table(source)["when"]) == 40
+
+
+def test_a_short_wide_file_is_read_whole_and_its_errors_name_their_row(write, monkeypatch):
+    monkeypatch.setattr(chunks, "HEAD_BYTES", 100_000)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 100_000)
+    table = pl.DataFrame(np.random.default_rng(0).integers(-9_999, 9_999, (90, 1_100)) / 8)
+    source = open_source(write(table.write_csv()))
+    assert source.estimated_rows() == 90
+    assert pl.concat(batch.frame for batch in source.batches(table.columns)).equals(table)
+    lines = table.write_csv().splitlines()
+    lines[80] = "oops," + lines[80].partition(",")[2]
+    with pytest.raises(RectaError, match=r"(?i)row 81.*oops|oops.*row 81"):
+        recta.fit(write("\n".join(lines)), "column_1 ~ column_0")

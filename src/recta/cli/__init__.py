@@ -44,6 +44,8 @@ def _run(arguments: Sequence[str]) -> None:
         import_module("recta.cli.running")
         gc.freeze()
         gc.enable()
+        # A wide table has objects for each column, which frequent collections would go over again.
+        gc.set_threshold(50_000)
         command(options["command"]).run(options)
     finally:
         sys.stdout.flush()

@@ -110,7 +110,8 @@ def screen(
     counting = [name for name in columns if name not in gone and _counts(name, seen[name].first)]
     if len(gone) + len(counting) < len(columns):
         left_out += [LeftOut(name, "row_number") for name in counting]
-    return sorted(left_out, key=lambda left: columns.index(left.column))
+    places = {name: at for at, name in enumerate(columns)}
+    return sorted(left_out, key=lambda left: places[left.column])
 
 
 def _census(
@@ -122,8 +123,8 @@ def _census(
     source = source.beginning(limit) if limit else source
     with closing(source.batches(columns)) as batches:  # type: ignore[type-var]
         for batch in batches:
-            for name, census in seen.items():
-                census.add(batch.frame[name])
+            for column in batch.frame.get_columns():
+                seen[column.name].add(column)
             rows += batch.frame.height
             if limit and rows >= limit:
                 return seen, False

@@ -46,6 +46,7 @@ from recta.messages import Message
 _PARSERS = 3
 #: Each column of each chunk has a fixed cost, so a wide table's chunks are a few times as long.
 _COLUMNS_A_CHUNK, _LONGEST_CHUNK = 1_000, 4
+_FEW_ROWS, _MOST_HELD_CELLS = 1_500, 12_000_000
 #: Whoever judges the columns by the first rows stops after so many.
 _FIRST_ROWS = 20_000
 #: Numbers that say nothing about the decimal mark.
@@ -95,6 +96,9 @@ class TextSource(SpelledSource):
         self._header = header
         self._chunk_scale = min(1 + header.width // _COLUMNS_A_CHUNK, _LONGEST_CHUNK)
         self._lines_above = offsets[header.start]
+        if not first.last and self._is_short_and_wide(first):
+            pieces = list(self._raw_chunks(0, None))
+            first = Chunk(b"".join(one.data for one in pieces), True, True, pieces[-1].quoted)
         self._quotes_text = quotes_only_text(chunks.after_lines(first.data, self._lines_above))
         self._head_is_labelled = chunks.may_have_totals(first.data)
         head = self._grid(self._prepared(first), self._lines_above + 1)
@@ -110,6 +114,12 @@ class TextSource(SpelledSource):
             usual_mark=_USUAL_MARKS.get(self._dialect.separator, "."),
             quotes_text=self._quotes_text,
         )
+
+    def _is_short_and_wide(self, first: Chunk) -> bool:
+        """Then each column of each chunk costs more than holding the whole as text does."""
+        rows = chunks.line_count(first.data) * self._file.size / len(first.data)
+        is_few = rows <= _FEW_ROWS and rows * self._header.width <= _MOST_HELD_CELLS
+        return is_few and self._chunk_scale > 1 and not self._file.compressed
 
     def _prose(self, lines: Sequence[str]) -> set[int]:
         """Which of the first lines are comments that cannot be the header of aligned text."""
@@ -358,7 +368,8 @@ class TextSource(SpelledSource):
                         if pl.Date in frame.dtypes
                         else frame
                     )
-                    columns = {name: frame[str(positions[name])] for name in reading.columns}
+                    parsed = dict(zip(frame.columns, frame.get_columns(), strict=True))
+                    columns = {name: parsed[str(positions[name])] for name in reading.columns}
                     lines = range(line, line + frame.height)
                     if original is not None:
                         columns |= self._dates_among(original, reading.columns)

@@ -323,15 +323,15 @@ class SpelledSource(JudgedSource):
         """Batches from columns of raw cells, or of numbers that the parser has already read."""
         typed = [
             self._convert(name, cells, lines, reading.converter)
-            if cells.dtype == pl.String
+            if isinstance(cells.dtype, pl.String)
             else cells.alias(name)
             for name, cells in columns.items()
         ]
-        rows = batch_rows(len(typed))
+        whole, rows = frame_of(typed, len(lines)), batch_rows(len(typed))
         for start in range(0, len(lines), rows):
             own_lines = lines[start : start + rows]
             yield Batch(
-                frame_of([column.slice(start, rows) for column in typed], len(own_lines)),
+                whole.slice(start, rows) if typed else frame_of([], len(own_lines)),
                 partial(self._lines_at, own_lines),
                 original=None if original is None else original.slice(start, rows),
             )

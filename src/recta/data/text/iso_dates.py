@@ -26,5 +26,6 @@ def at_both_ends(data: bytes, delimiter: str, width: int, positions: Iterable[in
 
 
 def have_full_years(frame: pl.DataFrame) -> bool:
-    days = (column.to_physical() for column in frame if column.dtype == pl.Date)
+    dated = (at for at, dtype in enumerate(frame.dtypes) if isinstance(dtype, pl.Date))
+    days = (frame.to_series(at).to_physical() for at in dated)
     return not any((column < _YEAR_1000).any() for column in days)

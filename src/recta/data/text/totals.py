@@ -88,7 +88,10 @@ def close(values: np.ndarray, expected: np.ndarray) -> np.ndarray:
 def labelled(cells: pl.DataFrame, label: str = SUM_LABEL) -> np.ndarray:
     # Stacked, because polars would compile the pattern again for each column.
     stacked = pl.concat(cells.get_columns(), rechunk=True)
-    found = stacked.str.strip_chars().str.contains(label).fill_null(False).to_numpy()
+    found = (stacked.cast(pl.Float64, strict=False).is_null() & stacked.is_not_null()).to_numpy(
+        writable=True
+    )
+    found[found] = stacked.filter(found).str.strip_chars().str.contains(label).to_numpy()
     return np.asarray(found.reshape(cells.shape[::-1]).any(axis=0))
 
 
