@@ -154,7 +154,7 @@ def undefined_in(fit):
         assert all(math.isfinite(v) for row in frame.rows() for v in row if isinstance(v, float))
     del record["coefficients"][0]["standardised"]
     parts = [*record["coefficients"], *record["terms"], record["train"], record["cv"] or {}]
-    optional = {"within_r2", "robust_std_error", "robust_p_value", "by"}
+    optional = {"within_r2", "robust_std_error", "robust_p_value", "by", "later_rows"}
     return {key for part in parts for key, value in part.items() if value is None} - optional
 
 

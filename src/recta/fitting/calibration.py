@@ -122,7 +122,7 @@ def _textbook_holds(model: Model, errors: np.ndarray, is_dependent: bool) -> boo
     n, sd = len(errors), model.residual_sd / math.sqrt(model.typical_weight)
     if not sd > 0 or n < (LEAST_ROWS // 4 if is_dependent else LEAST_ROWS):
         return True
-    outside = np.mean(np.abs(errors) > t_critical(0.95, model.test_df) * sd)
+    outside = np.mean(np.abs(errors) > t_critical(0.95, model.prediction_df) * sd)
     if abs(outside - 0.05) > max(0.012, 3.5 * math.sqrt(0.05 * 0.95 / n)):
         return False
     if n < LEAST_ROWS:

@@ -110,6 +110,11 @@ class GroupModels:
     test_df: np.ndarray
     lines: GroupLines
 
+    @property
+    def prediction_df(self) -> np.ndarray:
+        """As for a Model."""
+        return self.residual_df if self.shared.options.se == "hac" else self.test_df
+
     def withheld(self) -> GroupModels:
         """Without what would give rows away: the smallest groups' lines, and some intervals."""
         lines, is_tiny = self.lines, self.n < notes.LEAST_FOR_A_RANGE
@@ -138,8 +143,14 @@ class GroupPredictor(Predictor):
         )
         self.models = models
         self.places = {name: at for at, name in enumerate(models.groups)}
-        dfs, which = np.unique(models.test_df, return_inverse=True)
-        self.critical = np.array([t_critical(self.level, df) for df in dfs.tolist()])[which]
+        self.critical = {
+            "line": self._criticals(models.test_df),
+            "row": self._criticals(models.prediction_df),
+        }
+
+    def _criticals(self, dfs: np.ndarray) -> np.ndarray:
+        distinct, which = np.unique(dfs, return_inverse=True)
+        return np.array([t_critical(self.level, df) for df in distinct.tolist()])[which]
 
     def values(self, frame: pl.DataFrame, centre: np.ndarray | None = None) -> _GroupValues:
         return _GroupValues(self, frame, centre)
@@ -210,9 +221,8 @@ class _GroupValues(StepValues):
                     else np.sqrt(self["noise"] / typical) * models.residual_sd[groups]
                 )
                 side = _SIDES[name] * (-1 if self._model.target_scale.is_decreasing else 1)
-                values = self["centre"] + side * self._critical[groups] * np.hypot(
-                    own, self["height_error"]
-                )
+                critical = self._critical["line" if "conf" in name else "row"][groups]
+                values = self["centre"] + side * critical * np.hypot(own, self["height_error"])
             else:
                 return super().__missing__(name)
         self[name] = values

@@ -116,6 +116,12 @@ class Model:
         return self.estimator.is_plain and self.covariance is not None
 
     @property
+    def prediction_df(self) -> float:
+        """Newey-West's few degrees of freedom are the line's, not those of a row's own error."""
+        is_series = self.covariance is not None and self.covariance.lags is not None
+        return self.residual_df if is_series else self.test_df
+
+    @property
     def has_classical_errors(self) -> bool:
         return self.covariance is not None and self.covariance.kind == CLASSICAL
 

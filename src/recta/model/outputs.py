@@ -141,7 +141,9 @@ def _reaches(
     found["width"] = expression("sqrt(v)", v=variance)
     if calibration.bounds is None:
         unit = (
-            t_critical(level, model.test_df) * model.residual_sd / math.sqrt(model.typical_weight)
+            t_critical(level, model.prediction_df)
+            * model.residual_sd
+            / math.sqrt(model.typical_weight)
         )
         return [expression("k * width", k=k) for k in (-unit, unit)]
     sides = (_along(calibration, side) for side in calibration.bounds.at(level))
