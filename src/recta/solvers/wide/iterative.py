@@ -36,7 +36,7 @@ def steps_of_a_factorisation(table: Table) -> int:
 
 def by_iteration(table: Table, alpha: float, steps: int) -> Refined | None:
     """None if it does not converge in so many steps."""
-    units, system = table.marginals, _System(table, alpha, steps)
+    units, system = table.marginals, _NormalEquations(table, alpha, steps)
     coefficients = np.transpose([system.solve(one) for one in table.target.T]) / units.cost[:, None]
     ridge = alpha * np.square(units.cost[:, None])
     misses = table.target - table.fitted(coefficients)
@@ -47,7 +47,7 @@ def by_iteration(table: Table, alpha: float, steps: int) -> Refined | None:
     return Refined(coefficients, height - (table.mean * table.scale) @ coefficients, lambda: np.nan)
 
 
-class _System:
+class _NormalEquations:
     """The table in the units of the penalty, centred, and times the roots of the weights."""
 
     def __init__(self, table: Table, alpha: float, steps: int) -> None:

@@ -23,7 +23,7 @@ GRAIN = 2.0**-10
 
 
 @dataclass(frozen=True, eq=False)
-class Relations:
+class Redundancies:
     """Each redundant column is a constant plus a combination of the columns before it."""
 
     redundant: np.ndarray
@@ -31,7 +31,7 @@ class Relations:
     constants: np.ndarray
 
     @staticmethod
-    def exact(table: Table) -> Relations | None:
+    def exact(table: Table) -> Redundancies | None:
         """None if there is none, or if some are not exact."""
         gram, units = table.moments.gram.high, table.marginals
         lower, redundant = _factor_past_redundancy(gram)
@@ -49,7 +49,7 @@ class Relations:
         constants = -sums[0] - units.origin @ factors
         typical = np.abs(units.origin + table.mean) + 1 / (scale * np.sqrt(units.weight))
         is_real = np.abs(constants) > REDUNDANT * typical @ np.abs(factors)
-        return Relations(redundant, factors, constants * is_real)
+        return Redundancies(redundant, factors, constants * is_real)
 
     def of(self, column: int) -> np.ndarray:
         """The constant and the factors that give a redundant column from the others."""

@@ -13,7 +13,7 @@ from recta.solvers.penalised.ridge import Spectrum, solve_ridge, span
 from recta.solvers.solution import Solution
 from recta.solvers.wide.iterative import by_iteration, steps_of_a_factorisation
 from recta.solvers.wide.refinement import by_columns, by_rows
-from recta.solvers.wide.relations import Relations
+from recta.solvers.wide.relations import Redundancies
 from recta.solvers.wide.row_space import RowSpace, rotated
 from recta.solvers.wide.table import Table, too_hard
 
@@ -26,7 +26,7 @@ class Ridges:
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.relations: Relations | None = None
+        self.relations: Redundancies | None = None
 
     def solve(self, alpha: float, degrees: bool) -> list[Solution]:
         """Each target's line. Its `df` may be NaN unless `degrees` asks for it."""
@@ -66,7 +66,7 @@ class Ridges:
         table = self.table
         if table.is_extreme or table.is_wide or table.width > MAX_COLUMNS:
             return None
-        relations = Relations.exact(table)
+        relations = Redundancies.exact(table)
         if not (relations and (found := relations.least_norm(table))):
             return None
         self.relations = relations
