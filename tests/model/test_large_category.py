@@ -69,6 +69,22 @@ def test_options(monkeypatch, options):
     assert_both_ways_agree(monkeypatch, table(), "y ~ x + g + z", **options)
 
 
+@pytest.mark.parametrize("right", ["x + g + fixed", "z * g", "g + x - 1"])
+@pytest.mark.parametrize("cluster", ["g", "few", "many", ["few", "many"]], ids=str)
+def test_clusters(monkeypatch, tmp_path, right, cluster):
+    data = table()
+    data = data.assign(few=data.index % 31, many=data.index // 3)
+    data.loc[50, "g"] = "lone"
+    assert_both_ways_agree(monkeypatch, data, f"y ~ {right}", cluster=cluster, counts="w")
+    fit = recta.fit(data, f"y ~ {right}", cluster=cluster)
+    fit.save(tmp_path / "model.json")
+    loaded, saved = (
+        leaves(each.to_dict()["coefficients"])
+        for each in (recta.load(tmp_path / "model.json"), fit)
+    )
+    assert loaded == pytest.approx(saved, nan_ok=True)
+
+
 @pytest.mark.parametrize("right", ["x + g", "x * g"])
 def test_levels_of_one_row(monkeypatch, right):
     data = table()

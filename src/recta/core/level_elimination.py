@@ -37,27 +37,27 @@ class LevelElimination:
         self._on_levels = self._laid((on_levels * solved).sum())
         carried = noise @ np.abs(self._on_levels.high[:, :-1])
         self._inner = Elimination(schur, width - 1, noise[self.others] + carried)
-        self.kept = np.sort(np.append(self.places[self._is_kept], self.others[self._inner.kept]))
+        self.kept = np.sort(np.append(self.places[self.is_kept], self.others[self._inner.kept]))
 
     def _sweep(self, within: Pair, cross: Pair, noise: np.ndarray) -> None:
         """Gram-Schmidt on each level's columns, of which `_combinations` makes orthogonal ones."""
         levels, parts = noise.shape
         identity = Pair(np.broadcast_to(np.eye(parts), within.shape))
         table = Pair.join([within, identity, cross], axis=2)
-        self._is_kept = np.zeros((levels, parts), bool)
+        self.is_kept = np.zeros((levels, parts), bool)
         inverse = Pair(np.zeros((levels, parts, 1)))
         for j in range(parts):
             limit = (np.abs(table.high[:, j, parts : 2 * parts]) * noise).sum(axis=1)
-            self._is_kept[:, j] = kept = table.high[:, j, j] > limit**2
+            self.is_kept[:, j] = kept = table.high[:, j, j] > limit**2
             pivot = table[:, j, j].map(lambda half, kept=kept: np.where(kept, half, 1.0))  # type: ignore[misc]
             inverse[:, j, 0] = (Pair(np.ones(levels)) / pivot).scaled(kept)
             factors = table[:, j + 1 :, j : j + 1] * inverse[:, j : j + 1]
             table[:, j + 1 :] -= factors * table[:, j : j + 1]
         # Powers of two bring their norms near 1, as products of slices need.
-        scale = np.where(self._is_kept[..., None], np.ldexp(1.0, np.frexp(inverse.high)[1] // 2), 1)
+        scale = np.where(self.is_kept[..., None], np.ldexp(1.0, np.frexp(inverse.high)[1] // 2), 1)
         self._combinations = table[..., parts : 2 * parts].scaled(scale)
         self._inverse = inverse.scaled(1 / scale / scale)
-        products = table[..., 2 * parts :].scaled(scale * self._is_kept[..., None])
+        products = table[..., 2 * parts :].scaled(scale * self.is_kept[..., None])
         self._halves = products, products * self._inverse
 
     def _laid(self, of_levels: Pair) -> Pair:
@@ -94,12 +94,12 @@ class LevelElimination:
     @property
     def log_determinant(self) -> float:
         """Of the kept columns' Gram matrix."""
-        own = self.level_roots.diagonal(0, 1, 2)[self._is_kept]
+        own = self.level_roots.diagonal(0, 1, 2)[self.is_kept]
         return -2 * (np.log(own).sum() + np.linalg.slogdet(self._inner.root[self._inner.kept])[1])
 
     def expanded(self, case_root: np.ndarray) -> np.ndarray:
         """A root with coordinates of its own for each level."""
-        shared, (level, part) = len(self._inner.kept), self._is_kept.nonzero()
+        shared, (level, part) = len(self._inner.kept), self.is_kept.nonzero()
         root = np.zeros((self.predictors + 1, len(self.kept)))
         root[:-1, :shared] = case_root[:, :shared]
         rows, own = self.places[level], np.arange(shared, len(self.kept))[:, None]

@@ -85,12 +85,13 @@ class LeastSquaresEstimator(Estimator):
     def scores(self, training: Training, estimate: Estimate) -> Scores | None:
         from recta.solvers.levels import LevelLeastSquares
         from recta.vcov.least_squares import SquaresScores
-        from recta.vcov.level_scores import LevelScores
 
         if self.select:
             return None
         layout, fit, line = training.layout, training.least_squares, estimate.solution
         if isinstance(fit, LevelLeastSquares):
+            from recta.vcov.level_scores import LevelScores
+
             return LevelScores(layout, line, fit, training.n, _sd(training))
         return SquaresScores(layout, line, fit, training.n, _sd(training))
 

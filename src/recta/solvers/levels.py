@@ -32,6 +32,11 @@ class LevelLeastSquares(LeastSquares):
         """(levels, parts): each level's coefficients, or −1."""
         return self._elimination.places
 
+    @property
+    def has_coordinate(self) -> np.ndarray:
+        """(levels, parts): which of them are not redundant."""
+        return self._elimination.is_kept
+
     @cached_property
     def case_root(self) -> np.ndarray:
         return np.ldexp(self._elimination.case_root, -self._exponent[: self.size, None])

@@ -17,7 +17,7 @@ from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
 from recta.solvers.ols import LeastSquares, norms
 from recta.solvers.solution import Solution
-from recta.vcov.cluster_totals import totals_by
+from recta.vcov.cluster_totals import ClusterSums, totals_by
 from recta.vcov.covariance import Covariance
 
 if TYPE_CHECKING:
@@ -98,9 +98,27 @@ class Scores(ABC):
         scores *= np.reshape(factors, (-1, 1))
         return scores.T @ scores
 
+    def blocks(self, rows: Rows) -> dict[str, np.ndarray]:
+        """Labels that rows must share before their `compact` scores may be added up."""
+        return {}
+
+    def compact(self, rows: Rows) -> np.ndarray:
+        """`of`, without the coordinates that are zero throughout a block."""
+        return self.of(rows)
+
     def totals(self, rows: Rows, groups: np.ndarray, count: int) -> np.ndarray:
-        """(groups, scores): the sums of each group's scores, with their repeats."""
-        return totals_by(groups, self.of(rows).T * rows.repeats).T
+        """(groups, scores): the sums of each group's compact scores, with their repeats."""
+        return totals_by(groups, self.compact(rows).T * rows.repeats).T
+
+    def cluster_meat(self, sums: ClusterSums) -> np.ndarray:
+        totals = totals_by(sums.clusters, sums.values)
+        if not self.sum_to_zero:
+            totals -= totals.mean(axis=1, keepdims=True)
+        return totals @ totals.T
+
+    def without_meat(self, sums: ClusterSums, factor: float, count: int) -> Covariance | None:
+        """The covariance for one way of clustering, if there is a shorter road than its meat."""
+        return None
 
     def pulled_by(self, rows: Encoded) -> np.ndarray:
         """Which coefficients would move with the targets of some rows."""

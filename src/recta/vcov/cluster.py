@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import combinations
+from operator import add
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from recta.passes.rows import Rows
 from recta.vcov.base import Scores, Vcov, in_pieces
 from recta.vcov.by_group import GroupMeat, GroupScores
 from recta.vcov.cluster_totals import (
+    ClusterSums,
     ClusterTotals,
     are_scattered,
     cluster_codes,
@@ -48,18 +50,22 @@ class Cluster(Vcov):
         return cls(options.cluster)
 
     def covariance(self, scores: Scores, dataset: Dataset) -> Covariance:
-        found = scores.summed(dataset, partial(self._totals, scores), ClusterTotals.merge)
-        labels, values = found.joined()
-        ways = [cluster_codes(column) for column in labels]
+        work = partial(self._totals, scores)
+        labels, values = scores.summed(
+            dataset, work, ClusterTotals.merge, scores.products_width
+        ).joined()
+        ways = [cluster_codes(column) for column in labels[:, : len(self.columns)]]
         count = min(int(codes.max()) + 1 for codes in ways)
-        meat = np.zeros((len(values), len(values)))
-        for sign, some in _crossings(ways):
-            totals = totals_by(crossed(some), values)
-            if not scores.sum_to_zero:
-                totals -= totals.mean(axis=1, keepdims=True)
-            meat += sign * (totals @ totals.T)
-        meat *= scores.small_sample * count / max(count - 1, 1)
-        meat = (meat + scores.unseen_meat) * (count > 1)
+        factor = scores.small_sample * count / max(count - 1, 1)
+        if len(ways) == 1 and (
+            found := scores.without_meat(ClusterSums(ways[0], labels, values), factor, count)
+        ):
+            return found
+        meats = (
+            sign * scores.cluster_meat(ClusterSums(crossed(some), labels, values))
+            for sign, some in _crossings(ways)
+        )
+        meat = (factor * reduce(add, meats) + scores.unseen_meat) * (count > 1)
         lift = _negative_part(meat, scores.bread[:-1]) if len(ways) > 1 else None
         covariance = scores.covariance(
             "cluster", meat if lift is None else meat + lift, count - 1, count
@@ -70,9 +76,9 @@ class Cluster(Vcov):
         return {str(at): compact_labels(rows.frame[name]) for at, name in enumerate(self.columns)}
 
     def _totals(self, scores: Scores, rows: Rows) -> ClusterTotals:
-        labels = pl.DataFrame(self._labels(rows))
+        labels = pl.DataFrame(self._labels(rows) | scores.blocks(rows))
         if are_scattered(labels):  # summing this batch alone would hardly shorten it
-            return ClusterTotals.of(labels, (scores.of(rows).T * rows.repeats).T)
+            return ClusterTotals.of(labels, (scores.compact(rows).T * rows.repeats).T)
         codes = crossed([cluster_codes(column) for column in labels])
         clusters = labels[members(codes)]
         return ClusterTotals.of(clusters, scores.totals(rows, codes, len(clusters)))

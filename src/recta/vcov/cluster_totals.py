@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -50,6 +51,14 @@ class ClusterTotals:
         labels, values = self.joined()
         codes = crossed([cluster_codes(column) for column in labels])
         return labels[members(codes)], totals_by(codes, values)
+
+
+class ClusterSums(NamedTuple):
+    """Partial sums of scores, (columns, sums), each with its cluster's code and its labels."""
+
+    clusters: np.ndarray
+    labels: pl.DataFrame
+    values: np.ndarray
 
 
 def members(codes: np.ndarray) -> np.ndarray:
