@@ -126,3 +126,9 @@ def test_against_statsmodels_and_through_a_file(tmp_path):
         found = one.table()
         assert found["estimate"].to_numpy() == pytest.approx(expected.params.to_numpy(), 1e-9)
         assert found["std_error"].to_numpy() == pytest.approx(expected.bse.to_numpy(), 1e-9)
+
+
+def test_no_robust_f_of_over_a_thousand_coefficients():
+    data = table(levels=1_100, n=12_000)
+    assert recta.fit(data, "y ~ x + g", se="hc1", folds=0).train.f_statistic is None
+    assert recta.fit(data, "y ~ x + g", folds=0).train.f_statistic > 1

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from recta.core.distributions import f_tail
-from recta.inference.wald import MOST_ROBUST_DF, wald_f
+from recta.inference.wald import zero_f
 from recta.model.model import Model
 from recta.model.results import TrainScores, defined, explained, squared
 from recta.vcov.covariance import Covariance
@@ -16,14 +16,12 @@ from recta.vcov.covariance import Covariance
 
 def overall_f(model: Model, covariance: Covariance) -> tuple[float | None, float | None]:
     """Wald's F for all the slopes together, and its p-value."""
-    if model.solution.df > MOST_ROBUST_DF:
-        return None, None
-    f = wald_f(model, covariance, slopes := _slopes(model))
+    f = zero_f(model, covariance, slopes := _slopes(model))
     return defined(f), defined(f_tail(f, len(slopes), covariance.df))
 
 
 def _slopes(model: Model) -> np.ndarray:
-    return np.eye(len(model.estimates))[~np.isnan(model.estimates)][model.design.intercept :]
+    return np.flatnonzero(~np.isnan(model.estimates))[model.design.intercept :]
 
 
 def train_scores(model: Model) -> TrainScores:
@@ -36,7 +34,7 @@ def train_scores(model: Model) -> TrainScores:
     if model.has_tests:
         f_df = slopes
         if not model.has_classical_errors:
-            f = wald_f(model, model.covariance, _slopes(model))
+            f = zero_f(model, model.covariance, _slopes(model))
         elif f_df and residual and df:
             f = max((total / residual) ** 2 - 1, 0.0) * df / f_df
     rmse = residual / math.sqrt(profile.weight)

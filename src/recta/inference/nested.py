@@ -10,7 +10,7 @@ import numpy as np
 
 from recta.core.distributions import f_tail
 from recta.inference.anova import places
-from recta.inference.wald import wald_f
+from recta.inference.wald import zero_f
 from recta.model.model import Model
 from recta.model.results import defined
 from recta.vcov.covariance import CLASSICAL, Covariance
@@ -40,7 +40,7 @@ def nested_test(small: Model, large: Model, covariance: Covariance | None) -> Ne
         excess = max((small.profile.residual_norm / large.profile.residual_norm) ** 2 - 1, 0.0)
         f = excess * large.residual_df / gained
     elif len(added := _added(small, large)) == gained:
-        f = wald_f(large, covariance, np.eye(len(large.estimates))[added])
+        f = zero_f(large, covariance, np.array(added))
     if math.isnan(f):
         return NestedTest(untested="undefined")
     return NestedTest(f, defined(f_tail(f, gained, covariance.df)))

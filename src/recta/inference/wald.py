@@ -14,6 +14,15 @@ from recta.vcov.covariance import CLASSICAL, Covariance
 MOST_ROBUST_DF = 1_000
 
 
+def zero_f(model: Model, covariance: Covariance | None, places: np.ndarray) -> float:
+    """The F of the coefficients at `places` all being zero."""
+    if covariance and covariance.kind != CLASSICAL and len(places) > MOST_ROBUST_DF:
+        return math.nan
+    tested = np.zeros((len(places), len(model.estimates)))
+    tested[np.arange(len(places)), places] = 1.0
+    return wald_f(model, covariance, tested)
+
+
 def wald_f(
     model: Model,
     covariance: Covariance | None,

@@ -10,7 +10,7 @@ from recta.core.distributions import f_tail
 from recta.estimators.stages import Stages
 from recta.inference.anova import places
 from recta.inference.goodness import likelihood_scores, train_scores
-from recta.inference.wald import wald_f
+from recta.inference.wald import zero_f
 from recta.model.model import Model
 from recta.model.results import TermScores, TrainScores, defined, explained
 
@@ -48,5 +48,5 @@ def within_terms(model: Model) -> list[TermScores]:
 
 def _tested(model: Model, among: np.ndarray) -> tuple[int, float | None, float | None]:
     among = among[~np.isnan(model.estimates[among])]
-    f = wald_f(model, model.covariance, np.eye(len(model.estimates))[among])
+    f = zero_f(model, model.covariance, among)
     return len(among), defined(f), defined(f_tail(f, len(among), model.test_df))
