@@ -139,3 +139,14 @@ def test_robust_errors_are_printed_beside_the_textbook_s():
 )
 def test_a_change_edits_the_formula_as_it_was_typed(text, change, changed):
     assert change.formula(text) == changed
+
+
+@pytest.mark.parametrize("folds", [None, 0])
+def test_a_log_that_only_tames_a_mistyped_row_is_not_advised(folds):
+    random = np.random.default_rng(3)
+    height = random.normal(170, 9, 200)
+    weight = np.exp(0.016 * height + 1.45 + random.normal(0, 0.13, 200))
+    height[11], weight[11] = weight[11], height[11]
+    fit = recta.fit({"weight": weight, "height": height}, "weight ~ height", folds=folds)
+    assert found(fit)["skewed_target"].evidence["tried_in_vain"] == 1
+    assert fit.findings[0].code == "influential_rows"

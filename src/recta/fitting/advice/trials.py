@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 
 import numpy as np
 import polars as pl
@@ -39,6 +39,8 @@ class Trial:
     fitted: Fitted
     before: HeldOutError
     after: HeldOutError
+    #: Whether it wins only by missing a wild row less badly, as a log does with a mistyped one.
+    masks_wild_rows: bool = False
 
     @property
     def gain(self) -> float:
@@ -55,7 +57,7 @@ class Trial:
     @property
     def helps(self) -> bool:
         luck = self.after.gap_error(self.before)
-        if luck is None or not self.gain >= LEAST_GAIN:
+        if luck is None or self.masks_wild_rows or not self.gain >= LEAST_GAIN:
             return False
         assert self.before.by_block is not None
         gains = self.before.by_block - self.after.by_block
@@ -83,11 +85,25 @@ class Trials:
         if model.layout.width > (_MOST_SEARCHED_COLUMNS if searches else _MOST_COLUMNS):
             return None
         try:
-            fits = self._unchanged, self._changed(change)
+            fits = self._unchanged, self._changed(self._source, change)
             before, after = held_out_errors(fits, own_units=True)
         except RectaError:
             return None
-        return Trial(change, fits[1], before, after) if 0 < before.overall < np.inf else None
+        if not 0 < before.overall < np.inf:
+            return None
+        trial = Trial(change, fits[1], before, after)
+        if trial.helps and len(wild := reduce(np.intersect1d, map(_wild_positions, fits))):
+            return replace(trial, masks_wild_rows=not self._gains_without(wild, change))
+        return trial
+
+    def _gains_without(self, positions: np.ndarray, change: Change) -> bool:
+        source, formula = self._source.without(positions), self._fitted.model.design.formula
+        try:
+            fits = self._fit(source, formula, self._options), self._changed(source, change)
+            before, after = held_out_errors(fits, own_units=True)
+        except RectaError:
+            return False
+        return Trial(change, fits[1], before, after).helps
 
     @cached_property
     def _unchanged(self) -> Fitted:
@@ -95,20 +111,20 @@ class Trials:
         is_alike = self._options.folds == fitted.model.options.folds and fitted.cv
         if is_alike and self._source.estimated_rows() == fitted.rows.used:
             return fitted
-        return self._fit(fitted.model.design.formula, self._options)
+        return self._fit(self._source, fitted.model.design.formula, self._options)
 
-    def _changed(self, change: Change) -> Fitted:
+    def _changed(self, source: Source, change: Change) -> Fitted:
         formula, options = change.formula(self._fitted.model.design.formula), self._options
         if change.method:
             # The penalty is chosen once. Choosing it again in each fold costs ten times as much.
             options = options.changed(method=change.method)
-            alpha = self._fit(formula, options.changed(folds=0)).model.estimate.alpha
+            alpha = self._fit(source, formula, options.changed(folds=0)).model.estimate.alpha
             options = options.changed(alpha=alpha)
-        return self._fit(formula, options)
+        return self._fit(source, formula, options)
 
-    def _fit(self, formula: str, options: FitOptions) -> Fitted:
+    def _fit(self, source: Source, formula: str, options: FitOptions) -> Fitted:
         parsed = Formula(formula, max_length=float("inf"))
-        return fit_model(Job(self._source), parsed, options, scheme=self._scheme)
+        return fit_model(Job(source), parsed, options, scheme=self._scheme)
 
     @cached_property
     def _options(self) -> FitOptions:
@@ -131,7 +147,7 @@ class Trials:
         return Scheme() if folds else None
 
     @cached_property
-    def _source(self) -> Source:
+    def _source(self) -> _SampleSource:
         assert self._fitted.kept is not None
         places, frame = self._evidence.typical, self._evidence.rows.frame
         most = _MOST_HELD_ROWS if self._fitted.model.estimator.needs_rows else _MOST_ROWS
@@ -139,6 +155,11 @@ class Trials:
             places = np.sort(np.random.default_rng(0).choice(places, most, replace=False))
         own, others = self._fitted.model.design.formats, self._fitted.kept.dataset.source.formats
         return _SampleSource(frame[places], {n: own.get(n) or others[n] for n in frame.columns})
+
+
+def _wild_positions(fitted: Fitted) -> np.ndarray:
+    assert fitted.evidence is not None
+    return fitted.evidence.rows.position[wild_rows(fitted.evidence)]
 
 
 class _SampleSource(Source):
@@ -156,3 +177,7 @@ class _SampleSource(Source):
 
     def estimated_rows(self) -> int:
         return self._frame.height
+
+    def without(self, positions: np.ndarray) -> _SampleSource:
+        kept = np.delete(np.arange(self._frame.height), positions)
+        return _SampleSource(self._frame[kept], self._formats)
