@@ -9,13 +9,14 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self
 
 from recta.errors import RectaError
 from recta.messages import Message
+from recta.structs import struct
 
 #: From an option's flag and its value to the value that is kept, or an error.
 Check = Callable[[str, Any], Any]
@@ -23,7 +24,7 @@ Check = Callable[[str, Any], Any]
 COLUMN, NAME = Message("COLUMN"), Message("NAME")
 
 
-@dataclass(frozen=True)
+@struct
 class Option:
     help: Message
     #: What stands for the value in `--help`. An option without it is a switch.
@@ -44,7 +45,7 @@ def option(help: Message, value: str | Message | None = None, **settings: Any) -
     return field(default=default, metadata={"option": Option(help, value, **settings)})
 
 
-@dataclass(frozen=True)
+@struct
 class Options:
     """A set of options, checked as it is made. None is "not given"."""
 

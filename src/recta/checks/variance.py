@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from recta.core.distributions import f_tail
 from recta.design.matrix import shifted
 from recta.model.evidence import FALSE_ALARM, Evidence
 from recta.model.results import Finding, note, warning
+from recta.structs import struct
 from recta.vcov.cluster_totals import cluster_codes
 
 LEAST_ROWS, LEAST_DF = 10, 5
@@ -21,7 +20,7 @@ LEAST_RATIO = 1.4
 ByTerm = dict[str | None, np.ndarray]
 
 
-@dataclass(frozen=True)
+@struct
 class Levene:
     statistic: float
     p_value: float

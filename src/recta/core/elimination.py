@@ -8,19 +8,19 @@ be rescaled. Most tables need one stage; NIST's Filip needs four.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
 from recta.core.factorisations import cholesky, inverse_of_lower
 from recta.core.pairs import Pair, Sliced
+from recta.structs import struct
 
 #: A column waits for a later stage if it would raise the condition number to about this.
 GROWTH_LIMIT = 1e7
 
 
-@dataclass(frozen=True)
+@struct
 class _Stage:
     columns: np.ndarray
     gram: Pair

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from recta.core.threads import one_blas_thread, one_blas_thread_from
+from recta.structs import struct
 
 LARGE_SIDE = 400
 #: With a unit diagonal and no eigenvalue below this, a solution can be corrected to full accuracy.
 LEAST_EIGENVALUE = 1e-8
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Cholesky:
     """The factor of a well conditioned matrix, scaled to a unit diagonal."""
 

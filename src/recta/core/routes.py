@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from recta.core.factorisations import is_positive_definite
 from recta.core.kernel import Operands, Precision, build
 from recta.core.pairs import Pair, Sliced, two_product
+from recta.structs import struct
 
 #: Up to this many columns, reading them costs more than extended precision does.
 SLIM = 3
@@ -22,7 +22,7 @@ SMALL = 3_000_000
 LARGE = 100_000_000
 
 
-@dataclass(frozen=True)
+@struct
 class Route:
     products: Callable[[Operands], Pair]
     #: The least eigenvalue of the products, scaled to a unit diagonal, that leaves 12 digits.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -14,6 +14,7 @@ from recta.core.pairs import Pair, Sliced
 from recta.core.routes import BLAS, Route, is_conditioned, residual_products, routes
 from recta.core.summary import Summary, exponent_for
 from recta.core.threads import core_count, in_threads
+from recta.structs import struct
 
 SAMPLE_ROWS = 512
 #: Starting a thread pays from about this many products.
@@ -67,7 +68,7 @@ def summarise(
     return stack if groups else stack[0]
 
 
-@dataclass(frozen=True)
+@struct
 class _Table:
     """Blocks that the routes can read. The low halves of pairs follow as columns of their own."""
 

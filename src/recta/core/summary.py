@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from recta.core.pairs import Pair, Sliced, two_sum
+from recta.structs import struct
 
 MAX_COLUMNS = 5_000
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Summary:
     """Weighted cross-products of a column of ones and k columns, with each column's range.
 

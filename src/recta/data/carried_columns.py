@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,7 @@ from recta.data.infer.cells import LITERAL, PADDING, any_starts_with, plain
 from recta.data.infer.conversion import Converter
 from recta.data.source import ColumnFormat, place
 from recta.errors import RectaError
+from recta.structs import struct
 
 #: Numbers that survive: not 007, +34 or 12E3, nor more digits than a float keeps.
 _NUMBER = (
@@ -38,7 +39,7 @@ _TOO_MANY_DIGITS = rf"^[-0.,]*[1-9](?:[.,]?[0-9]){{{_MOST_DIGITS}}}"
 _MAY_CHANGE = f"^(?:[{PADDING}{LITERAL}]|$)"
 
 
-@dataclass(frozen=True)
+@struct
 class Spelling:
     """What some rows of a column show. Those of a table's parts add up."""
 

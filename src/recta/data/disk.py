@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, cast
 
@@ -16,12 +16,13 @@ import polars as pl
 from recta.data.packing import PackingError, Unpacker, Unpacking, decoding
 from recta.data.temporaries import remove_at_exit
 from recta.errors import RectaError
+from recta.structs import struct
 
 _FINGERPRINT_BLOCK = 1 << 16
 _FINGERPRINT_BLOCKS = 16
 
 
-@dataclass(frozen=True)
+@struct
 class File:
     """A file as it was when recta first saw it."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum
 from functools import partial
 from importlib import import_module
@@ -27,6 +27,7 @@ from recta.data.source import Request, Source
 from recta.errors import RectaError
 from recta.messages import Message
 from recta.options import flag
+from recta.structs import struct
 
 
 class Rank(IntEnum):
@@ -38,7 +39,7 @@ class Rank(IntEnum):
     OTHER = 3  #: it may be settings or a model
 
 
-@dataclass(frozen=True)
+@struct
 class FileFormat:
     #: A pattern for the first bytes of such a file, which decide whatever its name.
     start: bytes

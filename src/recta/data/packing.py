@@ -6,12 +6,12 @@ import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from typing import IO, Any
 
 from recta.errors import RectaError
+from recta.structs import struct
 
 #: From packed bytes to what they hold. It can be pickled, for workers on other machines.
 Unpacker = Callable[[IO[bytes]], AbstractContextManager[IO[bytes]]]
@@ -22,7 +22,7 @@ FREE_BYTES, MOST_EXPANSION = 256 << 20, 200
 _BUFFER = 1 << 17
 
 
-@dataclass(frozen=True)
+@struct
 class Compression:
     starts: tuple[bytes, ...]
     suffix: str
@@ -41,7 +41,7 @@ COMPRESSIONS = (
 )
 
 
-@dataclass(frozen=True)
+@struct
 class Member:
     size: int
     unpack: Unpacker

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from recta.errors import RectaError
 from recta.messages import Message
 from recta.options import NAME, Options, incompatible, one_of, option
+from recta.structs import struct
 
 
 def _text(option: str, value: object) -> str:
@@ -15,7 +14,7 @@ def _text(option: str, value: object) -> str:
     return value
 
 
-@dataclass(frozen=True)
+@struct
 class ReadOptions(Options):
     """None leaves the matter to the file."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -18,6 +18,7 @@ from recta.data.read_log import ReadLog
 from recta.data.read_options import ReadOptions
 from recta.errors import RectaError, unknown_column
 from recta.messages import Message, Plural
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.data.carried_columns import Spelling
@@ -33,7 +34,7 @@ _BATCH_CELLS = 3_000_000
 _LEADING_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
-@dataclass(frozen=True)
+@struct
 class ColumnFormat:
     """What a column holds and, if the table settled it, how its cells are spelled.
 
@@ -71,7 +72,7 @@ class ColumnFormat:
         return sorted(names, key=values.__getitem__)
 
 
-@dataclass(frozen=True)
+@struct
 class Request:
     """How a table is to be read: the user's options, and the formats already known."""
 
@@ -89,7 +90,7 @@ class Request:
     uses_na: Callable[[], bool] | None = None
 
 
-@dataclass(frozen=True)
+@struct
 class Batch:
     """Consecutive rows of a table. A missing cell is null, or NaN in a float column.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import polars as pl
@@ -17,9 +17,10 @@ from recta.design.terms import Part, Term
 from recta.design.transforms.base import Transform
 from recta.design.transforms.missing import Missing
 from recta.design.transforms.number import Number
+from recta.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Design:
     target: Number
     terms: tuple[Term, ...]

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from recta.design.labels import LevelIndex
+from recta.structs import struct
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Effect:
     """Arrays run over the levels. A value is NaN where a model file withholds it."""
 
@@ -21,7 +22,7 @@ class Effect:
     lone: np.ndarray  #: the codes of the levels that are one row of the table, with its count
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Components:
     """Two effects whose levels fall into groups that share no row.
 
@@ -37,7 +38,7 @@ class Components:
         return int(self.groups[0].max()) + 1
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Effects:
     """In the order of the design's absorbed terms, which is also that of any `labels`."""
 

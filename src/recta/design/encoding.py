@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from operator import mul
 
@@ -19,9 +18,10 @@ from recta.design.syntax import Node
 from recta.design.terms import Part
 from recta.design.transforms.base import Categorical, Numeric, Transform, Values
 from recta.design.transforms.number import Number
+from recta.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Cells:
     """A part with categories: each row's combination of levels, and the number that it carries."""
 
@@ -30,7 +30,7 @@ class Cells:
     values: Values | None  #: None for a term of categories alone
 
 
-@dataclass(frozen=True)
+@struct
 class Encoded:
     """Categories are never expanded to columns."""
 

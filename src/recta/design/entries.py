@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from recta.structs import struct
 
-@dataclass(frozen=True)
+
+@struct
 class Entries:
     width: int
     places: np.ndarray  #: (entries of a row, rows): each one's column

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +12,7 @@ from recta.design.cell_sums import PAIR_BASE
 from recta.design.encoding import Encoded
 from recta.design.tally import Tally
 from recta.design.transforms.base import Categorical
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.design.layout import Layout
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _MOST_PARTS = 16
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class LargeCategory:
     """It may be a crossing of categories, whose levels are then their combinations."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from math import prod
@@ -23,11 +23,12 @@ from recta.design.terms import Term, too_wide
 from recta.design.transforms.base import Categorical, Transform
 from recta.solvers.ols import LeastSquares
 from recta.solvers.solution import Solution
+from recta.structs import struct
 
 INTERCEPT = "(Intercept)"
 
 
-@dataclass(frozen=True)
+@struct
 class Column:
     term: int
     part: int

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
 from recta.core.pairs import Pair
 from recta.design.transforms.base import Values
+from recta.structs import struct
 
 #: With fewer columns to a category than this, multiplying its zeros is quicker than looking up.
 _LEAST_LOOKED_UP = 6
 _CACHED_CELLS = 65_536
 
 
-@dataclass(frozen=True)
+@struct
 class ModelMatrix:
     """Rows of a model's columns, with each category held as one place for each row."""
 

@@ -14,6 +14,7 @@ import polars as pl
 
 from recta.data.source import Source, unnamed
 from recta.errors import folded
+from recta.structs import struct
 
 Reason = Literal[
     "row_number", "identifier", "free_text", "constant", "missing", "many_levels", "leak"
@@ -45,7 +46,7 @@ _SCALE_WORDS = {
 }
 
 
-@dataclass(frozen=True)
+@struct
 class LeftOut:
     column: str
     reason: Reason

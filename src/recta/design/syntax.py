@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 
 from recta.errors import RectaError
 from recta.messages import Message
 from recta.passwords import without_passwords
+from recta.structs import struct
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 32
@@ -28,7 +29,7 @@ _SYNONYMS = {"**": "^", "−": "-", "&&": "&", "||": "|"}
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 
 
-@dataclass(frozen=True)
+@struct
 class Node:
     """`kind` is name, number, text, dot, call, keyword, negate, power, chain or group.
 

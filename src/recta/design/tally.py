@@ -6,7 +6,7 @@ appear at any time; which one is the reference is settled last, by the Layout.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from recta.design.cell_sums import PAIR_BASE, CellSums
 from recta.design.encoding import Cells, Encoded
 from recta.design.terms import too_wide
 from recta.errors import RectaError
+from recta.structs import struct
 
 Key = tuple[int, tuple[str, ...]]  #: a part's place in the design, and one level of each category
 
@@ -26,7 +27,7 @@ MAX_SUMS = 60_000_000
 _FEW_SUMS = 1_000
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Tally:
     """Arrays have the stack (folds or groups) as their first axis, except `ranges` and `pairs`."""
 

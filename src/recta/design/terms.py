@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
 from recta.core.summary import MAX_COLUMNS
 from recta.design.transforms.base import Categorical, Numeric, Transform
 from recta.errors import RectaError, unknown_column
+from recta.structs import struct
 
 #: The most columns of a table that has fewer rows, and so is fitted without a summary.
 MAX_WIDTH = 100_000
 
 
-@dataclass(frozen=True)
+@struct
 class Part:
     """One column from each of a term's numeric transforms, multiplied, with its categories.
 
@@ -28,7 +28,7 @@ class Part:
     categories: tuple[Categorical, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Term:
     """A product of transforms. Their order shows in the label and nowhere else."""
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from recta.errors import RectaError
 from recta.estimators.base import SQUARES, Estimate, Estimator, Objective
 from recta.messages import Message
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.estimators.training import Training
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from recta.vcov.covariance import Covariance
 
 
-@dataclass(frozen=True)
+@struct
 class AdditiveEstimator(Estimator):
     name = "additive"
     is_penalised = True

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from recta.estimators.training import Training
 from recta.solvers.additive import Additive
 from recta.solvers.reml import PenaltyBlock
 from recta.solvers.solution import Solution
+from recta.structs import struct
 from recta.vcov.additive import AdditiveScores
 from recta.vcov.covariance import Covariance
 
@@ -21,7 +21,7 @@ from recta.vcov.covariance import Covariance
 _TOLERANCE, _FOLD_TOLERANCE = 1e-3, 0.05
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class AdditiveSolution(Solution):
     penalties: np.ndarray  #: from which a fit to nearly the same rows can start
 

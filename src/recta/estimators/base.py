@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from recta.errors import RectaError
 from recta.messages import Message
 from recta.options import Options
+from recta.structs import struct
 
 if TYPE_CHECKING:
     import numpy as np
@@ -29,7 +30,7 @@ SUM, COUNT = "{sum}", "{n}"
 SQUARES = f"{SUM}(y − ŷ)²"
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Estimate:
     layout: Layout  #: of the terms that the method kept
     solution: Solution
@@ -45,7 +46,7 @@ class Estimate:
         return self.settled.get("alpha")
 
 
-@dataclass(frozen=True)
+@struct
 class Objective:
     """What a method makes least, for the derivation. A pair in `formula` is a fraction."""
 
@@ -55,7 +56,7 @@ class Objective:
     ending: Message = Message("These are the coefficients that make J least.")
 
 
-@dataclass(frozen=True)
+@struct
 class Estimator(Options, ABC):
     """Its fields are its own options. Other code asks for its traits, and never for its name."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from recta.errors import RectaError
 from recta.estimators.base import METHOD, SQUARES, Estimate, Estimator, Objective
 from recta.messages import Message
 from recta.options import number, option, within
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.estimators.training import Training
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from recta.vcov.covariance import Covariance
 
 
-@dataclass(frozen=True)
+@struct
 class DemingEstimator(Estimator):
     name = "deming"
     robust_errors = ("hac", "cluster")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from recta.errors import RectaError
 from recta.estimators.base import SQUARES, Estimate, Estimator, Objective
 from recta.messages import Message
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.design.design import Design
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from recta.vcov.covariance import Covariance
 
 
-@dataclass(frozen=True)
+@struct
 class WithinEstimator(Estimator):
     """It trains on Stages. No row has a leverage that the sums could tell, so HC2 and HC3 lack."""
 
@@ -64,7 +65,7 @@ class WithinEstimator(Estimator):
         )
 
 
-@dataclass(frozen=True)
+@struct
 class TwoStageEstimator(WithinEstimator):
     name = "2sls"
 

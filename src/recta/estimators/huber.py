@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from recta.estimators.base import SUM, Estimate, Estimator, Objective
 from recta.messages import Message
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.estimators.training import Training
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _LONG = 20_000
 
 
-@dataclass(frozen=True)
+@struct
 class HuberEstimator(Estimator):
     name = "huber"
     needs_rows = True

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from recta.estimators.base import METHOD, SUM, Estimate, Estimator, Objective
 from recta.messages import Message
 from recta.options import one_of, option
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.estimators.training import Training
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from recta.vcov.covariance import Covariance
 
 
-@dataclass(frozen=True)
+@struct
 class LeastSquaresEstimator(Estimator):
     name = "ols"
     is_projection = True

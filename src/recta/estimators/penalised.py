@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from recta.errors import RectaError
 from recta.estimators.base import COUNT, METHOD, SQUARES, Estimate, Estimator, Objective
 from recta.messages import Message
 from recta.options import number, option, within
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.design.layout import Layout
@@ -29,7 +30,7 @@ _PENALTY = Message(
 _MEAN_SQUARE, _SIZES, _SQUARED_SIZES = (SQUARES, f"(2{COUNT})"), "Σ|sⱼwⱼ|", "Σ(sⱼwⱼ)²"
 
 
-@dataclass(frozen=True)
+@struct
 class PenalisedEstimator(Estimator):
     is_penalised = True
 
@@ -110,7 +111,7 @@ class PenalisedEstimator(Estimator):
         return {"no_inference": {"method": self.name}}
 
 
-@dataclass(frozen=True)
+@struct
 class RidgeEstimator(PenalisedEstimator):
     name = "ridge"
 
@@ -121,7 +122,7 @@ class RidgeEstimator(PenalisedEstimator):
         return Objective(_PENALTY, (f"{SQUARES} + α {_SQUARED_SIZES}",), {"α": estimate.alpha})
 
 
-@dataclass(frozen=True)
+@struct
 class LassoEstimator(PenalisedEstimator):
     name = "lasso"
     has_path = True
@@ -133,7 +134,7 @@ class LassoEstimator(PenalisedEstimator):
         return Objective(_PENALTY, (_MEAN_SQUARE, f" + α {_SIZES}"), {"α": estimate.alpha})
 
 
-@dataclass(frozen=True)
+@struct
 class ElasticNetEstimator(PenalisedEstimator):
     name = "elastic-net"
 
@@ -158,7 +159,7 @@ class ElasticNetEstimator(PenalisedEstimator):
         return Objective(_PENALTY, formula, {"α": estimate.alpha, "ρ": self.lasso_share})
 
 
-@dataclass(frozen=True)
+@struct
 class LarsEstimator(LassoEstimator):
     name = "lars"
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from recta.estimators.base import METHOD, SUM, Estimate, Estimator, Objective
 from recta.messages import Message
 from recta.options import number, option, share
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.estimators.training import Training
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from recta.vcov.powell import QuantileScores
 
 
-@dataclass(frozen=True)
+@struct
 class QuantileEstimator(Estimator):
     name = "lad"
     implied_by = "quantile"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from itertools import combinations
 
@@ -17,12 +17,13 @@ from recta.passes.census import PanelRows
 from recta.passes.dataset import Dataset
 from recta.passes.demeaning import Demeaned, WithinColumns
 from recta.solvers.two_stage import Equation, TwoStage
+from recta.structs import struct
 from recta.vcov.base import Vcov
 from recta.vcov.covariance import Covariance
 from recta.vcov.equation_scores import Absorbed, EquationScores
 
 
-@dataclass(frozen=True)
+@struct
 class Stages(Training):
     """Its layout has the endogenous terms first and the instruments last."""
 

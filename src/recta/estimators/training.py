@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -17,11 +17,12 @@ from recta.passes.held_rows import HeldRows
 from recta.solvers.levels import least_squares_of
 from recta.solvers.ols import LeastSquares
 from recta.solvers.solution import Solution
+from recta.structs import struct
 
 _MOST_INNER_FOLDS = 10
 
 
-@dataclass(frozen=True)
+@struct
 class Training:
     layout: Layout
     tally: Tally  #: a stack of one

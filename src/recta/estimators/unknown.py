@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from recta.errors import RectaError
 from recta.estimators.base import Estimate, Estimator, Objective
 from recta.messages import Message
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.estimators.training import Training
     from recta.passes.dataset import Dataset
 
 
-@dataclass(frozen=True)
+@struct
 class UnknownEstimator(Estimator):
     """The file's line and intervals still predict. Nothing can be fitted again."""
 

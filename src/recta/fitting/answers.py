@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from recta.errors import RectaError
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.fitting.fitted import Fitted
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from recta.model.options import FitOptions
 
 
-@dataclass(frozen=True)
+@struct
 class Answers:
     hypotheses: list[HypothesisTest] = field(default_factory=list)
     slopes: list[Contrast] = field(default_factory=list)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, wraps
 from typing import Any, TypeVar
 
@@ -54,12 +54,13 @@ from recta.model.single_case import SingleCase
 from recta.passes.dataset import Dataset
 from recta.passes.sample import Reservoir, Sample
 from recta.passes.splits import TimeFolds
+from recta.structs import struct
 from recta.vcov.covariance import Covariance
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@struct
 class Kept:
     """What a fresh fit keeps of its rows. A loaded, updated or merged one has none of it."""
 

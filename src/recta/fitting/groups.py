@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -30,12 +30,13 @@ from recta.passes.preliminary import learnt
 from recta.passes.rows import Reader, Rows
 from recta.solvers.ols import norms
 from recta.solvers.stacked import StackedFits, fit_each
+from recta.structs import struct
 from recta.vcov.by_group import GroupMeat, GroupScores
 
 _ALLOWED = ("weights", "counts", "level", "seed", "se", "lags", "cluster")
 
 
-@dataclass(frozen=True)
+@struct
 class Grouped:
     """Arrays are (groups,) or (groups, terms), in the groups' sorted order. Undefined is NaN."""
 
@@ -57,7 +58,7 @@ class Grouped:
         )
 
 
-@dataclass(frozen=True)
+@struct
 class _Tallies:
     names: list[str]
     tally: Tally

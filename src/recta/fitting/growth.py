@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,6 +19,7 @@ from recta.design.tally import Tally
 from recta.errors import RectaError
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
+from recta.structs import struct
 
 #: Fewer rows than this may well recur.
 _LEAST_ROWS = 5
@@ -26,7 +27,7 @@ _LEAST_ROWS = 5
 _MOST_TRIED = 4
 
 
-@dataclass(frozen=True)
+@struct
 class Stretch:
     """Rows by their positions. As a TestSplit, it keeps them out of the training rows."""
 

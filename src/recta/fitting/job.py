@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,10 @@ from recta.data.source import Source
 from recta.messages import Message
 from recta.passes.dataset import Engine
 from recta.passwords import without_passwords
+from recta.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Origin:
     """Where a model's rows came from."""
 
@@ -28,7 +29,7 @@ class Origin:
     unknown_options: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@struct
 class Job:
     source: Source
     reading: ReadOptions = field(default_factory=ReadOptions)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,9 +14,10 @@ from recta.model.evidence import Evidence
 from recta.model.prediction import Predictor
 from recta.model.results import OriginalScores
 from recta.solvers.ols import norms
+from recta.structs import struct
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Misses:
     """Arrays run over the held-out rows of the sample."""
 

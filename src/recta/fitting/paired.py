@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -14,12 +13,13 @@ from recta.design.levels import level_codes
 from recta.fitting.fitted import Fitted
 from recta.model.results import defined
 from recta.solvers.ols import norms
+from recta.structs import struct
 
 #: Test rows are cut into so many blocks, which then serve as folds do.
 _BLOCKS = 10
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class HeldOutError:
     """The RMSE, or for a quantile other than the median the pinball loss."""
 
@@ -65,7 +65,7 @@ def held_out_errors(fits: Sequence[Fitted], own_units: bool) -> list[HeldOutErro
     return errors
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class _MissedRows:
     position: np.ndarray
     miss: np.ndarray

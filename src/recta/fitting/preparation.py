@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import polars as pl
 
@@ -36,6 +36,7 @@ from recta.passes.splits import (
     TimeFolds,
     TimeSplit,
 )
+from recta.structs import struct
 
 DEFAULT_FOLDS = 10
 DEFAULT_LATEST_SHARE = 0.2
@@ -47,7 +48,7 @@ _MANY_FOLDS = 100
 _MOST_SUMMED = 500
 
 
-@dataclass(frozen=True)
+@struct
 class Settled:
     design: Design
     left_out: list[LeftOut]

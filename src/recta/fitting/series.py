@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -15,6 +14,7 @@ from recta.design.arithmetic import numbers
 from recta.design.design import Design
 from recta.design.screening import words_of
 from recta.model.options import FitOptions
+from recta.structs import struct
 
 #: A table is judged by this many of its first rows.
 _JUDGED_ROWS = 20_000
@@ -26,7 +26,7 @@ _PARTS_OF_A_YEAR = ("quarter", "month", "week", "trimestre", "mes", "semana")
 _MANY_CLUSTERS = 500
 
 
-@dataclass(frozen=True)
+@struct
 class Scheme:
     """At most one is set. With neither, rows are held out at random."""
 

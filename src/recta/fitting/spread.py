@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from recta.checks.variance import bands, levene
 from recta.model.calibration import Driver
+from recta.structs import struct
 
 _ROWS_A_KNOT = 130
 _MOST_KNOTS = 11
@@ -63,7 +63,7 @@ class Hats:
         return (left + np.bincount(self._left + 1, values * self._share, count))[:-1]
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Spread:
     """An error is `driven · (middle + size · shape)`, with the middle and the size at `hats`."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -43,6 +43,7 @@ from recta.passes.penalised_pass import summary_pass
 from recta.passes.preliminary import fill_values
 from recta.passes.rows import Reader, RowCounts
 from recta.passes.summary_pass import Ranges, merged_ranges
+from recta.structs import struct
 
 #: Among more rows than this, those of a model's sample would be lost in the sketch's noise.
 _MOST_SKETCHED = 500_000
@@ -50,7 +51,7 @@ _DEFAULTS = {"method": FitOptions().estimator.name, "missing": FitOptions().miss
 Formats = Mapping[str, ColumnFormat]
 
 
-@dataclass(frozen=True)
+@struct
 class _Portion:
     """Some rows, as a model remembers them."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from operator import add
 
@@ -31,9 +31,10 @@ from recta.passes.splits import Folds, TimeFolds
 from recta.solvers.fold_lines import MOST_COLUMNS, well_conditioned_lines
 from recta.solvers.ols import norms
 from recta.solvers.solution import Solution
+from recta.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class CrossValidation:
     scores: CrossScores
     lines: FoldLines  #: of the folds that were scored

@@ -6,12 +6,12 @@ row. It follows the row's weight, the doubt about the line there, and any `drive
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from recta.structs import struct
 
-@dataclass(frozen=True, eq=False)
+
+@struct(eq=False)
 class Driver:
     """A column that the size of the errors follows, beyond what the prediction says of it."""
 
@@ -20,7 +20,7 @@ class Driver:
     factors: np.ndarray
 
 
-@dataclass(frozen=True)
+@struct
 class SlopeDoubt:
     """A row's variance grows by ((value − middle) / norm)², the column's own leverage."""
 
@@ -29,7 +29,7 @@ class SlopeDoubt:
     norm: float
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Bounds:
     """Quantiles of the held-out errors, over their scale, at some knots of the prediction."""
 
@@ -45,7 +45,7 @@ class Bounds:
         return lower, upper
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Pile:
     """The rows at one end of the target's range, band by band of the prediction."""
 
@@ -54,7 +54,7 @@ class Pile:
     inside: np.ndarray  #: the bound that leaves out the pile, and hardly any other row
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Piles:
     """An interval stops at a pile, as no value lies beyond it. All is on the fitted scale."""
 
@@ -83,7 +83,7 @@ class Piles:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Smearing:
     """From the median of a transformed target to its mean (Duan 1983).
 
@@ -98,7 +98,7 @@ class Smearing:
     follows_spread: bool = False  #: whether the size also follows the knots and the drivers
 
 
-@dataclass(frozen=True)
+@struct
 class Widening:
     """In a series, errors that run together grow with the distance from the last row.
 
@@ -110,7 +110,7 @@ class Widening:
     df: float
 
 
-@dataclass(frozen=True)
+@struct
 class Future:
     """The rows after `last` in a series' time, whose intervals widen."""
 
@@ -119,7 +119,7 @@ class Future:
     widening: Widening
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Calibration:
     """A model that was updated or merged has an empty one."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +12,7 @@ from recta.model.model import Model
 from recta.model.residuals import RowFigures, row_figures
 from recta.passes.rows import Rows
 from recta.passes.sample import Sample
+from recta.structs import struct
 
 #: The chance that each check speaks up by luck. One that tries many columns shares it among them.
 FALSE_ALARM = 0.005
@@ -23,7 +23,7 @@ WILD_COOKS_DISTANCE = 4
 FoldLines = Mapping[int, Line] | np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Evidence:
     """Arrays run over `rows`, which holds test rows too."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,9 +11,10 @@ from recta.design.layout import Layout
 from recta.design.matrix import shifted
 from recta.model.model import Model
 from recta.solvers.ols import LeastSquares
+from recta.structs import struct
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Ellipsoid:
     """Leverage on the numeric terms alone. With levels, one rare level would hide all else."""
 
@@ -53,7 +53,7 @@ class Ellipsoid:
         return np.einsum("ji,ji->i", whitened, whitened)
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Relations:
     """For each redundant column: the rows less `origin`, times its weights, gave its offset."""
 
@@ -83,7 +83,7 @@ class Relations:
         return np.abs(gaps) > self.tolerances
 
 
-@dataclass(frozen=True)
+@struct
 class Extent:
     ellipsoid: Ellipsoid | None
     relations: Relations | None

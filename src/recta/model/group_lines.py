@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping
 from copy import copy
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,13 +28,14 @@ from recta.model.prediction import Predictor, StepValues
 from recta.model.profile import Profile
 from recta.model.row_notes import RowNotes
 from recta.solvers.solution import Solution
+from recta.structs import struct
 from recta.vcov.covariance import Covariance
 
 _SIDES = {"fitted_lower": -1, "fitted_upper": 1, "fitted_conf_low": -1, "fitted_conf_high": 1}
 _SUGGESTIONS = 50
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class GroupLines:
     """Arrays have the groups as their first axis. What a group lacks is NaN."""
 
@@ -47,7 +48,7 @@ class GroupLines:
     is_private: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Shared:
     """What all the groups' models have in common."""
 
@@ -87,7 +88,7 @@ class Shared:
         return Model(self.formula, self.options, estimate, covariance, profile, None)
 
 
-@dataclass(frozen=True)
+@struct
 class _DesignBy(Design):
     """New rows must also say which group they are of."""
 
@@ -97,7 +98,7 @@ class _DesignBy(Design):
         return list(dict.fromkeys([self.by, *super().predictors(terms)]))
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class GroupModels:
     """Arrays are (groups,) or (groups, coefficients), in the groups' sorted order."""
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from recta.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class FirstStage:
     """The F test that the instruments add nothing to the fit of one endogenous column."""
 
@@ -19,7 +19,7 @@ class FirstStage:
     conditional_f_statistic: float | None
 
 
-@dataclass(frozen=True)
+@struct
 class InstrumentTest:
     statistic: float | None
     df: int
@@ -28,7 +28,7 @@ class InstrumentTest:
     robust_p_value: float | None
 
 
-@dataclass(frozen=True)
+@struct
 class InstrumentTests:
     first_stage: list[FirstStage]
     #: A χ² test that the instruments agree. None if there are no more than are needed.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 import numpy as np
@@ -24,10 +24,11 @@ from recta.passes.dataset import Dataset
 from recta.passes.summary_pass import Ranges
 from recta.solvers.ols import LeastSquares
 from recta.solvers.solution import Solution
+from recta.structs import struct
 from recta.vcov.covariance import CLASSICAL, Covariance
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Model:
     formula: str
     options: FitOptions

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, Self
 
 from recta.errors import RectaError
@@ -24,6 +24,7 @@ from recta.options import (
     whole,
     within,
 )
+from recta.structs import struct
 from recta.vcov.registry import VCOVS, vcov_type
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ _METHOD = Option(
 _OF_METHODS = {n: one for method in ESTIMATORS.values() for n, one in method.declared().items()}
 
 
-@dataclass(frozen=True)
+@struct
 class FitOptions(Options):
     """The options of `recta fit`. Those of the method are its estimator's fields."""
 

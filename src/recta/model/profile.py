@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,9 +12,10 @@ from recta.design.tally import Key, Tally
 from recta.errors import RectaError
 from recta.estimators.training import Training
 from recta.passes.summary_pass import Ranges
+from recta.structs import struct
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Profile:
     """Arrays run over the model's columns and then the target."""
 

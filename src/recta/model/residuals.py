@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
@@ -11,10 +9,11 @@ from recta.design.labels import is_interned
 from recta.design.matrix import shifted
 from recta.model.model import Model
 from recta.passes.rows import Rows
+from recta.structs import struct
 from recta.vcov.hc import FULL_LEVERAGE
 
 
-@dataclass(frozen=True)
+@struct
 class RowFigures:
     """Leverage and what rests on it are NaN for held-out rows, and for all but projections."""
 

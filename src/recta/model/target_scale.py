@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from recta.design.arithmetic import evaluate, expression, substituted
 from recta.design.syntax import Node
 from recta.design.transforms.number import Number
+from recta.structs import struct
 
 #: In an inverse, the value on the scale that was fitted.
 FITTED = Node("variable", "fitted")
@@ -25,7 +25,7 @@ _INVERSES = {
 _BASES = {"log": math.e, "log1p": math.e, "log10": 10.0}
 
 
-@dataclass(frozen=True)
+@struct
 class TargetScale:
     """How far a target can be undone: `log(y + 1)` down to y, and `log(a / b)` down to a / b."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from recta.design.labels import LevelIndex
 from recta.passes.dataset import Dataset, Pass
 from recta.passes.rows import RowCounts, Rows
 from recta.solvers.absorption.incidence import Incidence
+from recta.structs import struct
 
 T = TypeVar("T")
 
@@ -21,7 +22,7 @@ T = TypeVar("T")
 _LOOSE_CELLS = 6_000_000
 
 
-@dataclass(frozen=True)
+@struct
 class PanelRows:
     """A table's rows without the singletons, whose residuals their own effects would make 0."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -14,6 +14,7 @@ from recta.data.read_ahead import map_ahead, read_ahead
 from recta.data.source import Source
 from recta.passes.row_store import Counted, RowStore
 from recta.passes.rows import Reader, RowCounts, Rows
+from recta.structs import struct
 
 T = TypeVar("T")
 
@@ -28,7 +29,7 @@ on_progress: ContextVar[Callable[..., None]] = ContextVar(
 )
 
 
-@dataclass(frozen=True)
+@struct
 class Pass(Generic[T]):
     """`step` adds a batch to the result so far, which starts as None; `merge` joins two results.
 
@@ -161,7 +162,7 @@ def workers_for(cells: int, threads: int | None) -> int:
     return min(threads or core_count(), _MOST_WORKERS) if cells > THREADED_CELLS else 1
 
 
-@dataclass(frozen=True)
+@struct
 class _Mapped(Generic[T]):
     work: Callable[[Rows], T]
     merge: Callable[[T, T], T]

@@ -7,7 +7,7 @@ Summing those afresh costs a pass, but an error in the effects then enters the s
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -24,12 +24,13 @@ from recta.passes.census import PanelRows
 from recta.passes.dataset import Pass
 from recta.passes.rows import Rows, rows_at_once
 from recta.solvers.absorption.effects import solve_effects
+from recta.structs import struct
 
 #: What is left of a column below this share of its norm is the error of the effects themselves.
 _ABSORBED = 1e-9
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class WithinColumns:
     """A layout's columns and then the target, less an origin and less any absorbed effects."""
 
@@ -52,7 +53,7 @@ class WithinColumns:
         return values
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Demeaned:
     columns: WithinColumns
     summary: Summary  #: of those columns
@@ -88,7 +89,7 @@ def demeaned(
     )
 
 
-@dataclass(frozen=True)
+@struct
 class _Sums:
     """By level of each effect. They grow in place."""
 
@@ -110,7 +111,7 @@ class _Sums:
 _Piece = tuple[np.ndarray, list[np.ndarray], dict[str, np.ndarray]]
 
 
-@dataclass(frozen=True)
+@struct
 class _Summing:
     columns: WithinColumns
     indexes: Sequence[LevelIndex]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from operator import add
 
@@ -16,9 +16,10 @@ from recta.passes.rows import Rows
 from recta.solvers.ols import LeastSquares
 from recta.solvers.row_limit import check_rows
 from recta.solvers.solution import Solution
+from recta.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class HeldRows:
     X: np.ndarray | Pair
     y: np.ndarray | Pair

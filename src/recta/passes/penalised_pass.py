@@ -7,7 +7,7 @@ products as sparse matrices, in double precision: a penalty is far larger than t
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from math import prod
@@ -29,6 +29,7 @@ from recta.passes.dataset import Dataset
 from recta.passes.rows import RowCounts, Rows
 from recta.passes.sample import sample_limit
 from recta.passes.summary_pass import Gathered, gather
+from recta.structs import struct
 
 #: Rows are encoded so many at a time, to keep memory flat.
 _PIECE = 10_000
@@ -70,7 +71,7 @@ def _outline(design: Design) -> Design:
     return replace(design, terms=tuple(dict.fromkeys(terms)))
 
 
-@dataclass(frozen=True)
+@struct
 class _Columns:
     """The full columns (the ones, the plain numbers and the target), and then the sparse ones."""
 

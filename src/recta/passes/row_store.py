@@ -7,7 +7,6 @@ import tempfile
 import weakref
 from collections.abc import Generator, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from threading import Lock
 from typing import ClassVar
 
@@ -17,6 +16,7 @@ import polars as pl
 from recta.design.design import Design
 from recta.design.labels import is_interned
 from recta.passes.rows import RowCounts, Rows
+from recta.structs import struct
 
 #: A table of up to this many bytes is kept for as long as its fit is.
 SMALL_BYTES = 32 << 20
@@ -138,7 +138,7 @@ class _SpillFile:
             raise OSError("the rows would take over half of the disk's free space")
 
 
-@dataclass(frozen=True)
+@struct
 class _Spilled:
     file: _SpillFile
     cells: range

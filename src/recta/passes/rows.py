@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -21,11 +21,12 @@ from recta.design.transforms.number import Number
 from recta.errors import RectaError
 from recta.messages import Message
 from recta.passes.splits import Folds, TestSplit
+from recta.structs import struct
 
 HEAVIEST_WEIGHT = 1e100
 
 
-@dataclass(frozen=True)
+@struct
 class RowCounts:
     read: int = 0
     usable: int = 0
@@ -37,7 +38,7 @@ class RowCounts:
         return RowCounts(*(mine + vars(other)[name] for name, mine in vars(self).items()))
 
 
-@dataclass(frozen=True)
+@struct
 class Rows:
     frame: pl.DataFrame
     design: Design
@@ -103,7 +104,7 @@ class Rows:
         return encoded
 
 
-@dataclass(frozen=True)
+@struct
 class Reader:
     """How a source's batches become Rows. Workers on other machines get a copy."""
 

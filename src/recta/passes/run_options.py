@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from recta.messages import Message
 from recta.options import Options, option, whole
+from recta.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class RunOptions(Options):
     threads: int | None = option(
         Message("the cores to use (default: all)"), "N", parse=int, check=whole(1, 4096)

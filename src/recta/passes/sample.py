@@ -7,7 +7,7 @@ are kept as well.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from recta.design.design import Design
 from recta.design.matrix import shifted
 from recta.passes.rows import Rows
 from recta.passes.splits import scrambled
+from recta.structs import struct
 
 RUN = 16
 SAMPLED_ROWS = 20_000
@@ -32,7 +33,7 @@ def sample_limit(columns: int) -> int:
     return min(max(2_000_000 // columns, 4_000), 100_000) // RUN * RUN
 
 
-@dataclass(frozen=True)
+@struct
 class Sample:
     rows: Rows
     #: False for a row that is here only because it is extreme, and so must not count in averages.
@@ -40,7 +41,7 @@ class Sample:
     complete: bool
 
 
-@dataclass(frozen=True)
+@struct
 class _Piece:
     """Some rows of the reservoir, where they came from, and what else is known of each."""
 
@@ -63,7 +64,7 @@ class _Piece:
         return _Piece(self.frame.filter(kept), self.origin.filter(kept), known)
 
 
-@dataclass(frozen=True)
+@struct
 class Reservoir:
     """The runs with the smallest keys so far, and rows that were extreme when they came."""
 

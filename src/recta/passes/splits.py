@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar, Protocol
 
@@ -18,6 +17,7 @@ from recta.data.source import unnamed
 from recta.design.arithmetic import numbers
 from recta.design.labels import compact_labels, interned, is_interned
 from recta.design.levels import compressed, level_texts
+from recta.structs import struct
 
 #: Up to this many rows the test rows are scikit-learn's; above it, a shuffled pattern repeats.
 EXACT_SPLIT_ROWS = 5_000_000
@@ -49,7 +49,7 @@ class RandomSplit:
         return self._pattern.take(position, mode="wrap")
 
 
-@dataclass(frozen=True)
+@struct
 class TimeSplit:
     """Rows at or after `start` are held out, so that no moment is on both sides."""
 
@@ -162,7 +162,7 @@ def _text_keys(labels: pl.Series) -> np.ndarray:
     return np.where(whole.is_null(), keys, whole.fill_null(0).to_numpy().astype(np.uint64))
 
 
-@dataclass(frozen=True)
+@struct
 class TimeFolds:
     """Stretches of time, each scored by a fit on those before it. The first only trains."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from recta.passes.dataset import Dataset, Pass
 from recta.passes.rows import RowCounts, Rows
 from recta.passes.sample import Reservoir, extreme_rows, sample_limit
 from recta.passes.splits import LeaveOneOut
+from recta.structs import struct
 
 #: By column, or by column, category and level where that level has a slope of its own.
 Ranges = dict[str | tuple[str, str, str], tuple[float, float]]
@@ -23,7 +24,7 @@ _Summarised = tuple[Rows, Rows, Tally | None, Ranges]
 _WIDE_PARTS = 100
 
 
-@dataclass(frozen=True)
+@struct
 class Gathered:
     tally: Tally | None  #: of the training rows, with one summary for each fold
     ranges: Ranges  #: of the numeric predictors as the table has them, in the training rows
@@ -61,7 +62,7 @@ def merged_ranges(first: Ranges, second: Ranges) -> Ranges:
     }
 
 
-@dataclass(frozen=True)
+@struct
 class _Step:
     folds: int
     threads: int | None

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from html import escape
 
 from rich.cells import cell_len
+
+from recta.structs import struct
 
 _TOKEN = re.compile(r"x̄|[A-Za-z]{3,}|[0-9]+|\S")
 _SCRIPTS = {
@@ -16,20 +17,20 @@ _SCRIPTS = {
 }
 
 
-@dataclass(frozen=True)
+@struct
 class Verbatim:
     """A number or a user's name: shown as it is, and never read as symbols."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@struct
 class Fraction:
     over: Piece
     under: Piece
 
 
-@dataclass(frozen=True)
+@struct
 class Matrix:
     rows: list[list[str]]
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from recta.fitting.fitted import Fitted
@@ -16,11 +15,12 @@ from recta.report.exports import as_latex, as_markdown, latex_text, markdown_tex
 from recta.report.numbers import UNDEFINED, figure, fixed
 from recta.report.screen import Screen
 from recta.report.tables import TextTable, coefficient_name
+from recta.structs import struct
 
 _STARS = {"***": 0.01, "**": 0.05, "*": 0.1}
 
 
-@dataclass(frozen=True)
+@struct
 class PaperCell:
     """A spreadsheet gets the value, in a format that shows it as the text does."""
 

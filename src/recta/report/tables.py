@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,12 +17,13 @@ from recta.model.results import CrossScores
 from recta.passes.splits import TimeFolds
 from recta.report.numbers import UNDEFINED, figure, fixed, level, p_value, percent
 from recta.report.records import term_records
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.fitting.describe import ColumnSummary, Described
 
 
-@dataclass(frozen=True)
+@struct
 class TextTable:
     """The first `labels` columns hold words, and the others numbers."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +10,11 @@ from recta.core.pairs import Sliced
 from recta.core.summary import Summary
 from recta.solvers.ols import LeastSquares
 from recta.solvers.penalised.moments import Moments
+from recta.structs import struct
 from recta.vcov.covariance import Covariance
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Inference:
     """It keeps the summary and not the fit's factors, which are many times larger."""
 

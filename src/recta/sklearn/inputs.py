@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -21,6 +21,7 @@ from recta.errors import RectaError
 from recta.sklearn.times import counted
 from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.wide.fitting import Problem
+from recta.structs import struct
 
 DENSE_CELLS = 2_000_000
 CACHED_CELLS = 50_000
@@ -36,7 +37,7 @@ SPARSE_FORMATS = ("csr", "csc")
 NUMBERS = np.dtype(float)
 
 
-@dataclass(frozen=True)
+@struct
 class Columns:
     """A matrix as blocks side by side, each of its own type; or as one sparse matrix."""
 
@@ -128,7 +129,7 @@ class Columns:
             first += block.shape[1]
 
 
-@dataclass(frozen=True)
+@struct
 class TrainingData:
     X: Columns
     y: np.ndarray  #: (rows, targets)

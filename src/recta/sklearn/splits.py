@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,13 @@ from sklearn.model_selection import check_cv
 from recta.core.summary import Summary
 from recta.errors import RectaError
 from recta.sklearn.inputs import TrainingData
+from recta.structs import struct
 
 #: The most cross-products held at once for all the folds.
 STACK_CELLS = 50_000_000
 
 
-@dataclass(frozen=True)
+@struct
 class Split:
     train: Summary
     test: Summary

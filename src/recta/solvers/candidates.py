@@ -7,7 +7,7 @@ is as stable as on the rows themselves.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from recta.core.elimination import Elimination
 from recta.core.pairs import Sliced
 from recta.core.summary import Summary
 from recta.solvers.ols import REDUNDANT
+from recta.structs import struct
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Candidates:
     """For each model, what remains of the open columns and the target after those it has taken.
 

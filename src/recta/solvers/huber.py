@@ -8,13 +8,12 @@ least squares has made orthonormal, where only the rows beyond k change the cros
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from recta.errors import RectaError
 from recta.solvers.ols import LeastSquares, norms
 from recta.solvers.solution import Solution
+from recta.structs import struct
 
 #: Gives 95% of the efficiency of least squares when the errors are normal.
 K = 1.345
@@ -28,7 +27,7 @@ _SETTLED_FOLD = 1e-5
 _MOST_STEPS = 500
 
 
-@dataclass(frozen=True)
+@struct
 class HuberFit:
     solution: Solution
     scale: float  #: 0 if the line passes through more than half of the rows

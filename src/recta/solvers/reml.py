@@ -9,10 +9,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+
+from recta.structs import struct
 
 #: A column is redundant when the others leave less than this share of its variance.
 REDUNDANT = 1e-11
@@ -21,7 +22,7 @@ _MOST_STEPS, _SMALL = 60, 96
 _REACH = 1e-9, 1e7
 
 
-@dataclass(frozen=True)
+@struct
 class PenaltyBlock:
     """Some coefficients as `basis @ u`, with one row of `weights` for each penalty on u."""
 
@@ -29,7 +30,7 @@ class PenaltyBlock:
     weights: np.ndarray
 
 
-@dataclass(frozen=True)
+@struct
 class Products:
     """Cross-products of the penalised columns and the target, with the free columns taken out."""
 
@@ -39,7 +40,7 @@ class Products:
     df: float  #: the rows less the free columns
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Posterior:
     penalties: np.ndarray
     precision: np.ndarray  #: their total on each of u

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from recta.core.pairs import Pair, two_sum
 from recta.core.summary import Summary
+from recta.structs import struct
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Solution:
     """The line `intercept + x @ slopes`, which is also `at_origin + (x - origin) @ slopes`.
 

@@ -5,7 +5,6 @@ It serves thousands of small groups, where a call to `LeastSquares` for each wou
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,12 +12,13 @@ import numpy as np
 from recta.core.pairs import Pair
 from recta.core.summary import Summary
 from recta.solvers.ols import PERFECT, REDUNDANT, LeastSquares
+from recta.structs import struct
 
 _CELLS_AT_ONCE = 40_000  #: so that the temporaries of the pairs stay in cache
 _MOST_SWEPT = 30  #: with more columns, LAPACK is quicker on each than the sweep is on all
 
 
-@dataclass(frozen=True)
+@struct
 class StackedFits:
     """Arrays are (groups, coefficients) or (groups,). A redundant column's entries are NaN."""
 

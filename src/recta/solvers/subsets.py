@@ -10,7 +10,6 @@ residual sum of squares.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -18,6 +17,7 @@ import numpy as np
 from recta.core.summary import Summary
 from recta.core.threads import one_blas_thread
 from recta.solvers.candidates import Candidates
+from recta.structs import struct
 
 Criterion = Literal["bic", "aic", "cv"]
 
@@ -30,7 +30,7 @@ BATCH_CELLS = 250_000
 TIE = 1e-11
 
 
-@dataclass(frozen=True)
+@struct
 class Selection:
     terms: list[int]  #: ascending
     exact: bool  #: whether no subset is better, as opposed to no neighbouring one

@@ -8,7 +8,7 @@ sums of PX and Py are those of the summary, less those of the residuals of the f
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -16,9 +16,10 @@ import numpy as np
 from recta.core.summary import Summary
 from recta.solvers.ols import LeastSquares
 from recta.solvers.solution import Solution
+from recta.structs import struct
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Equation:
     """A regression on combinations of a summary's columns, as matrices over `[1, x − shift]`."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial, reduce
 from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
@@ -17,6 +16,7 @@ from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
 from recta.solvers.ols import LeastSquares, norms
 from recta.solvers.solution import Solution
+from recta.structs import struct
 from recta.vcov.cluster_totals import ClusterSums, totals_by
 from recta.vcov.covariance import Covariance
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Scores(ABC):
     """An estimator's estimating equations: to first order, its error is bread · Σ scores.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,9 +12,10 @@ from recta.design.levels import level_codes
 from recta.design.matrix import shifted
 from recta.passes.rows import Rows
 from recta.solvers.stacked import StackedFits
+from recta.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class GroupMeat:
     """Each group's, with the degrees of freedom of its tests."""
 
@@ -24,7 +24,7 @@ class GroupMeat:
     unsupported: np.ndarray | bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class GroupScores:
     """As `SquaresScores`, with the groups as the first axis of each array."""
 

@@ -8,7 +8,7 @@ clusters gives the small-sample factor and the degrees of freedom.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import combinations
 from operator import add
@@ -21,6 +21,7 @@ from recta.design.labels import compact_labels
 from recta.messages import Message, Sentences
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
+from recta.structs import struct
 from recta.vcov.base import Scores, Vcov, in_pieces
 from recta.vcov.by_group import GroupMeat, GroupScores
 from recta.vcov.cluster_totals import (
@@ -41,7 +42,7 @@ if TYPE_CHECKING:
 _WORST_CONDITION = 1e6
 
 
-@dataclass(frozen=True)
+@struct
 class Cluster(Vcov):
     columns: tuple[str, ...]
 

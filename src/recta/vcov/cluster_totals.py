@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +10,14 @@ import polars as pl
 
 from recta.data.source import unnamed
 from recta.design.levels import compressed
+from recta.structs import struct
 
 #: Rows wait to be added to their clusters until they hold this many numbers.
 _WAITING_CELLS = 2_000_000
 _GLANCE = 4_000
 
 
-@dataclass(frozen=True)
+@struct
 class ClusterTotals:
     """Runs of rows, each with its labels and its (columns, rows) values. A label may recur."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from recta.solvers.levels import LevelLeastSquares
 from recta.solvers.ols import LeastSquares, norms
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.design.matrix import ModelMatrix
@@ -18,7 +19,7 @@ CLASSICAL = "classical"
 _MOST_CELLS = 250_000
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class RootFactors:
     """`left @ right`, plus `values` at a few cells: a root, under its row for the height."""
 
@@ -33,7 +34,7 @@ class RootFactors:
         return rows
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Covariance:
     """The matrix `root @ root.T + diag(own²)`, over the coefficients with the intercept first.
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +9,11 @@ import numpy as np
 from recta.passes.demeaning import WithinColumns
 from recta.passes.rows import Rows
 from recta.solvers.two_stage import Equation
+from recta.structs import struct
 from recta.vcov.base import Scores
 
 
-@dataclass(frozen=True)
+@struct
 class Absorbed:
     """The degrees of freedom that absorbed effects take, as fixest counts them."""
 
@@ -22,7 +22,7 @@ class Absorbed:
     unnested: int = 0
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class EquationScores(Scores):
     columns: WithinColumns
     equation: Equation

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from operator import add
 from typing import TYPE_CHECKING, Self
@@ -25,6 +25,7 @@ from recta.messages import Message, Plural
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows, rows_at_once
 from recta.solvers.row_limit import check_rows, most_rows
+from recta.structs import struct
 from recta.vcov.base import Scores, Vcov, in_pieces
 from recta.vcov.by_group import GroupMeat, GroupScores
 from recta.vcov.covariance import Covariance
@@ -39,7 +40,7 @@ _MOST_ROWS_FOR_SLOWNESS = 100_000
 _RowValues = Callable[[Rows], np.ndarray]
 
 
-@dataclass(frozen=True)
+@struct
 class Windows:
     """Those of a stretch of a series, with the scores of its first and last `lags` rows."""
 
@@ -89,7 +90,7 @@ class Windows:
         return self.directions in (set(), {1}, {-1})
 
 
-@dataclass(frozen=True)
+@struct
 class NeweyWest(Vcov):
     lags: int | None
     time: str | None

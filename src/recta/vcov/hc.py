@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
@@ -12,6 +11,7 @@ from recta.messages import Message
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
 from recta.solvers.ols import norms
+from recta.structs import struct
 from recta.vcov.base import Scores, Vcov, in_pieces
 from recta.vcov.by_group import GroupMeat, GroupScores
 from recta.vcov.covariance import Covariance
@@ -24,7 +24,7 @@ FULL_LEVERAGE = 1e-9
 _LEVERAGE_POWER = {"hc0": 0.0, "hc1": 0.0, "hc2": 0.5, "hc3": 1.0}
 
 
-@dataclass(frozen=True)
+@struct
 class Meat:
     products: np.ndarray
     unsupported: np.ndarray  #: the coefficients that rest on a row of leverage 1
@@ -33,7 +33,7 @@ class Meat:
         return Meat(self.products + other.products, self.unsupported | other.unsupported)
 
 
-@dataclass(frozen=True)
+@struct
 class HC(Vcov):
     kind: str
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from recta.passes.rows import Rows
 from recta.solvers.huber import K
 from recta.solvers.ols import norms
 from recta.solvers.solution import Solution
+from recta.structs import struct
 from recta.vcov.base import Scores
 from recta.vcov.covariance import Covariance
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _FLAT = 1e-10
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class HuberScores(Scores):
     scale: float
     curvature: np.ndarray  #: the products of the orthonormal columns over the rows within k

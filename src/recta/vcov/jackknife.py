@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import add
 
@@ -11,11 +10,12 @@ import numpy as np
 from recta.passes.dataset import Dataset
 from recta.passes.rows import Rows
 from recta.solvers.deming import Deming
+from recta.structs import struct
 from recta.vcov.base import Scores
 from recta.vcov.covariance import Covariance
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class DemingScores(Scores):
     """A cluster's change is taken as the sum of its rows'."""
 

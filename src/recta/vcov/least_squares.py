@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from recta.passes.rows import Rows
+from recta.structs import struct
 from recta.vcov.base import Scores
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class SquaresScores(Scores):
     sd: float  #: of the residuals
 

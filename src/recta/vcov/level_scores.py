@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -11,6 +9,7 @@ from recta.design.encoding import Encoded
 from recta.passes.rows import Rows
 from recta.solvers.levels import LevelLeastSquares
 from recta.solvers.ols import norms
+from recta.structs import struct
 from recta.vcov.base import Scores, semidefinite_root
 from recta.vcov.cluster_totals import ClusterSums, totals_by
 from recta.vcov.covariance import Covariance, RootFactors
@@ -20,7 +19,7 @@ from recta.vcov.least_squares import SquaresScores
 _CLUSTERS_A_COLUMN = 2
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class LevelScores(SquaresScores):
     """A row's score has coordinates that all the levels share, and a few of its level's own.
 

@@ -11,7 +11,6 @@ density comes from the rows between two quantiles of the residuals instead (Sidd
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
@@ -20,6 +19,7 @@ import numpy as np
 from recta.core.summarise import summarise
 from recta.passes.rows import Rows
 from recta.solvers.solution import Solution
+from recta.structs import struct
 from recta.vcov.base import Scores
 from recta.vcov.covariance import Covariance
 
@@ -39,7 +39,7 @@ def rows_needed(quantile: float, coefficients: float) -> int:
     return math.ceil(max(_LEAST_BEYOND, _BEYOND_EACH * coefficients) / tail - 1e-6)
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class QuantileScores(Scores):
     sum_to_zero = False
 

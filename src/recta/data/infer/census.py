@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,13 @@ from recta.data.infer.cells import (
     plain,
 )
 from recta.data.read_options import ReadOptions
+from recta.structs import struct
 
 #: Distinct cells are kept up to this many: the least, so that the order of rows does not matter.
 MOST_DISTINCT = 40
 
 
-@dataclass(frozen=True)
+@struct
 class Census:
     """Counts of a column's cells. Empty cells are in none of them."""
 

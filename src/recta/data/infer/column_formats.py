@@ -7,13 +7,14 @@ learnt, and last the habit of that kind of file. What none of them settles stays
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from recta.data.infer import dates, units
 from recta.data.infer.census import Census
 from recta.data.infer.dates import DAY_FIRST, MONTH_FIRST
 from recta.data.read_options import ReadOptions
 from recta.data.source import ColumnFormat, Kind
+from recta.structs import struct
 
 _MOST_DISTINCT_TYPOS = 3
 _MOST_TYPOS = 0.1
@@ -22,7 +23,7 @@ _MOST_BANDED_LEVELS = 12
 _LEAST_BASIC_DATES = 3
 
 
-@dataclass(frozen=True)
+@struct
 class Judge:
     options: ReadOptions
     known: Mapping[str, ColumnFormat]

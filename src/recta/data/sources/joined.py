@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import polars as pl
 
@@ -12,9 +12,10 @@ from recta.data.disk import File
 from recta.data.source import Batch, ColumnFormat, Request, Source, counted_from
 from recta.errors import RectaError
 from recta.messages import Message
+from recta.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Piece:
     """One of the tables, opened only while it is read so that thousands cost no memory."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,12 +20,13 @@ from recta.data.sources.frames import FrameSource, LazySource, TypedSource, cate
 from recta.data.sources.joined import JoinedSource, Piece
 from recta.errors import RectaError
 from recta.messages import say
+from recta.structs import struct
 
 _ROWS_A_SPOOL = 50_000
 _SCALARS, _COLLECTIONS = (float, int, str, bytes), (Sized, Iterable)
 
 
-@dataclass(frozen=True)
+@struct
 class Unopened:
     """Data that knows how to become a Source, once it is told how to be read."""
 

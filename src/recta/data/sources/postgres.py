@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -18,6 +18,7 @@ from recta.data.sources import sql
 from recta.data.sources.fetched import FetchedSource
 from recta.errors import RectaError
 from recta.messages import Message
+from recta.structs import struct
 
 #: A password that was not escaped may hold `@`, `/` or `?`, so what follows it decides its end.
 _URL = re.compile(
@@ -48,7 +49,7 @@ _SELECTED = {
 }
 
 
-@dataclass(frozen=True)
+@struct
 class Address:
     #: The URL without its passwords, which is all that is ever shown.
     name: str

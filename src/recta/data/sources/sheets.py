@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import zipfile
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -23,6 +22,7 @@ from recta.data.workbooks import ods, xls, xlsx
 from recta.data.workbooks.mended import SHOWN_AS, UNSAVED, Mended
 from recta.errors import RectaError
 from recta.messages import Message
+from recta.structs import struct
 
 #: Spreadsheets store a time of day as a moment of this day.
 _DAY_ZERO = "1899-12-31 "
@@ -115,7 +115,7 @@ class SheetSource(SpelledSource):
         )
 
 
-@dataclass(frozen=True)
+@struct
 class _Sheet:
     cells: pl.DataFrame
     lines: np.ndarray

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from operator import add
 
 import polars as pl
@@ -15,6 +15,7 @@ from recta.data.notes import code_notes, column_notes
 from recta.data.source import ColumnFormat, Request
 from recta.data.text.header import looks_missing
 from recta.messages import Message
+from recta.structs import struct
 
 #: From some columns to all of their rows.
 Frames = Callable[[Sequence[str]], Iterable[pl.DataFrame]]
@@ -24,7 +25,7 @@ _MOST_STRAY_WORDS = 3
 _TEXT = ColumnFormat("text")
 
 
-@dataclass(frozen=True)
+@struct
 class StoredText:
     """What a sample of each such column shows, or for some of them every cell."""
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
@@ -12,11 +10,12 @@ from recta.data.read_log import ReadLog
 from recta.data.text.grid import Grid, Lines, blank, blank_rows, is_note, ragged_rows, repeated_rows
 from recta.data.text.header import Header, is_blank, looks_like_value, looks_missing, trimmed
 from recta.errors import RectaError
+from recta.structs import struct
 
 _MOST_TITLE_ROWS = 8
 
 
-@dataclass(frozen=True)
+@struct
 class Block:
     #: Indices into the grid.
     start: int

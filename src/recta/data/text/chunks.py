@@ -6,7 +6,6 @@ import codecs
 import io
 import re
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import IO
 
@@ -16,6 +15,7 @@ import polars as pl
 from recta.data.infer.cells import SUM_HINTS
 from recta.data.text.grid import Grid, grid_of, positional
 from recta.data.text.quotes import ends_inside, records
+from recta.structs import struct
 
 HEAD_BYTES = 1 << 20
 CHUNK_BYTES = 6 << 20
@@ -37,7 +37,7 @@ _COUNTING_BLOCK = 1 << 17
 _NEWLINE, _RETURN, _QUOTE = b'\n\r"'
 
 
-@dataclass(frozen=True)
+@struct
 class Chunk:
     data: bytes
     first: bool

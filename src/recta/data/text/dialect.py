@@ -6,7 +6,6 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import polars as pl
 
@@ -14,6 +13,7 @@ from recta.data.text import quotes
 from recta.data.text.header import looks_like_value, looks_missing
 from recta.errors import RectaError
 from recta.messages import Message
+from recta.structs import struct
 
 #: Separators for aligned text: any run of blanks, or one wide enough to spare `New York`.
 SPACES = " "
@@ -27,7 +27,7 @@ _CELLS = {SPACES: r'"(?:[^"]|"")*"|[^ \t\r]+', GAPS: r'"(?:[^"]|"")*"|[^ \t\r]+(
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\r?(?:\n|$)', re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@struct
 class Dialect:
     encoding: str
     #: One character, SPACES or GAPS; None for a single column.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import wraps
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ from recta.data.read_log import ReadLog
 from recta.data.text.header import BLANK, Header, is_blank, looks_like_value, looks_missing, trimmed
 from recta.errors import RectaError
 from recta.messages import Plural
+from recta.structs import struct
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ _NOTE = re.compile(
 _PROSE = r".*:|[*#©†(\[]|\S+\s+\S+\s+\S|(?i:end|fin|eof)$"
 
 
-@dataclass(frozen=True)
+@struct
 class Grid:
     #: String columns named by position, as many as the header's width.
     cells: pl.DataFrame

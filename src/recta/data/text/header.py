@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from recta.data.infer.cells import FOOTNOTE, MARKER, clean
 from recta.data.infer.units import is_well_known
 from recta.data.source import Request, check_width
 from recta.errors import RectaError
+from recta.structs import struct
 
 Row = Sequence[str]
 
@@ -35,7 +35,7 @@ _UNIT = re.compile(r"[(\[].*[)\]]|\D.*|")
 BLANK = r"^(?::?[-=_+]{3,}[-=_+ :]*|```.*)?$"
 
 
-@dataclass(frozen=True)
+@struct
 class Header:
     #: How many rows come before the first row of data.
     start: int

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from recta.data.source import ColumnFormat
 from recta.data.text.grid import Grid
 from recta.data.text.totals import close, labelled, summary_rows, values_of
+from recta.structs import struct
 
 #: This share of the labelled rows must add up. Below the second, Total is just a level.
 _CONVINCING, _SUGGESTIVE = 0.8, 0.5
@@ -17,7 +17,7 @@ _CONVINCING, _SUGGESTIVE = 0.8, 0.5
 _MOST_NESTED = 1000
 
 
-@dataclass(frozen=True)
+@struct
 class Subtotals:
     #: The lines of the labelled rows that are left out, and of those that are kept with a note.
     sure: frozenset[int] = frozenset()

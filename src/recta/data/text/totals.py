@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -19,13 +18,14 @@ from recta.data.infer.conversion import parse
 from recta.data.infer.numbers import quickly_castable
 from recta.data.source import ColumnFormat
 from recta.data.text.grid import Grid
+from recta.structs import struct
 
 #: Published totals are rounded apart from their parts.
 _TOLERANCE = 0.005
 MOST_AT_THE_END = 12
 
 
-@dataclass(frozen=True)
+@struct
 class Sums:
     """For each number column, what its statistics are made of."""
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import io
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
+
+from recta.structs import struct
 
 #: Stands for a formula that was saved without its value.
 UNSAVED = "#UNSAVED!"
@@ -15,7 +16,7 @@ UNSAVED = "#UNSAVED!"
 SHOWN_AS = "\u2064"
 
 
-@dataclass(frozen=True)
+@struct
 class Mended:
     #: The workbook to parse, if the original will not do.
     content: bytes | None = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from recta.data.source import ColumnFormat
 from recta.design.arithmetic import columns_of
 from recta.design.entries import Entries
 from recta.design.syntax import Node
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.design.encoding import Encoder
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 Values = np.ndarray | Pair
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Axis:
     """A direction along which a transform varies, and the shapes that it may take there."""
 
@@ -31,7 +32,7 @@ class Axis:
     sums_to_one: bool = False  #: whether the columns do, in every row
 
 
-@dataclass(frozen=True)
+@struct
 class Transform(ABC):
     """One multiplicand of a term. Two are equal if a formula means the same by them."""
 
@@ -83,7 +84,7 @@ class Transform(ABC):
         return (self,)
 
 
-@dataclass(frozen=True)
+@struct
 class Numeric(Transform):
     """One or more columns of numbers."""
 
@@ -113,7 +114,7 @@ class Numeric(Transform):
         return [Axis(self.expressions()[0] if width == 1 else self.expression, np.eye(width))]
 
 
-@dataclass(frozen=True)
+@struct
 class Categorical(Transform):
     """One level for each row."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,13 +13,14 @@ from recta.design.syntax import Node
 from recta.design.transforms.base import Categorical, Transform
 from recta.errors import RectaError, nearest
 from recta.messages import Message
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.design.encoding import Encoder
     from recta.design.expansion import Expansion
 
 
-@dataclass(frozen=True)
+@struct
 class Category(Categorical):
     @property
     def column(self) -> str:

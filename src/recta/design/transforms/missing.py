@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from recta.design.syntax import Node
 from recta.design.transforms.base import Numeric
+from recta.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Missing(Numeric):
     marks_gaps = True
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,13 +11,14 @@ from recta.core.pairs import Pair
 from recta.design.syntax import Formula, Node
 from recta.design.transforms.base import Numeric, Transform, Values
 from recta.messages import Message
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.design.encoding import Encoder
     from recta.design.expansion import Expansion
 
 
-@dataclass(frozen=True)
+@struct
 class Number(Numeric):
     power: int = 1
 

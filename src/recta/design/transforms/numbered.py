@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -15,6 +14,7 @@ from recta.design.levels import compressed
 from recta.design.syntax import Node
 from recta.design.transforms.base import Categorical, Transform
 from recta.messages import Message
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.design.encoding import Encoder
@@ -33,7 +33,7 @@ DATE_LEVELS = {
 }
 
 
-@dataclass(frozen=True)
+@struct
 class Numbered(Categorical):
     """Its expression gives the place of a row's level among `possible`."""
 

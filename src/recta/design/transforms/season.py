@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from recta.design.syntax import Node
 from recta.design.transforms.base import Axis, Numeric, Transform
 from recta.design.transforms.number import Number
 from recta.messages import Message
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.design.expansion import Expansion
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 HARMONICS = 12
 
 
-@dataclass(frozen=True)
+@struct
 class Season(Numeric):
     is_penalised = True
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from recta.design.syntax import Node
@@ -10,19 +9,20 @@ from recta.design.transforms.base import Transform
 from recta.design.transforms.category import Category
 from recta.design.transforms.numbered import Numbered
 from recta.messages import Message
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.design.expansion import Expansion
 
 
-@dataclass(frozen=True)
+@struct
 class Shrunk(Category):
     """The fewer rows a level has, the more it is drawn in. One with none has no effect."""
 
     is_penalised = True
 
 
-@dataclass(frozen=True)
+@struct
 class ShrunkNumbered(Numbered):
     is_penalised = True
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any, Self
@@ -21,6 +21,7 @@ from recta.design.syntax import Node
 from recta.design.transforms.base import Axis, Numeric, Transform, Values
 from recta.design.transforms.number import Number
 from recta.messages import Message
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.design.encoding import Encoder
@@ -32,7 +33,7 @@ _KNOTS_FOR_TAILS = 10
 _LONGEST_ENDS = 12.0, 3.0
 
 
-@dataclass(frozen=True)
+@struct
 class Smooth(Numeric):
     """Its expression has each argument as a child."""
 

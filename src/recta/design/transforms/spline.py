@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from math import factorial
 from typing import TYPE_CHECKING, Any, Self
@@ -15,6 +15,7 @@ from recta.design.syntax import Node
 from recta.design.transforms.base import Numeric, Transform
 from recta.errors import RectaError
 from recta.messages import Message
+from recta.structs import struct
 
 if TYPE_CHECKING:
     from recta.design.expansion import Expansion
@@ -23,7 +24,7 @@ MOST_COLUMNS = 200
 _DEGREE = 3
 
 
-@dataclass(frozen=True)
+@struct
 class Spline(Numeric):
     """Cubic between its knots. Beyond them a natural spline is straight, and the other cubic."""
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from recta.design.syntax import Formula
+from recta.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Change:
     target: str | None = None
     added: str | None = None

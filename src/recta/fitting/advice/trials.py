@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -23,6 +23,7 @@ from recta.fitting.series import Scheme
 from recta.model.evidence import Evidence
 from recta.model.options import FitOptions
 from recta.passes.splits import ClusterFolds, TimeFolds
+from recta.structs import struct
 
 #: A change must lower the error by this share, and by so many standard errors of the folds.
 LEAST_GAIN, LEAST_STANDARD_ERRORS = 0.02, 1.5
@@ -33,7 +34,7 @@ _MOST_COLUMNS, _MOST_SEARCHED_COLUMNS = 600, 30
 _KEPT_OPTIONS = ("estimator", "seed", "shuffle", "weights", "counts", "missing")
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Trial:
     change: Change
     fitted: Fitted

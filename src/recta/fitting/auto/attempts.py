@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from recta.fitting.auto.sampling import Drawn
 from recta.fitting.auto.scales import Scale
 from recta.solvers.additive import Additive
 from recta.solvers.reml import PenaltyBlock
+from recta.structs import struct
 
 #: A search needs less from REML than the last fit does.
 _TOLERANCE, _TOLERANCE_A_PENALTY = 0.25, 0.02
@@ -22,7 +23,7 @@ _JUDGED_ROWS, _ROOM = 10_000, 2_000
 _WILD = 3.0
 
 
-@dataclass(frozen=True)
+@struct
 class InnerFold:
     """Places among the rows of a search."""
 

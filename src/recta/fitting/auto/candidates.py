@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -13,6 +12,7 @@ from recta.design.calendar import DAYS_A_YEAR
 from recta.design.design import Design
 from recta.design.syntax import quoted
 from recta.design.transforms.smooth import usual_knots
+from recta.structs import struct
 
 #: Whole numbers may be codes, such as postcodes, if they take no more values than this.
 MOST_CODES = 1_000
@@ -21,7 +21,7 @@ _ALL_KNOTS = 1_000
 _PERIODS = (4, 7, 12, 24, 52)
 
 
-@dataclass(frozen=True)
+@struct
 class Candidate:
     """Each way to enter the model is the source of a term."""
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from recta.fitting.auto.attempts import Attempt, Bench
 from recta.fitting.auto.candidates import Candidate
 from recta.fitting.auto.features import Features
 from recta.fitting.auto.limits import Limits
 from recta.fitting.auto.scales import PLAIN, Scale
+from recta.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Choice:
     scale: Scale
     mains: dict[Candidate, str]

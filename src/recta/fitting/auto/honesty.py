@@ -6,7 +6,7 @@ A short table is searched again without each fold. A long one is searched once, 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,9 +21,10 @@ from recta.model.model import Model
 from recta.model.results import CrossScores, SearchStep
 from recta.passes.splits import Folds
 from recta.solvers.ols import norms
+from recta.structs import struct
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Outcome:
     """What one search predicts for the rows that it did not see."""
 

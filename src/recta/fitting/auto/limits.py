@@ -7,9 +7,10 @@ logarithm makes the overshoot larger still.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+
+from recta.structs import struct
 
 #: The quantiles of the target to try as the ceiling.
 _CEILINGS = (1.0, 0.999, 0.997, 0.99)
@@ -17,7 +18,7 @@ _CEILINGS = (1.0, 0.999, 0.997, 0.99)
 _GAIN = 0.01
 
 
-@dataclass(frozen=True)
+@struct
 class Limits:
     floor: float | None = None
     ceiling: float | None = None

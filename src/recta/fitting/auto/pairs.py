@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from recta.fitting.auto.attempts import Attempt, Bench
 from recta.fitting.auto.candidates import Candidate
 from recta.fitting.auto.features import Feature, Features
 from recta.fitting.auto.pruning import STRENGTHS, lone_support
+from recta.structs import struct
 
 #: Limits on the columns of one pair, of all the sides together, and of a code that is a side.
 WIDEST_PAIR, _ALL_SIDES, _WIDEST_CODE = 420, 700, 32
@@ -22,7 +22,7 @@ _CODE_HANDICAP = 1.3
 _ALIKE = 0.9
 
 
-@dataclass(frozen=True)
+@struct
 class Addition:
     """A pair, or a code alone."""
 
@@ -31,7 +31,7 @@ class Addition:
     support: float
 
 
-@dataclass(frozen=True)
+@struct
 class _Side:
     candidate: Candidate
     feature: Feature

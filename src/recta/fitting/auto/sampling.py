@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import partial
 from operator import add
 
@@ -14,12 +13,13 @@ from recta.passes.dataset import Dataset
 from recta.passes.preliminary import count_rows
 from recta.passes.rows import Rows
 from recta.passes.splits import scrambled
+from recta.structs import struct
 
 MOST_ROWS = 40_000
 _MOST_CELLS = 1_500_000
 
 
-@dataclass(frozen=True)
+@struct
 class Drawn:
     frame: pl.DataFrame
     target: np.ndarray

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
+
+from recta.structs import struct
 
 _Function = Callable[[np.ndarray], np.ndarray]
 
 
-@dataclass(frozen=True)
+@struct
 class Scale:
     function: str  #: as a formula calls it, or empty
     apply: _Function

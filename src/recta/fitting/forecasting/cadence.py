@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
+
+from recta.structs import struct
 
 #: So many of a series' steps must be whole ones. The others skip periods, such as holidays.
 _LEAST_FULL = 0.8
@@ -14,7 +14,7 @@ _SLACK = 0.1
 _MS_A_DAY = 86_400_000
 
 
-@dataclass(frozen=True)
+@struct
 class Cadence:
     """Moments are numbers, or days since 1970."""
 

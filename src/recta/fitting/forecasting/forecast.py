@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -16,12 +15,13 @@ from recta.fitting.forecasting.timeline import Timeline, clock_times
 from recta.model import notes
 from recta.model.prediction import Predictor
 from recta.model.residuals import beside
+from recta.structs import struct
 
 _LAST_DAY = 2_932_896  # 9999-12-31
 _MOST_ROWS = 5_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Forecast:
     fitted: Fitted
     timeline: Timeline

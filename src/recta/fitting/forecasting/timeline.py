@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,12 +17,13 @@ from recta.model.evidence import Evidence
 from recta.model.model import Model
 from recta.model.outputs import error_scale
 from recta.model.prediction import Predictor
+from recta.structs import struct
 
 #: Errors that stay on one side for long are worth no fewer independent ones than this.
 _LEAST_DF = 4.0
 
 
-@dataclass(frozen=True)
+@struct
 class Timeline:
     column: str
     last: float

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,7 @@ from recta.model.evidence import Evidence
 from recta.model.model import Model
 from recta.model.results import CrossScores, defined
 from recta.solvers.ols import norms
+from recta.structs import struct
 
 #: The moments of fewer rows than this would come close to giving them away.
 _LEAST_ROWS = 10
@@ -29,7 +30,7 @@ _OF_COLUMNS = ("plain", "tamed", "size")
 ROUNDING = 1e-9
 
 
-@dataclass(frozen=True)
+@struct
 class Baseline:
     #: Prediction less actual, on the scale that was fitted.
     errors: Distribution | None

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from recta.core.distributions import f_tail, t_tail
+from recta.structs import struct
 
 #: What is averaged, from values in units of their spread. asinh is straight near zero and grows
 #: as a logarithm, so that one wild row cannot decide a test.
@@ -21,7 +22,7 @@ MEASURES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 _FARTHEST = 1e70
 
 
-@dataclass(frozen=True)
+@struct
 class ColumnMoments:
     n: float = 0.0
     mean: float = 0.0
@@ -56,7 +57,7 @@ class ColumnMoments:
         return replace(self, n=max(self.n / rows_for_one, min(self.n, 1.0)))
 
 
-@dataclass(frozen=True)
+@struct
 class Distribution:
     """Some values less `centre` and over `scale`, known by the moments of a few measures."""
 

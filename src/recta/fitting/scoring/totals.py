@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -23,6 +23,7 @@ from recta.model.prediction import Predictor
 from recta.model.target_scale import FITTED
 from recta.passes.dataset import on_progress
 from recta.passes.rows import gaps, rows_at_once
+from recta.structs import struct
 
 #: So many rows are kept for charts.
 SAMPLED_ROWS = 2_000
@@ -32,7 +33,7 @@ _NAMED_LEVELS = 1_000
 _TESTED_ROWS = 8_192
 
 
-@dataclass(frozen=True)
+@struct
 class Totals:
     read: int
     scored: int
@@ -75,7 +76,7 @@ class Totals:
         return float(self.repeats[0] / self.repeats[1]) if self.scored else 1.0
 
 
-@dataclass(frozen=True)
+@struct
 class Scorer:
     predictor: Predictor
     baseline: Baseline

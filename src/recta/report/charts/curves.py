@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -22,6 +22,7 @@ from recta.report.charts.panel import HEIGHT, ChartOptions, Panel, UnsuitedError
 from recta.report.charts.points import Points, points_if_any
 from recta.report.charts.style import short
 from recta.report.numbers import figure, level
+from recta.structs import struct
 
 MOST_LEVELS = 14
 _STEPS, _STEPS_OF_CYCLES = 80, 2_000
@@ -31,7 +32,7 @@ _ELEVATION = 20
 Sets = tuple[bool, ...]
 
 
-@dataclass(frozen=True)
+@struct
 class _Curve:
     """The fit along one column: over a grid of its numbers, or at some of its levels."""
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from recta.errors import RectaError
+from recta.structs import struct
 
 #: In inches. At this size the lettering is still legible when a phone's screen scales it.
 WIDTH, HEIGHT = 4.7, 3.3
 
 
-@dataclass(frozen=True)
+@struct
 class Panel:
     title: str
     caption: str  #: how to read it
@@ -23,7 +23,7 @@ class Panel:
     shares_scales: bool = False  #: with the panel before it, when they are in one figure
 
 
-@dataclass(frozen=True)
+@struct
 class ChartOptions:
     column: str | None = None  #: the one whose effect is wanted
     view: tuple[float, float] | None = None  #: of the plane: elevation and azimuth, in degrees

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
@@ -14,13 +13,14 @@ from recta.report.equation import digits_needed
 from recta.report.notation import Equality, Verbatim
 from recta.report.numbers import figure
 from recta.report.tables import TextTable
+from recta.structs import struct
 
 #: Past these sizes, tables and matrices are cut short unless all of them is asked for.
 MOST_ROWS = 6
 MOST_COLUMNS = 5
 
 
-@dataclass(frozen=True)
+@struct
 class Step:
     title: str
     parts: list[str | Equality | TextTable]

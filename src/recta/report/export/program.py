@@ -21,11 +21,12 @@ import numpy as np
 from recta.data.source import ColumnFormat
 from recta.design.arithmetic import evaluate, expression, table_values
 from recta.design.syntax import Node
+from recta.structs import struct
 
 READERS = ("cell", "clock", "offset", "level")
 
 
-@dataclass(frozen=True)
+@struct
 class Lookup:
     """From a column's values to places among `levels`."""
 
@@ -42,7 +43,7 @@ class Lookup:
         return all(level == " ".join(level.split()) for level in self.levels)
 
 
-@dataclass(frozen=True)
+@struct
 class Addend:
     """`value` times one of some `rows`: the only one, or that at `place`."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from recta.fitting.fitted import Fitted
@@ -16,12 +16,13 @@ from recta.report import cases, remarks
 from recta.report.numbers import figure, level
 from recta.report.page import calculator
 from recta.report.page.contributions import contributions
+from recta.structs import struct
 
 #: The fields of less important columns are folded away.
 _OPEN_FIELDS = 10
 
 
-@dataclass(frozen=True)
+@struct
 class Field:
     place: int  #: among the calculator's inputs
     label: str

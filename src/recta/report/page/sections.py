@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from recta.data import bundled
@@ -18,12 +18,13 @@ from recta.report.markup import HtmlScreen
 from recta.report.numbers import figure
 from recta.report.tables import TextTable
 from recta.report.terminal import MOST_COEFFICIENTS, show_scores
+from recta.structs import struct
 
 #: No table of the page is longer than this.
 MOST_ROWS = 400
 
 
-@dataclass(frozen=True)
+@struct
 class Passage:
     html: str
     folded: str | None = None  #: what it is called, if it is hidden until asked for

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from recta.structs import struct
+
 CELLS_AT_ONCE = 1 << 16
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Incidence:
     """A cell is a combination of one level of each effect. The same one may be listed again."""
 

@@ -7,12 +7,12 @@ regression is the same walk without the drops.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from recta.solvers.penalised.moments import Marginals, Moments
+from recta.structs import struct
 
 Event = tuple[int, Literal["enter", "drop"]]
 
@@ -22,7 +22,7 @@ ROUNDING = 2e-15
 TIE = 1 - 1e-12
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Knots:
     """The corners of a path, from the α that leaves no column. Event i happens at knot i."""
 

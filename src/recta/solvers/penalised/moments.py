@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -12,9 +12,10 @@ from recta.core.pairs import Pair
 from recta.core.summary import Summary
 from recta.solvers.ols import REDUNDANT
 from recta.solvers.solution import Solution
+from recta.structs import struct
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Marginals:
     """Predictors u and targets v, each a centred column divided by a power of two.
 
@@ -115,7 +116,7 @@ class Marginals:
         return Solution.through(self.origin, float(self.at_origin(slopes)), slopes, df)
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Moments(Marginals):
     """The same, with the predictors' products with each other."""
 

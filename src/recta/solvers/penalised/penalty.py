@@ -10,7 +10,6 @@ RSS is weighted, W is the total weight, and the intercept is never penalised.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -21,11 +20,12 @@ from recta.solvers.penalised.lars import Knots, end_of, knots
 from recta.solvers.penalised.moments import Marginals, Moments
 from recta.solvers.penalised.ridge import Spectrum, solve_ridge
 from recta.solvers.solution import Solution, residual_norms
+from recta.structs import struct
 
 Kind = Literal["ridge", "lasso", "elastic-net", "lars"]
 
 
-@dataclass(frozen=True)
+@struct
 class PenaltyTraits:
     is_on_sums: bool = False  #: α‖b‖² beside the sum of squares, and not beside their mean
     is_mixed: bool = False  #: `l1_ratio` of it is the lasso's, and the rest ridge's
@@ -40,7 +40,7 @@ _TRAITS: dict[Kind, PenaltyTraits] = {
 }
 
 
-@dataclass(frozen=True)
+@struct
 class Penalty:
     """A kind of penalty, whose strength α is still to be chosen.
 
@@ -139,7 +139,7 @@ class Penalty:
         return self.parts(1.0, 1.0)[0] == 0 and not self.positive
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Path:
     """A penalty's solutions at several alphas."""
 

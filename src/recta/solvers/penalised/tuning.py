@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,12 +11,13 @@ from recta.core.summary import Summary
 from recta.core.threads import one_blas_thread
 from recta.solvers.ols import norms
 from recta.solvers.penalised.penalty import Penalty
+from recta.structs import struct
 
 _MOST_EXTENSIONS = 3
 _STILL_FALLING = 0.999
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Tuning:
     alphas: np.ndarray
     mse: np.ndarray  #: (alphas, folds); NaN for an empty fold

@@ -11,7 +11,7 @@ each row.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -26,9 +26,10 @@ from recta.solvers.quantile.band import rows_from_band
 from recta.solvers.quantile.interior_point import band_size
 from recta.solvers.quantile.simplex import optimal_rows
 from recta.solvers.solution import Solution
+from recta.structs import struct
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class QuantileFit:
     """Arrays over the coefficients have the intercept first, if there is one."""
 

@@ -7,7 +7,6 @@ are known. Each gives None where float64 cannot resolve the system.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from recta.solvers.solution import Solution
 from recta.solvers.wide.residuals import Residuals
 from recta.solvers.wide.row_space import RowSpace
 from recta.solvers.wide.table import Table
+from recta.structs import struct
 
 #: Up to this many cells, the sharper residuals take too little time to do without.
 SHARP_CELLS = 25_000
@@ -31,7 +31,7 @@ LEAST_AMONG_ROWS = 1e-12
 Degrees = Callable[[], float | np.ndarray]
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Refined:
     coefficients: np.ndarray  #: (columns, targets)
     height: np.ndarray  #: of each scaled line, where the table's `values` are 0

@@ -7,8 +7,6 @@ relations makes the system definite and leaves that solution as it is.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from recta.core.factorisations import Cholesky, lapack
@@ -17,12 +15,13 @@ from recta.solvers.ols import REDUNDANT
 from recta.solvers.wide.refinement import Refined, corrected
 from recta.solvers.wide.residuals import heads
 from recta.solvers.wide.table import MAX_DENSE_CELLS, Table
+from recta.structs import struct
 
 #: The factors of a relation are multiples of this.
 GRAIN = 2.0**-10
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Redundancies:
     """Each redundant column is a constant plus a combination of the columns before it."""
 

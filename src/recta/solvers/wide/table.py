@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from recta.core.summary import MAX_COLUMNS, Summary
 from recta.errors import RectaError
 from recta.solvers.ols import REDUNDANT, norms
 from recta.solvers.penalised.moments import Marginals, Moments
+from recta.structs import struct
 
 #: The most predictors of a table that is fitted from its rows.
 MAX_WIDTH = 100_000
@@ -24,7 +25,7 @@ MAX_DENSE_CELLS = 100_000_000
 _LARGEST = 1e80
 
 
-@dataclass(frozen=True, eq=False)
+@struct(eq=False)
 class Table:
     """Rows of positive weight. The caller's arrays are never modified, and seldom copied.
 
