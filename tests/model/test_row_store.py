@@ -78,6 +78,21 @@ def test_where_the_rows_wait_changes_nothing(path, options, monkeypatch, full_re
     assert len(full_readings) > 1
 
 
+@pytest.mark.parametrize("options", OPTIONS)
+def test_levels_that_were_written_out_keep_their_names(path, options, monkeypatch):
+    late = pl.int_range(pl.len())
+    level = pl.when(late % 7 > 0).then(pl.when(late > 1_200).then(pl.lit("east")).otherwise("g"))
+    table = pl.read_csv(path).with_columns(g=level)
+    table.write_csv(path)
+    monkeypatch.setattr(row_store, "MEMORY_BYTES", 0)
+    ours, in_memory = (recta.fit(data, FORMULA, **options) for data in (path, table))
+    assert ours.table("rows")["g"].equals(in_memory.table("rows")["g"], check_dtypes=True)
+    for one, other in zip(ours.coefficients, in_memory.coefficients, strict=True):
+        assert one.term == other.term
+        assert one.estimate == pytest.approx(other.estimate, rel=1e-12)
+        assert one.std_error == pytest.approx(other.std_error, rel=1e-12)
+
+
 def test_threads_change_nothing(path):
     alone, together = (recta.fit(path, FORMULA, se="hc3", threads=n).to_dict() for n in (1, 4))
     assert alone == together

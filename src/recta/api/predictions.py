@@ -10,6 +10,7 @@ import polars as pl
 from recta.api.jobs import RUNNING, check_names, formats_with_target, job_for
 from recta.data.source import Source
 from recta.data.writing import stacked
+from recta.design.labels import without_interning
 from recta.design.terms import find_column
 from recta.errors import RectaError
 from recta.fitting.fitted import Fitted
@@ -88,7 +89,8 @@ def history_of(fitted: Fitted, data: Any, options: Mapping[str, Any]) -> pl.Data
     if data is None:
         if fitted.kept is None:
             return None
-        return stacked([rows.frame.select(names) for rows, _ in fitted.kept.dataset.batches()])
+        batches = fitted.kept.dataset.batches()
+        return stacked([without_interning(rows.frame.select(names)) for rows, _ in batches])
     history = _read(fitted, data, names, options)
     for name in needed:
         find_column(name, history.columns)

@@ -135,7 +135,7 @@ def flat(column: pl.Series) -> pl.Series:
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
         texts = [None if value is None else str(value) for value in column.to_list()]
         return pl.Series(column.name, texts, dtype=pl.String)
-    return column.cast(pl.String) if dtype in (pl.Categorical, pl.Enum) else column
+    return column.cast(pl.String) if isinstance(dtype, pl.Categorical | pl.Enum) else column
 
 
 def _hours(durations: pl.Series) -> pl.Series:

@@ -57,6 +57,12 @@ def is_interned(column: pl.Series) -> bool:
     return isinstance(dtype, pl.Categorical) and dtype.categories.namespace() == _NAMESPACE
 
 
+def without_interning(frame: pl.DataFrame) -> pl.DataFrame:
+    if not any(isinstance(dtype, pl.Categorical) for dtype in frame.dtypes):
+        return frame
+    return pl.DataFrame([one.cast(pl.String) if is_interned(one) else one for one in frame])
+
+
 def whole_numbers(column: pl.Series) -> pl.Series | None:
     """None unless every label is a whole number, spelled with its digits alone."""
     for dtype in (pl.Int32, pl.Int64):

@@ -25,6 +25,10 @@ def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
         return np.fromiter(map(place.__getitem__, cells), np.int64, len(cells)), list(place)
     elif column.dtype == pl.String:
         return _text_codes(column)
+    elif isinstance(column.dtype, pl.Categorical):
+        texts, places = distinct_texts(column)
+        ranks, names = level_codes(texts)
+        return ranks.take(places), names
     elif column.dtype.is_float():
         column = column.fill_nan(None) + 0.0  # −0 and 0 are one level
     distinct = column.unique().drop_nulls().sort()
@@ -53,9 +57,19 @@ def _text_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
     return places.take(coded.to_physical().fill_null(len(order)).to_numpy()), names
 
 
+def distinct_texts(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """Each text of a Categorical, and each row's place among them. A gap counts as one."""
+    codes = column.to_physical()
+    codes = (codes + 1).fill_null(0) if codes.has_nulls() else codes
+    present, places = compressed(codes.to_numpy().astype(np.intp))
+    member = np.empty(len(present), np.intp)
+    member[places] = np.arange(len(places))
+    return column[member].cast(pl.String), places
+
+
 def level_texts(column: pl.Series) -> pl.Series:
     """Each row's level by its name, in a column without gaps."""
-    if column.dtype in (pl.String, pl.Categorical) or column.dtype.is_integer():
+    if isinstance(column.dtype, pl.String | pl.Categorical) or column.dtype.is_integer():
         return column.cast(pl.String)
     codes, names = level_codes(column)
     return pl.Series(column.name, names, pl.String)[codes]
@@ -66,7 +80,7 @@ def compressed(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if codes.max(initial=0) > 4 * len(codes):
         return np.unique(codes, return_inverse=True)
     seen = np.bincount(codes) > 0
-    return seen.nonzero()[0], (seen.cumsum() - 1)[codes]
+    return seen.nonzero()[0], (seen.cumsum() - 1).take(codes)
 
 
 def level_name(value: object) -> str:

@@ -140,7 +140,8 @@ def _with_compact_labels(dataset: Dataset) -> Dataset:
     if is_short or not texts or (head := first_rows(source, texts)) is None:
         return dataset
     named = tuple(column.name for column in head if whole_numbers(column) is None)
-    return dataset.reading(numbered=tuple(n for n in texts if n not in named), named=named)
+    numbered = tuple(name for name in texts if name not in named)
+    return dataset.reading(numbered=numbered, named=(*dataset.reader.named, *named))
 
 
 def _laid_out(design: Design, layout: Layout) -> Layout:

@@ -170,11 +170,15 @@ def prepare(
     if options.missing == "fill":
         design = replace(design, fill={})
     reader = Reader(design, tuple(filter(None, labels)))
+    needs_residuals = _needs_residuals(design, options)
+    learns = options.split_by or options.test_size or options.missing == "fill" or scheme.time
+    if (needs_residuals or learns) and not (job.engine or job.source.is_in_memory):
+        reader = replace(reader, named=_text_categories(reader))
     clusters = many_cluster_labels(job.source, scheme.cluster) if scheme.cluster else None
     if clusters is not None and not job.engine and _are_mere_names(clusters, design):
-        reader = replace(reader, named=(clusters.name,))
+        reader = replace(reader, named=(*reader.named, clusters.name))
     dataset = Dataset(job.source, reader, job.engine, job.threads)
-    if _needs_residuals(design, options):
+    if needs_residuals:
         dataset.expect_passes()
     if options.split_by or options.test_size:
         dataset = dataset.reading(test=_test_split(dataset, options, scheme))
@@ -208,6 +212,14 @@ def is_wide(dataset: Dataset, options: FitOptions) -> bool:
     if design.is_econometric or (dataset.source.estimated_rows() or 0) > 4 * width:
         return False
     return count_rows(dataset) < width
+
+
+def _text_categories(reader: Reader) -> tuple[str, ...]:
+    """The columns of text that serve only as categories."""
+    design = reader.design
+    others = {*reader.labels, *design.absorbed_columns, *design.target.columns}
+    others |= {*design.numeric_predictors, *design.compared_texts, *design.weight_columns}
+    return tuple(n for n in design.columns if design.formats[n].kind == "text" and n not in others)
 
 
 def _are_mere_names(labels: pl.Series, design: Design) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from recta.design.labels import is_interned
+from recta.design.labels import without_interning
 from recta.design.matrix import shifted
 from recta.model.model import Model
 from recta.passes.rows import Rows
@@ -73,10 +73,8 @@ def row_table(model: Model, rows: Rows) -> pl.DataFrame:
         )
     for name in ("fitted", "residual", "standardised", "studentised", "leverage", "cooks_distance"):
         own[name] = pl.Series(getattr(figures, name), nan_to_null=True)
-    theirs = pl.DataFrame([c.cast(pl.String) if is_interned(c) else c for c in rows.frame])
-    return beside(
-        origin.drop("file") if origin["file"].has_nulls() else origin, theirs, pl.DataFrame(own)
-    )
+    place = origin.drop("file") if origin["file"].has_nulls() else origin
+    return beside(place, without_interning(rows.frame), pl.DataFrame(own))
 
 
 def beside(before: pl.DataFrame, theirs: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:

@@ -13,6 +13,7 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
+from recta.data.source import unnamed
 from recta.design.design import Design
 from recta.design.labels import is_interned
 from recta.passes.rows import RowCounts, Rows
@@ -117,9 +118,10 @@ class _SpillFile:
         # Lines mostly follow one another, so only their steps are stored.
         offsets = origin["row"] - np.arange(len(rows))
         coded = pl.DataFrame(list(map(_coded, rows.frame)))
+        interned = {column.name: column.clear() for column in rows.frame if is_interned(column)}
         cells, weighed, steps = map(self._written, (coded, weights, _runs(offsets)))
         position = int(rows.position[0]) if len(rows) else 0
-        return _Spilled(self, cells, weighed, steps, _runs(origin["file"]), position)
+        return _Spilled(self, cells, interned, weighed, steps, _runs(origin["file"]), position)
 
     def read(self, place: range) -> pl.DataFrame:
         with self._lock:
@@ -142,16 +144,23 @@ class _SpillFile:
 class _Spilled:
     file: _SpillFile
     cells: range
+    #: Each is stored as its codes, which keep their meaning while such an empty column lives.
+    interned: dict[str, pl.Series]
     weights: range
     offsets: range  #: from each row's index to its line, in runs
     files: pl.DataFrame  #: in runs
     position: int
 
     def rows(self, design: Design) -> Rows:
-        frame = pl.DataFrame(list(map(_decoded, self.file.read(self.cells))))
+        frame = pl.DataFrame(list(map(self._decoded, self.file.read(self.cells))))
         weights = self.file.read(self.weights).to_series().to_numpy() if design.weights else None
         position = np.arange(self.position, self.position + len(frame))
         return Rows(frame, design, weights, position, None, None, self._origin)
+
+    def _decoded(self, column: pl.Series) -> pl.Series:
+        if column.name in self.interned:
+            return unnamed(column).cat.to(self.interned[column.name].dtype).alias(column.name)
+        return column.cast(pl.String) if isinstance(column.dtype, pl.Categorical) else column
 
     def _origin(self, indices: np.ndarray) -> pl.DataFrame:
         lines = _in_runs(self.file.read(self.offsets), indices).to_numpy() + indices
@@ -166,12 +175,9 @@ def _in_runs(runs: pl.DataFrame, indices: np.ndarray) -> pl.Series:
     return runs["value"].gather(np.searchsorted(runs["len"].to_numpy().cumsum(), indices, "right"))
 
 
-def _decoded(column: pl.Series) -> pl.Series:
-    was_text = isinstance(column.dtype, pl.Categorical) and not is_interned(column)
-    return column.cast(pl.String) if was_text else column
-
-
 def _coded(column: pl.Series) -> pl.Series:
+    if is_interned(column):
+        return column.to_physical()
     is_text = column.dtype == pl.String
     return column.cast(pl.Categorical(pl.Categories.random())) if is_text else column
 

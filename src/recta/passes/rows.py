@@ -113,8 +113,8 @@ class Reader:
     test: TestSplit | None = None
     folds: Folds | None = None
     batch_size: int = 1  #: as a multiple of the least
-    #: Columns of text that only label rows, and are looked up in every pass. The `numbered` become
-    #: whole numbers in each batch where they are such, and the `named` are interned.
+    #: Columns of text whose levels are looked up in every pass. The `numbered` become whole
+    #: numbers in each batch where they are such, and the `named` are interned.
     numbered: tuple[str, ...] = ()
     named: tuple[str, ...] = ()
 
@@ -174,15 +174,16 @@ class Reader:
         missing: Counter[str] = Counter()
         dropped = np.zeros(height, bool)
         for column in frame:
-            lacks = gaps(column)
-            if lacks is not None and column.dtype.is_float() and np.isinf(column.to_numpy()).any():
+            if (lacks := gaps(column)) is None:
+                continue
+            if not _is_finite(column) and (infinite := np.isinf(column.to_numpy())).any():
                 raise RectaError(
                     "Column {column!r} is infinite in {place}. Correct those values, or leave "
                     "them empty.",
                     column=column.name,
-                    place=rows.place(np.flatnonzero(np.isinf(column.to_numpy()))),
+                    place=rows.place(np.flatnonzero(infinite)),
                 )
-            if lacks is not None and column.name not in self._optional and lacks.any():
+            if column.name not in self._optional and lacks.any():
                 missing[column.name] = int(np.count_nonzero(lacks))
                 dropped |= lacks
         zero_weight = 0
@@ -239,11 +240,14 @@ def rows_at_once(width: int) -> int:
 
 def gaps(column: pl.Series) -> np.ndarray | None:
     """Which cells are missing, or None if a quick look shows that all are present and finite."""
-    if not column.dtype.is_float():
-        return unnamed(column).is_null().to_numpy() if column.has_nulls() else None
-    if not column.has_nulls() and math.isfinite(column.sum()):
-        return None
-    return np.isnan(column.to_numpy())
+    if not _is_finite(column):
+        return np.isnan(column.to_numpy())
+    return unnamed(column).is_null().to_numpy() if column.has_nulls() else None
+
+
+def _is_finite(column: pl.Series) -> bool:
+    """Whether a quick look shows that no cell is NaN or infinite."""
+    return not column.dtype.is_float() or math.isfinite(column.sum())
 
 
 def undefined(factor: Transform, place: Message) -> Message:

@@ -14,6 +14,7 @@ import polars as pl
 
 from recta.data.source import unnamed
 from recta.design.design import Design
+from recta.design.labels import without_interning
 from recta.design.matrix import shifted
 from recta.passes.rows import Rows
 from recta.passes.splits import scrambled
@@ -102,7 +103,7 @@ class Reservoir:
             "extreme": is_extreme,
             **{k: v.copy() for k in _OPTIONAL if (v := getattr(rows, k)) is not None},
         }
-        piece = _Piece(frame, rows.origin(np.arange(len(rows))), known)
+        piece = _Piece(without_interning(frame), rows.origin(np.arange(len(rows))), known)
         return self.merge(Reservoir(self.limit, self.seed, seen, threshold, (piece,)))
 
     def merge(self, other: Reservoir) -> Reservoir:

@@ -16,12 +16,14 @@ import polars as pl
 from recta.data.source import unnamed
 from recta.design.arithmetic import numbers
 from recta.design.labels import compact_labels, interned, is_interned
-from recta.design.levels import compressed, level_texts
+from recta.design.levels import distinct_texts, level_texts
 from recta.structs import struct
 
 #: Up to this many rows the test rows are scikit-learn's; above it, a shuffled pattern repeats.
 EXACT_SPLIT_ROWS = 5_000_000
 _PATTERN_ROWS = 100_003
+#: Up to so many, comparing each row with every start is quicker than a search.
+_FEW_STRETCHES = 20
 
 
 class TestSplit(Protocol):
@@ -135,20 +137,22 @@ class ManyClusterFolds(ClusterFolds):
         self.column, self.count, self._seed = column, count, seed
 
     def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
-        keys = scrambled(_label_keys(frame[self.column]), self._seed)
-        return (keys % np.uint64(self.count)).astype(np.min_scalar_type(self.count))
+        keys, places = _label_keys(frame[self.column])
+        folds = scrambled(keys, self._seed) % np.uint64(self.count)
+        return folds.astype(np.min_scalar_type(self.count))[places]
 
 
-def _label_keys(column: pl.Series) -> np.ndarray:
-    """A number for each label: the same on any machine, and whether it was read as text or not."""
+def _label_keys(column: pl.Series) -> tuple[np.ndarray, np.ndarray | slice]:
+    """A number for each label, and each row's place among them.
+
+    It is the same on any machine, and whether the label was read as text or not.
+    """
     if (column := compact_labels(unnamed(column))).dtype.is_signed_integer():
-        return column.to_numpy()
+        return column.to_numpy(), slice(None)
     if not is_interned(column):
         column = interned(level_texts(column).alias("label"))
-    present, places = compressed(column.to_physical().to_numpy())
-    member = np.empty(len(present), np.intp)
-    member[places] = np.arange(len(places))
-    return _text_keys(column[member].cast(pl.String)).take(places)
+    texts, places = distinct_texts(column)
+    return _text_keys(texts), places
 
 
 def _text_keys(labels: pl.Series) -> np.ndarray:
@@ -175,7 +179,11 @@ class TimeFolds:
         return len(self.starts) + 1
 
     def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.starts, numbers(frame[self.column]), side="right")
+        times = numbers(frame[self.column])
+        if self.count > _FEW_STRETCHES:
+            return np.searchsorted(self.starts, times, side="right")
+        later = (times < np.array(self.starts)[:, None]).sum(axis=0, dtype=np.uint8)
+        return len(self.starts) - later.astype(np.intp)
 
 
 def scrambled(values: np.ndarray, seed: int) -> np.ndarray:

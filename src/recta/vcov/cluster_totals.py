@@ -85,7 +85,7 @@ def cluster_codes(labels: pl.Series) -> np.ndarray:
         distinct = labels.unique(maintain_order=True)
         return labels.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.intp)
     values = labels.to_physical().to_numpy()
-    if labels.dtype == pl.Categorical:  # its numbers depend on what else the process has read
+    if isinstance(labels.dtype, pl.Categorical):  # its numbers depend on what else has been read
         return _in_order_of_appearance(compressed(values)[1])
     if values.dtype.kind in "iuf" and float(values.max()) - float(values.min()) < 4 * len(values):
         steps = values - values.min() if values.itemsize == 8 else values - float(values.min())

@@ -21,6 +21,7 @@ Place = Callable[[np.ndarray], Message]
 
 _LONGEST_QUOTED = 60
 _MOST_SOUND_LEVELS = 20_000
+_GLANCE = 2_000
 _CELL = pl.col("cell")
 #: A label such as F-1024 is no marker and has no other spelling.
 _SERIAL = "^[A-Za-z][-_A-Za-z0-9]*[0-9]$"
@@ -142,9 +143,13 @@ class Converter:
         is_plain = form.codes and not (self.na or form.levels)
         if is_plain and cells.cast(pl.UInt64, strict=False).null_count() == cells.null_count():
             return cells  # digits need no cleaning, and there may be millions of such codes
-        if not self.na and all(c.str.contains(_SERIAL).all() for c in (cells.head(3), cells)):
+        head = cells.head(_GLANCE)
+        is_serial = not self.na and head.str.contains(_SERIAL).all()
+        if is_serial and head.n_unique() > 0.9 * len(head) and cells.str.contains(_SERIAL).all():
             return cells
         levels = cells.unique().drop_nulls().to_frame()
+        if is_serial and levels["cell"].str.contains(_SERIAL).all():
+            return cells
         sound = self._sound_levels.get((name, form), cells.clear())
         if len(sound) and (levels := levels.filter(~_CELL.is_in(sound.implode()))).is_empty():
             return cells

@@ -167,7 +167,8 @@ def may_have_totals(data: bytes) -> bool:
     if np.frombuffer(data, np.uint8).max(initial=0) < ord("O"):
         return False
     try:
-        text = pl.Series([data, b""]).cast(pl.String)  # polars would copy a lone value at each step
+        # polars would copy a lone value at each step.
+        text = pl.Series([data, b""], dtype=pl.Binary).cast(pl.String)
         pairs = SUM_HINTS.items() if text.str.contains("|".join(SUM_HINTS)).any() else ()
         return any(all(text.str.contains(p).any() for p in pair) for pair in pairs)
     except pl.exceptions.PolarsError:

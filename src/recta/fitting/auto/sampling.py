@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from recta.design.arithmetic import numbers
+from recta.design.labels import without_interning
 from recta.passes.dataset import Dataset
 from recta.passes.preliminary import count_rows
 from recta.passes.rows import Rows
@@ -36,7 +37,7 @@ def draw(dataset: Dataset, seed: int) -> Drawn | None:
     if not (pieces := dataset.reduce(partial(_drawn, size / max(rows, 1), seed), add)):
         return None
     frames, *arrays, least = zip(*pieces, strict=True)
-    frame = pl.concat(frames, how="vertical_relaxed").rechunk()
+    frame = without_interning(pl.concat(frames, how="vertical_relaxed")).rechunk()
     target = numbers(frame[design.target.columns[0]]).astype(float)
     weights, repeats, fold = map(np.concatenate, arrays)
     return Drawn(frame, target, weights, repeats, fold, rows, min(least))
