@@ -7,6 +7,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 from decimal import Decimal
@@ -39,6 +40,7 @@ _EXCEL_INTEGERS = 10**15
 #: What a spreadsheet would run: anything that starts like a formula, except a bare sign or number.
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _HARMLESS = r"^[+-]*$|^[+-][0-9.,]+(?:[eE][+-]?[0-9]+)? ?[%€$]?$"
+_SYNCED_BYTES = 32 << 20
 _TEXT: dict[str, Any] = {"include_header": False, "batch_size": 8192, "time_format": "%H:%M:%S%.f"}
 
 
@@ -102,9 +104,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
         )
     with atomic(path) as draft:
         if suffix in TEXT_SUFFIXES:
-            with draft.open("wb") as stream:
-                for frame in _text_frames(frames):
-                    frame.write_csv(stream, separator="," if suffix == ".csv" else "\t", **_TEXT)
+            _write_text(frames, draft, "," if suffix == ".csv" else "\t")
         elif suffix == ".xlsx":
             _write_workbook(frames, draft)
         else:
@@ -181,6 +181,18 @@ def _text_frames(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(list(map(_for_text, frame)))
+
+
+def _write_text(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
+    """The disk takes what is written while the rest is made, so that little is left to wait for."""
+    with path.open("wb") as stream, ThreadPoolExecutor(1, "recta-sync") as disk:
+        syncs: list[Future[None]] = []
+        for frame in _text_frames(frames):
+            frame.write_csv(stream, separator=separator, **_TEXT)
+            if stream.tell() > _SYNCED_BYTES * (len(syncs) + 1):
+                syncs.append(disk.submit(os.fsync, stream.fileno()))
+        for sync in syncs:
+            sync.result()  # the system reports a failed write only once
 
 
 def _write_stdout(texts: Iterable[str]) -> None:
