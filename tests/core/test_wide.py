@@ -15,7 +15,8 @@ from recta.solvers.ols import LeastSquares
 from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.penalised.tuning import tune
 from recta.solvers.wide.fitting import Problem
-from recta.solvers.wide.iterative import by_iteration
+from recta.solvers.wide.iterative import by_iteration, path_by_iteration
+from recta.solvers.wide.screening import has_few_candidates
 
 KINDS = ["ridge", "lasso", "elastic-net", "lars"]
 forms = pytest.mark.parametrize("form", [np.asarray, sparse.csc_array], ids=["dense", "sparse"])
@@ -208,6 +209,35 @@ def test_iterations_reach_the_optimum(shape, repeats, intercept, alpha):
     found = by_iteration(rows, alpha, 1_000).solutions(rows, False)[0].slopes
     expected = penalty.solve(summarise([X, y], weights), alpha).slopes
     assert_allclose(found, expected, rtol=0, atol=2e-14 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("shape", [(25, 150), (150, 25)])
+def test_one_run_of_iterations_serves_every_alpha(shape, intercept):
+    X, y, weights = table(*shape)
+    alphas, targets = np.array([2, 1e-3, 1e9, 40]), np.column_stack([y, y[::-1]])
+    penalty = Penalty("ridge", intercept=intercept, standardise=False)
+    rows = Problem(penalty, sparse.csr_array(X), targets, weights).table
+    assert path_by_iteration(rows, alphas, 3) is None
+    for at, path in enumerate(path_by_iteration(rows, alphas, 1_000)):
+        summary = summarise([X, targets[:, at]], weights)
+        for alpha, found in zip(alphas, rows.marginals.target(at).slopes(path), strict=True):
+            expected = penalty.solve(summary, alpha).slopes
+            assert_allclose(found, expected, rtol=0, atol=1e-13 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("alpha", [0.5, 50])
+def test_a_column_that_starts_far_from_entering_still_enters(alpha):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2_000, 100))
+    y = 10 * X[:, 0] + rng.normal(size=2_000)
+    X[:, 0] += X[:, 1]  # which then has no bearing on y until column 0 is in
+    penalty = Penalty("lasso", standardise=False)
+    problem = Problem(penalty, X, y)
+    assert has_few_candidates(problem.table, alpha)
+    line = problem.solve(alpha)
+    assert (line.slopes[1] != 0) == (alpha < 1)
+    assert_same_line(line, penalty.solve(summarise([X, y]), alpha), 2e-14)
 
 
 def test_nanoseconds_keep_their_origin():

@@ -116,6 +116,18 @@ def test_lars(parameters, target):
     assert_agree("Lars", parameters, target)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_lars_on_indicators_follows_the_path_of_the_exact_sums(seed):
+    rng = np.random.default_rng(seed)
+    blocks = [np.eye(levels)[rng.integers(levels, size=900)] for levels in (2, 9, 40)]
+    X = np.hstack([*blocks, rng.normal(size=(900, 3))])
+    y = X @ rng.normal(size=X.shape[1]) + rng.normal(size=900)
+    from_rows, from_sums = recta.sklearn.Lars().fit(X, y), recta.sklearn.Lars().partial_fit(X, y)
+    assert from_rows.active_ == from_sums.active_
+    assert_allclose(from_rows.coef_path_, from_sums.coef_path_, rtol=0, atol=1e-10)
+    assert_allclose(from_rows.coef_, from_sums.coef_, rtol=0, atol=1e-14)
+
+
 def test_lars_on_diabetes_ends_at_least_squares():
     data = load_diabetes()
     model = recta.sklearn.Lars().fit(data.data, data.target)

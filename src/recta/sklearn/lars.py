@@ -16,6 +16,8 @@ from recta.solvers.penalised.lars import Knots, end_of, knots
 from recta.solvers.penalised.moments import Marginals, Moments
 from recta.solvers.penalised.penalty import Penalty
 from recta.solvers.wide.lars import least_angle
+from recta.solvers.wide.relations import Redundancies
+from recta.solvers.wide.table import Table
 
 
 class Lars(SummaryEstimator):
@@ -64,10 +66,7 @@ class Lars(SummaryEstimator):
         if not table.is_short:
             return False
         rows = table.problem(Penalty("lars", intercept=self.fit_intercept, standardise=False)).table
-        if rows.is_extreme or not (
-            rows.is_wide
-            or Cholesky.if_resolved(rows.moments.gram.high, 0.0, rows.marginals.noise.max())
-        ):
+        if rows.is_extreme or not (rows.is_wide or _is_resolved(rows)):
             return False
         self._finish(least_angle(rows, steps=self.n_nonzero_coefs), rows.marginals, table)
         return True
@@ -85,3 +84,14 @@ class Lars(SummaryEstimator):
             self.coef_path_ = per_target([path.slopes.T for path in paths])
         else:
             self.coef_ = np.atleast_2d(self.coef_)  # as scikit-learn leaves it
+
+
+def _is_resolved(table: Table) -> bool:
+    """Whether float64 resolves the columns, but for exact relations such as those of indicators."""
+    gram, noise = table.moments.gram.high, table.marginals.noise.max()
+    if Cholesky.if_resolved(gram, 0.0, noise):
+        return True
+    if (relations := Redundancies.exact(table)) is None:
+        return False
+    kept = np.delete(np.arange(table.width), relations.redundant)
+    return len(kept) > 0 and bool(Cholesky.if_resolved(gram[np.ix_(kept, kept)], 0.0, noise, 1e-6))

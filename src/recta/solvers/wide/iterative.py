@@ -7,8 +7,9 @@ from zero and stay in the span of the rows, so α = 0 gives the least norm.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,13 +39,32 @@ def by_iteration(table: Table, alpha: float, steps: int) -> Refined | None:
     """None if it does not converge in so many steps."""
     units, system = table.marginals, _NormalEquations(table, alpha, steps)
     coefficients = np.transpose([system.solve(one) for one in table.target.T]) / units.cost[:, None]
-    ridge = alpha * np.square(units.cost[:, None])
-    misses = table.target - table.fitted(coefficients)
-    slope = table.products(misses * table.shares) - ridge * coefficients
-    if (np.abs(slope) > FLAT * (1 + ridge) * (1 + np.linalg.norm(coefficients, axis=0))).any():
+    if not _is_optimal(table, table.target, alpha, coefficients):
         return None
     height = np.ldexp(units.target_mean, -units.target_exponent)
     return Refined(coefficients, height - (table.mean * table.scale) @ coefficients, lambda: np.nan)
+
+
+def path_by_iteration(table: Table, alphas: np.ndarray, steps: int) -> np.ndarray | None:
+    """(targets, alphas, columns): the coefficients, for the steps that the least alpha takes."""
+    system, paths = _NormalEquations(table, float(alphas.min()), steps), []
+    for target in table.target.T:
+        if (path := system.path(target, alphas)) is None:
+            return None
+        paths.append(path / table.marginals.cost)
+        if not _is_optimal(table, target[:, None], alphas, paths[-1].T):
+            return None
+    return np.array(paths)
+
+
+def _is_optimal(
+    table: Table, target: np.ndarray, alpha: np.ndarray | float, coefficients: np.ndarray
+) -> bool:
+    ridge = alpha * np.square(table.marginals.cost[:, None])
+    misses = target - table.fitted(coefficients)
+    slope = table.products(misses * table.shares) - ridge * coefficients
+    size = np.linalg.norm(coefficients, axis=0)
+    return bool((np.abs(slope) <= FLAT * (1 + ridge) * (1 + size)).all())
 
 
 class _NormalEquations:
@@ -62,12 +82,32 @@ class _NormalEquations:
     def solve(self, target: np.ndarray) -> np.ndarray:
         from scipy.sparse.linalg import LinearOperator, lsqr
 
-        target = self._root * target
-        found = self._among_rows(target) if self._table.is_wide else self._among_columns(target)
-        if found is not None:
-            return found
+        is_wide = self._table.is_wide
+        found, steepest = np.zeros(self._values.shape[not is_wide]), 0.0
+        for step in self._descent(target, self._eased if is_wide else np.copy):
+            if step is None:
+                return self._backwards(found) if is_wide else found
+            if step.curvature * MOST_CONDITION <= (steepest := max(steepest, step.curvature)):
+                break
+            found += step.direction / step.curvature
         operator = LinearOperator(self._values.shape, self._forwards, self._backwards, dtype=float)
-        return lsqr(operator, target, self._alpha**0.5, 0, 0, conlim=0, iter_lim=self._steps)[0]
+        goal = self._root * target
+        return lsqr(operator, goal, self._alpha**0.5, 0, 0, conlim=0, iter_lim=self._steps)[0]
+
+    def path(self, target: np.ndarray, alphas: np.ndarray) -> np.ndarray | None:
+        """A row for each alpha. Their residuals are multiples of one (Jegerlehner 1996)."""
+        is_wide, shifts = self._table.is_wide, alphas[:, None] - self._alpha
+        found, directions = np.zeros((2, len(alphas), self._values.shape[not is_wide]))
+        multiple = ratio = np.ones_like(shifts)
+        last = 0.0
+        for step in self._descent(target, self._centred if is_wide else np.copy):
+            if step is None:
+                return np.array(list(map(self._backwards, found))) if is_wide else found
+            directions = multiple * step.eased + step.kept * np.square(ratio) * directions
+            ratio = step.curvature / (step.curvature + shifts + step.kept * last * (1 - ratio))
+            found += ratio / step.curvature * directions
+            multiple, last = multiple * ratio, step.curvature
+        return None
 
     def _forwards(self, vector: np.ndarray) -> np.ndarray:
         product = self._values @ vector
@@ -79,27 +119,20 @@ class _NormalEquations:
         product -= self._means * (self._root @ vector)
         return product
 
-    def _among_columns(self, target: np.ndarray) -> np.ndarray | None:
-        sums = self._table.marginals.weight * self._means
+    def _among_columns(self, vector: np.ndarray) -> np.ndarray:
+        of_means = self._table.marginals.weight * (self._means @ vector) * self._means
+        return self._transposed @ (self._values @ vector) - of_means
 
-        def times(vector: np.ndarray) -> np.ndarray:
-            return self._transposed @ (self._values @ vector) - sums * (self._means @ vector)
+    def _among_rows(self, vector: np.ndarray) -> np.ndarray:
+        return self._centred(self._values @ (self._transposed @ vector))
 
-        return self._conjugate_gradients(times, np.copy, self._backwards(target))
-
-    def _among_rows(self, target: np.ndarray) -> np.ndarray | None:
+    def _centred(self, vector: np.ndarray) -> np.ndarray:
         units = self._table.marginals
-        shares = self._root * (units.intercept / units.weight)
+        return vector - self._root * (self._root @ vector * (units.intercept / units.weight))
 
-        def centred(vector: np.ndarray) -> np.ndarray:
-            return vector - self._root * (shares @ vector)
-
-        amounts = self._conjugate_gradients(
-            lambda vector: centred(self._values @ (self._transposed @ vector)),
-            lambda vector: centred(centred(vector) / self._row_squares),
-            centred(target),
-        )
-        return None if amounts is None else self._backwards(amounts)
+    def _eased(self, vector: np.ndarray) -> np.ndarray:
+        """The preconditioner of the rows' products."""
+        return self._centred(self._centred(vector) / self._row_squares)
 
     @cached_property
     def _row_squares(self) -> np.ndarray:
@@ -112,28 +145,35 @@ class _NormalEquations:
         diagonal = squares @ np.ones(values.shape[1]) + of_means + self._alpha
         return np.where(diagonal > 0, diagonal, 1.0)
 
-    def _conjugate_gradients(
-        self,
-        times: Callable[[np.ndarray], np.ndarray],
-        precondition: Callable[[np.ndarray], np.ndarray],
-        rest: np.ndarray,
-    ) -> np.ndarray | None:
-        """The x at which `times(x) + α·x` is `rest`, or None. `rest` is overwritten."""
-        solution, direction = np.zeros(len(rest)), precondition(rest)
+    def _descent(
+        self, target: np.ndarray, precondition: Callable[[np.ndarray], np.ndarray]
+    ) -> Iterator[_Step | None]:
+        """The steps of conjugate gradients, and then None if they have converged."""
+        is_wide, target = self._table.is_wide, self._root * target
+        times = self._among_rows if is_wide else self._among_columns
+        rest = self._centred(target) if is_wide else self._backwards(target)
+        eased = direction = precondition(rest)
         size = first = rest @ direction
-        steepest = 0.0
+        kept = 0.0
         for _ in range(self._steps):
             if size <= first * 2.0**-104:
-                return solution
+                yield None
+                return
             product = times(direction) + self._alpha * direction
-            # Each curvature lies between the least eigenvalue and the largest.
-            curvature = direction @ product / size
-            steepest = max(steepest, curvature)
-            if not curvature * MOST_CONDITION > steepest:
-                break
-            solution += direction / curvature
+            if not (curvature := direction @ product / size) > 0:
+                return
+            yield _Step(eased, kept, direction, curvature)
             rest -= product / curvature
             eased, before = precondition(rest), size
             size = rest @ eased
-            direction = eased + size / before * direction
-        return None
+            kept = size / before
+            direction = eased + kept * direction
+
+
+class _Step(NamedTuple):
+    """The solution moves by `direction / curvature`."""
+
+    eased: np.ndarray  #: the residual, preconditioned
+    kept: float  #: the share of the last direction that is added to it
+    direction: np.ndarray
+    curvature: float  #: between the least eigenvalue and the largest

@@ -15,6 +15,7 @@ from recta.core.threads import one_blas_thread_from
 from recta.solvers.penalised.elastic_net import thresholds_of
 from recta.solvers.solution import Solution
 from recta.solvers.wide.refinement import corrected
+from recta.solvers.wide.screening import has_few_candidates
 from recta.solvers.wide.table import Table
 
 #: For one target with more columns, taking all their products costs more than screening them does.
@@ -37,11 +38,12 @@ def pivoted_solutions(
     unsolved: list[Solution | None] = [None] * targets
     if not _is_suited(table, l1, l2):
         return unsolved
-    with np.errstate(all="ignore"), one_blas_thread_from(table.width):
+    with np.errstate(all="ignore"):
         ridge = l2 * units.weight * np.square(units.cost)
+        systems = (_FromRows if table.is_wide else _FromProducts)(table, ridge)
+    with np.errstate(all="ignore"), one_blas_thread_from(table.width):
         each_l1 = np.ldexp(l1, units.target_exponent[0] - units.target_exponent)
         thresholds = np.where(table.scale > 0, thresholds_of(units, each_l1[:, None]), 2.0)
-        systems = (_FromRows if table.is_wide else _FromProducts)(table, ridge)
         signs = systems.settle(thresholds, positive)
         if (signs.any() and not systems.factors) or not np.isfinite(ridge).all():
             return unsolved
@@ -70,6 +72,8 @@ def _is_suited(table: Table, l1: float, l2: float) -> bool:
         # With very few rows a lasso soon fills them, and then the rounds cycle.
         is_roomy = l2 > 0 or targets > 1 or table.rows >= 25
         return is_roomy and not table.is_sparse and table.rows * width <= MOST_WIDE_CELLS
+    if targets == 1 and has_few_candidates(table, l1):
+        return False
     return not l1 or width**2 <= targets * MOST_COLUMNS**2
 
 

@@ -11,7 +11,12 @@ from recta.core.summary import MAX_COLUMNS
 from recta.solvers.penalised.moments import Moments
 from recta.solvers.penalised.ridge import Spectrum, solve_ridge, span
 from recta.solvers.solution import Solution
-from recta.solvers.wide.iterative import by_iteration, steps_of_a_factorisation
+from recta.solvers.wide.iterative import (
+    MOST_STEPS,
+    by_iteration,
+    path_by_iteration,
+    steps_of_a_factorisation,
+)
 from recta.solvers.wide.refinement import by_columns, by_rows
 from recta.solvers.wide.relations import Redundancies
 from recta.solvers.wide.row_space import RowSpace, rotated
@@ -19,6 +24,8 @@ from recta.solvers.wide.table import Table, too_hard
 
 #: Iterations seldom converge in fewer.
 FEWEST_STEPS = 35
+#: An eigendecomposition takes as long as so many direct solutions.
+SPECTRUM_COST = 4
 
 
 class Ridges:
@@ -75,11 +82,16 @@ class Ridges:
     def slopes(self, alphas: np.ndarray) -> np.ndarray:
         """(targets, alphas, columns), in float64."""
         table, units = self.table, self.table.marginals
+        exponent = units.target_exponent[:, None, None] - units.exponent
+        if table.is_sparse and not table.is_extreme and alphas.all():
+            steps = SPECTRUM_COST * steps_of_a_factorisation(table) // table.y.shape[1]
+            steps = min(steps, MOST_STEPS) if steps >= FEWEST_STEPS else 0
+            if steps and (path := path_by_iteration(table, alphas, steps)) is not None:
+                return np.ldexp(path, exponent)
         if table.is_sparse and min(table.rows, table.width) > MAX_COLUMNS:
             return np.stack([[one.slopes for one in self.solve(a, False)] for a in alphas], axis=1)
         if found := self._amounts(alphas):
             coefficients = table.products(found[0].reshape(table.rows, -1)).T / units.cost**2
-            exponent = units.target_exponent[:, None, None] - units.exponent
             return np.ldexp(coefficients.reshape(-1, len(alphas), table.width), exponent)
         spectrum, axes = self._spectrum(alphas)
         return spectrum.slopes(alphas) if axes is None else spectrum.slopes(alphas) @ axes.T

@@ -26,6 +26,10 @@ CANDIDATES = 120
 STRETCH, FALL = 10, 0.49
 #: A path on a table with so many rows for each column, and so few columns, takes them all at once.
 TALL, MOST_WHOLE = 2, 400
+#: A column is near entering at this share of its threshold.
+NEAR = 0.6
+#: With fewer, taking all the columns' products costs less than choosing among them.
+LEAST_SCREENED_PRODUCTS = 15_000_000
 
 
 def screened_path(table: Table, l1: np.ndarray, l2: np.ndarray, positive: bool) -> np.ndarray:
@@ -70,6 +74,15 @@ def screened_solution(
     return columns if len(columns) < MAX_COLUMNS else columns[rough != 0]
 
 
+def has_few_candidates(table: Table, l1: float) -> bool:
+    """Whether so few columns come near entering that even a narrow table is worth screening."""
+    if table.is_sparse or table.rows * table.width**2 < LEAST_SCREENED_PRODUCTS:
+        return False
+    units = table.marginals
+    is_near = np.abs(units.cross.high[:, 0]) >= NEAR * thresholds_of(units, l1)
+    return bool(np.count_nonzero(is_near) <= table.width / 5)
+
+
 def _walk(
     table: Table, l1: np.ndarray, l2: np.ndarray, positive: bool, is_path: bool
 ) -> Iterator[tuple[np.ndarray, Table, np.ndarray]]:
@@ -77,7 +90,7 @@ def _walk(
     units = table.marginals
     coefficients, correlations = np.zeros(table.width), units.cross.high[:, 0]
     rank = table.rows - units.intercept
-    if table.width <= CANDIDATES:
+    if table.width <= CANDIDATES and (is_path or not has_few_candidates(table, l1[-1])):
         with one_blas_thread_from(table.width):
             found = descents(Rounded(table.moments), units, l1, l2, coefficients, positive, rank)
         yield from ((np.arange(table.width), table, line) for line in found)
@@ -122,7 +135,7 @@ def _working_set(
     chosen = coefficients != 0
     count = max(CANDIDATES, int(0.6 * chosen.sum()))
     chosen[earlier] = True
-    others = np.flatnonzero(~chosen & (nearness >= min(0.6 * l1, nearness.max())))
+    others = np.flatnonzero(~chosen & (nearness >= min(NEAR * l1, nearness.max())))
     if len(others) > count:
         # Of equal columns the first must come first.
         least = np.partition(nearness[others], -count)[-count]
