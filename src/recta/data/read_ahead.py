@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
-import numpy as np
+from recta.core.allocation import keep_freed_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -39,7 +39,7 @@ def map_ahead(
     if workers == 1:
         yield from map(function, items)
         return
-    _keep_freed_memory()
+    keep_freed_memory(16 << 20)
     pool = ThreadPoolExecutor(workers, "recta-work")
     pending: deque[Future[Result]] = deque()
     remaining = iter(items)
@@ -58,11 +58,3 @@ def map_ahead(
         yield from map(Future.result, pending)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands freed memory back unless it has seen a block of half that size come and go.
-
-    Each batch's temporaries would be faulted in afresh, which costs more than the arithmetic.
-    """
-    np.empty(16 << 20, np.uint8)

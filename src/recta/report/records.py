@@ -99,7 +99,7 @@ def coefficient_records(fitted: Fitted) -> list[Record]:
 
 
 def term_records(fitted: Fitted) -> list[Record]:
-    return [asdict(term) for term in fitted.terms]
+    return [dict(vars(term)) for term in fitted.terms]
 
 
 def model_record(fitted: Fitted) -> Record:

@@ -78,7 +78,7 @@ def posterior(products: Products, weights: np.ndarray, penalties: np.ndarray) ->
     except np.linalg.LinAlgError:
         return posterior(products, weights, penalties * 10)
     log_determinant = 2 * np.log(factor.diagonal()).sum() - np.log(precision).sum()
-    root = _inverse_of_upper(factor)
+    root = inverse_of_upper(factor)
     whitened = products.with_target @ root
     left = max(products.target - whitened @ whitened, 1e-13 * products.target, 1e-300)
     df = max(products.df, 1.0)
@@ -86,15 +86,15 @@ def posterior(products: Products, weights: np.ndarray, penalties: np.ndarray) ->
     return Posterior(penalties, precision, root @ whitened, root, left / df, evidence)
 
 
-def _inverse_of_upper(upper: np.ndarray) -> np.ndarray:
+def inverse_of_upper(upper: np.ndarray) -> np.ndarray:
     """In halves, by NumPy's products: SciPy's LAPACK holds the GIL, and searches run in threads."""
     from scipy.linalg import lapack
 
     if len(upper) <= _SMALL:
         return lapack.dtrtri(upper)[0] if len(upper) else upper
     half, inverse = len(upper) // 2, np.zeros(upper.shape)
-    inverse[:half, :half] = first = _inverse_of_upper(upper[:half, :half])
-    inverse[half:, half:] = second = _inverse_of_upper(upper[half:, half:])
+    inverse[:half, :half] = first = inverse_of_upper(upper[:half, :half])
+    inverse[half:, half:] = second = inverse_of_upper(upper[half:, half:])
     inverse[:half, half:] = -(first @ upper[:half, half:]) @ second
     return inverse
 

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from recta.fitting.auto.columns import ROOM, Columns, ColumnStore
 from recta.fitting.auto.features import Feature
 from recta.fitting.auto.limits import Limits, best_limits
 from recta.fitting.auto.sampling import Drawn
@@ -18,7 +19,7 @@ from recta.structs import struct
 
 #: A search needs less from REML than the last fit does.
 _TOLERANCE, _TOLERANCE_A_PENALTY = 0.25, 0.02
-_JUDGED_ROWS, _ROOM = 10_000, 2_000
+_JUDGED_ROWS = 10_000
 #: A residual is wild beyond so many SDs.
 _WILD = 3.0
 
@@ -58,9 +59,8 @@ class Bench:
         self._attempts: dict[tuple[object, ...], Attempt] = {}
         self._leverages: dict[bytes, np.ndarray] = {}
         self._spans: dict[Feature, np.ndarray] = {}
-        # Room that is never written to takes no memory, and growing would take twice as much.
-        self._columns, self._products = np.empty((_ROOM, len(rows))), np.empty((_ROOM, _ROOM))
-        self._columns[0], self._products[0, 0], self._width = self.roots, self.n, 1
+        self._store, self._products = ColumnStore(rows, self.roots), np.empty((ROOM, ROOM))
+        self._products[0, 0] = self.n
 
     def attempt(self, features: Sequence[Feature], scale: Scale, near: Attempt | None) -> Attempt:
         if (key := (frozenset(features), scale)) not in self._attempts:
@@ -79,52 +79,50 @@ class Bench:
 
     def places(self, features: Sequence[Feature]) -> np.ndarray:
         """Those of the ones and of the features' columns, whose products are then at hand."""
-        start = self._width
+        store, start = self._store, len(self._store)
         for feature in features:
             if feature not in self._spans:
-                self._add(feature)
-        if (stop := self._width) > start:
-            new, old = self._columns[start:stop], self._columns[:start]
-            self._products[start:stop, start:stop] = new @ new.T
-            self._products[start:stop, :start] = new @ old.T
+                self._spans[feature] = np.arange(len(store), len(store) + feature.width)
+                store.add(feature)
+        if (stop := len(store)) > len(self._products):
+            products = np.empty((max(stop, 2 * len(self._products)),) * 2)
+            products[:start, :start] = self._products[:start, :start]
+            self._products = products
+        if stop > start:
+            new, old = store.columns.take(slice(start, stop)), store.columns.take(slice(start))
+            self._products[start:stop, start:stop] = new.products(new)
+            self._products[start:stop, :start] = new.products(old)
             self._products[:start, start:stop] = self._products[start:stop, :start].T
         return np.concatenate([[0], *(self._spans[one] for one in features)]).astype(int)
 
-    def _add(self, feature: Feature) -> None:
-        start, stop = self._width, self._width + feature.width
-        if stop > len(self._columns):
-            room = max(stop, 2 * len(self._columns))
-            columns, products = np.empty((room, len(self.rows))), np.empty((room, room))
-            columns[:start] = self._columns[:start]
-            products[:start, :start] = self._products[:start, :start]
-            self._columns, self._products = columns, products
-        np.multiply(feature.columns(self.rows).T, self.roots, out=self._columns[start:stop])
-        self._spans[feature], self._width = np.arange(start, stop), stop
-
-    def columns(self, places: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
-        """(columns, rows), times the roots of the weights."""
-        return self._columns[:, rows][places]
+    def columns(self, places: np.ndarray, rows: slice = slice(None)) -> Columns:
+        return self._store.columns.at(rows).take(places)
 
     def products(self, places: np.ndarray, response: np.ndarray) -> np.ndarray:
-        products = np.empty((len(places) + 1,) * 2)
-        products[:-1, :-1] = self._products[np.ix_(places, places)]
-        products[-1, :-1] = products[:-1, -1] = (self._columns[: self._width] @ response)[places]
-        products[-1, -1] = response @ response
-        return products
+        with_response = (self._store.columns @ response)[places]
+        return _bordered(self._products[np.ix_(places, places)], with_response, response)
 
     def leverages(self, attempt: Attempt, rows: slice) -> np.ndarray:
         """Attempts that differ only in their scale share them."""
         key = attempt.places.tobytes() + attempt.fit.posterior.penalties.tobytes()
         if key not in self._leverages:
-            columns = self.columns(attempt.places, rows).astype(np.float32)
-            whitened = attempt.fit.root.T.astype(np.float32) @ columns
+            columns = self.columns(attempt.places, rows)
+            whitened = columns.combined(attempt.fit.root.T.astype(np.float32))
             self._leverages[key] = np.einsum("ij,ij->j", whitened, whitened).astype(float)
         return self._leverages[key]
 
     def times(self, places: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-        spread = np.zeros(self._width)
+        spread = np.zeros(len(self._store))
         spread[places] = slopes
-        return spread @ self._columns[: self._width]
+        return self._store.columns.combined(spread)
+
+
+def _bordered(gram: np.ndarray, with_response: np.ndarray, response: np.ndarray) -> np.ndarray:
+    """The products of some columns and then the response."""
+    products = np.empty((len(gram) + 1,) * 2)
+    products[:-1, :-1], products[-1, -1] = gram, response @ response
+    products[-1, :-1] = products[:-1, -1] = with_response
+    return products
 
 
 class Attempt:
@@ -203,10 +201,12 @@ class Attempt:
 
     def _by_folds(self) -> Iterator[np.ndarray]:
         bench = self.bench
-        table = np.vstack([bench.columns(self.places), self.response])
+        columns = bench.columns(self.places)
         for fold in bench.folds:
-            own, rows = table[:, fold.training], bench.repeats[fold.training].sum()
-            fit = Additive(own @ own.T, rows, self._blocks, self.fit.posterior.penalties, None)
+            own, response = columns.at(fold.training), self.response[fold.training]
+            products = _bordered(own.products(own), own @ response, response)
+            rows = bench.repeats[fold.training].sum()
+            fit = Additive(products, rows, self._blocks, self.fit.posterior.penalties, None)
             heights = self._heights(
                 fit.slopes, bench.rows[fold.held_out], bench.rows[fold.training]
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,9 @@ from recta.design.syntax import Formula, quoted
 from recta.design.terms import Term
 from recta.design.transforms.base import Transform
 from recta.design.transforms.missing import Missing
+
+#: With more levels, a category's products are quicker from its entries than from its columns.
+MOST_DENSE = 100
 
 
 class Feature:
@@ -39,13 +43,21 @@ class Feature:
             centre = 0.0 if term.categories else values.mean()
             self.entries = replace(entries, values=values - centre)
         self.width = entries.width if self._basis is None else self._basis.shape[1]
+        self.is_sparse = self._basis is None and self.width > MOST_DENSE
 
     def columns(self, rows: np.ndarray) -> np.ndarray:
         """(rows, width), in the coordinates where its penalties are diagonal."""
-        places, values = self.entries.places[:, rows], self.entries.values[:, rows]
         if self._basis is None:
-            return Entries(self.width, places, values).expanded().T
-        return Entries(len(self._basis), places, values).sparse() @ self._basis
+            return self._at(rows).expanded().T
+        return self.sparse(rows) @ self._basis
+
+    def sparse(self, rows: np.ndarray) -> Any:
+        """The same before any change of coordinates, as SciPy's CSR array."""
+        return self._at(rows).sparse()
+
+    def _at(self, rows: np.ndarray) -> Entries:
+        entries = self.entries
+        return Entries(entries.width, entries.places[:, rows], entries.values[:, rows])
 
     def times(self, slopes: np.ndarray, rows: np.ndarray) -> np.ndarray:
         heights = slopes if self._basis is None else self._basis @ slopes

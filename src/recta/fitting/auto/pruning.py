@@ -6,6 +6,7 @@ import numpy as np
 
 from recta.fitting.auto.attempts import Attempt, Bench
 from recta.fitting.auto.features import Feature
+from recta.solvers.reml import inverse_of_upper
 
 #: Prior variances to try in a quick look, each over that of a typical column's estimate.
 STRENGTHS = np.array([0.15, 1.5, 15.0, 300.0], np.float32)
@@ -61,4 +62,4 @@ class Pruning:
             own = own[feature.weights[1:].any(axis=0)]
         own = own[self._is_left[own]]
         block = self._covariance[own[:, None], own]
-        return own, np.linalg.inv(np.linalg.cholesky(block + 1e-13 * np.eye(len(block))))
+        return own, inverse_of_upper(np.linalg.cholesky(block + 1e-13 * np.eye(len(block))).T).T

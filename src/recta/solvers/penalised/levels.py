@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from recta.core.allocation import keep_freed_memory
 from recta.core.level_summary import LevelSummary
 from recta.core.pairs import Pair
 from recta.core.summary import Summary
@@ -48,6 +49,7 @@ class LevelProblem:
 
     def tune(self, folds: Sequence[tuple[Any, Summary]]) -> Tuning:
         """As `tune`, from the summaries of each fold's training rows and held-out rows."""
+        keep_freed_memory()
         problems = [(LevelProblem(self.penalty, train), test) for train, test in folds]
 
         def errors(alphas: np.ndarray) -> np.ndarray:

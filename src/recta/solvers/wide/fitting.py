@@ -103,15 +103,23 @@ class Problem:
         X, y = table.X if table.is_extreme else table.values, self._centred_target
         weights = None if table.weights is None else table.weights[train]
         fold = Problem(self.penalty, X[train], y[train], weights)
-        slopes, units = fold.slopes(alphas), fold.table.marginals
+        misses = y[test] - fold._predicted(X[test], alphas)
+        return norms(misses * np.sqrt(table.shares[test, 0]))
+
+    def _predicted(self, rows: Any, alphas: np.ndarray) -> np.ndarray:
+        """(alphas, rows)."""
+        table, units = self.table, self.table.marginals
+        if self.penalty.is_ridge and not table.is_sparse and rows.shape[0] < len(alphas):
+            ridges = self.penalty.parts(1.0, units.weight)[1] * np.asarray(alphas) * units.weight
+            if (found := self.ridges.predicted(rows, ridges)) is not None:
+                return found
+        slopes = self.slopes(alphas)
         used = np.flatnonzero(slopes.any(axis=0))
-        slopes, rows = slopes[:, used], columns_of(X[test], used)
-        height = units.target_mean[0] - slopes @ units.offset[used]
+        slopes, rows = slopes[:, used], columns_of(rows, used)
+        height = (units.target_mean[0] - slopes @ units.offset[used])[:, None]
         if table.is_sparse:
-            fitted = (rows @ slopes.T).T - (slopes @ units.origin[used])[:, None]
-        else:
-            fitted = slopes @ (rows - units.origin[used]).T
-        return norms((y[test] - height[:, None] - fitted) * np.sqrt(table.shares[test, 0]))
+            return height + ((rows @ slopes.T).T - (slopes @ units.origin[used])[:, None])
+        return height + slopes @ (rows - units.origin[used]).T
 
     def tune(self, folds: np.ndarray, alphas: np.ndarray | None = None) -> Tuning:
         """As `tune`. `folds` has each row's fold, counting from 0."""

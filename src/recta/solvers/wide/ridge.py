@@ -96,6 +96,15 @@ class Ridges:
         spectrum, axes = self._spectrum(alphas)
         return spectrum.slopes(alphas) if axes is None else spectrum.slopes(alphas) @ axes.T
 
+    def predicted(self, rows: np.ndarray, alphas: np.ndarray) -> np.ndarray | None:
+        """(alphas, rows), for one target, if the rows' space resolves it: no slope is formed."""
+        table, units = self.table, self.table.marginals
+        if not (found := self._amounts(alphas)):
+            return None
+        weighed = (rows - units.origin - table.mean) * (table.scale / np.square(units.cost))
+        heights = found[0][:, 0].T @ table.fitted(weighed.T)
+        return units.target_mean[0] + np.ldexp(heights, units.target_exponent[0])
+
     def left_out(self, alphas: np.ndarray) -> np.ndarray:
         """(rows, targets, alphas): each row's residual from the fit without it."""
         table, units = self.table, self.table.marginals
