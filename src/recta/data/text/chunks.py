@@ -164,11 +164,11 @@ def _rest_of_cell(stream: IO[bytes], separator: str | None, left: int | None) ->
 
 def may_have_totals(data: bytes) -> bool:
     # Every such label has a byte from O upwards, which bare numbers lack.
-    if np.frombuffer(data, np.uint8).max(initial=0) < ord("O"):
+    if (array := np.frombuffer(data, np.uint8)).max(initial=0) < ord("O"):
         return False
     try:
-        # polars would copy a lone value at each step.
-        text = pl.Series([data, b""], dtype=pl.Binary).cast(pl.String)
+        # This way the bytes are not copied, as a lone value would be at each step.
+        text = pl.Series(array).implode().cast(pl.Binary).append(pl.Series([b""])).cast(pl.String)
         pairs = SUM_HINTS.items() if text.str.contains("|".join(SUM_HINTS)).any() else ()
         return any(all(text.str.contains(p).any() for p in pair) for pair in pairs)
     except pl.exceptions.PolarsError:
