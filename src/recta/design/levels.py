@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -10,6 +12,8 @@ from recta.data.source import unnamed
 MISSING_LEVEL = "(missing)"
 #: Python sorts so many into levels in less time than polars takes to wake its threads.
 _FEW_ROWS = 3_000
+
+Spreader = Callable[[np.ndarray], np.ndarray]
 
 
 def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
@@ -26,9 +30,11 @@ def level_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
     elif column.dtype == pl.String:
         return _text_codes(column)
     elif isinstance(column.dtype, pl.Categorical):
-        texts, places = distinct_texts(column)
+        if column.has_nulls():
+            return level_codes(column.cast(pl.String))
+        texts, spread = distinct_texts(column)
         ranks, names = level_codes(texts)
-        return ranks.take(places), names
+        return spread(ranks), names
     elif column.dtype.is_float():
         column = column.fill_nan(None) + 0.0  # −0 and 0 are one level
     distinct = column.unique().drop_nulls().sort()
@@ -57,14 +63,19 @@ def _text_codes(column: pl.Series) -> tuple[np.ndarray, list[str]]:
     return places.take(coded.to_physical().fill_null(len(order)).to_numpy()), names
 
 
-def distinct_texts(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
-    """Each text of a Categorical, and each row's place among them. A gap counts as one."""
-    codes = column.to_physical()
-    codes = (codes + 1).fill_null(0) if codes.has_nulls() else codes
-    present, places = compressed(codes.to_numpy().astype(np.intp))
-    member = np.empty(len(present), np.intp)
-    member[places] = np.arange(len(places))
-    return column[member].cast(pl.String), places
+def distinct_texts(column: pl.Series) -> tuple[pl.Series, Spreader]:
+    """The texts of a Categorical without gaps, and how to give each row the value of its own."""
+    codes = (physical := column.to_physical()).to_numpy().astype(np.intp)
+    seen = np.zeros(codes.max(initial=0) + 1, bool)
+    seen[codes] = True
+    present = seen.nonzero()[0]
+
+    def spread(values: np.ndarray) -> np.ndarray:
+        by_code = np.empty(len(seen), values.dtype)
+        by_code[present] = values
+        return by_code.take(codes)
+
+    return pl.Series(present, dtype=physical.dtype).cat.to(column.dtype).cast(pl.String), spread
 
 
 def level_texts(column: pl.Series) -> pl.Series:

@@ -101,6 +101,10 @@ class Dataset:
             other._store = self._store
         return other
 
+    def without_folds(self) -> Dataset:
+        """For a pass that reads none, which need not wait for them to be dealt again."""
+        return self if self._encoded is not None else self.reading(folds=None)
+
     def expect_passes(self) -> None:
         """More passes will follow the next, so even a long table's rows are worth keeping."""
         self._store.will_reread = True

@@ -16,7 +16,7 @@ import polars as pl
 from recta.data.source import unnamed
 from recta.design.arithmetic import numbers
 from recta.design.labels import compact_labels, interned, is_interned
-from recta.design.levels import distinct_texts, level_texts
+from recta.design.levels import Spreader, distinct_texts, level_texts
 from recta.structs import struct
 
 #: Up to this many rows the test rows are scikit-learn's; above it, a shuffled pattern repeats.
@@ -137,22 +137,22 @@ class ManyClusterFolds(ClusterFolds):
         self.column, self.count, self._seed = column, count, seed
 
     def of(self, frame: pl.DataFrame, before: int, trains: np.ndarray) -> np.ndarray:
-        keys, places = _label_keys(frame[self.column])
+        keys, spread = _label_keys(frame[self.column])
         folds = scrambled(keys, self._seed) % np.uint64(self.count)
-        return folds.astype(np.min_scalar_type(self.count))[places]
+        return spread(folds.astype(np.min_scalar_type(self.count)))
 
 
-def _label_keys(column: pl.Series) -> tuple[np.ndarray, np.ndarray | slice]:
-    """A number for each label, and each row's place among them.
+def _label_keys(column: pl.Series) -> tuple[np.ndarray, Spreader]:
+    """A number for each label, and how to give each row the value of its own.
 
     It is the same on any machine, and whether the label was read as text or not.
     """
     if (column := compact_labels(unnamed(column))).dtype.is_signed_integer():
-        return column.to_numpy(), slice(None)
+        return column.to_numpy(), np.asarray
     if not is_interned(column):
         column = interned(level_texts(column).alias("label"))
-    texts, places = distinct_texts(column)
-    return _text_keys(texts), places
+    texts, spread = distinct_texts(column)
+    return _text_keys(texts), spread
 
 
 def _text_keys(labels: pl.Series) -> np.ndarray:

@@ -135,7 +135,8 @@ class Scores(ABC):
         width: int = 0,
     ) -> T:
         """`work` on the training rows, in pieces whose scores are few enough to hold."""
-        found = dataset.reduce(partial(in_pieces, work, merge, width or self.layout.width), merge)
+        each = partial(in_pieces, work, merge, width or self.layout.width)
+        found = dataset.without_folds().reduce(each, merge)
         assert found is not None
         return found
 

@@ -96,7 +96,7 @@ def cluster_codes(labels: pl.Series) -> np.ndarray:
 
 def _in_order_of_appearance(codes: np.ndarray) -> np.ndarray:
     firsts = len(codes) - 1 - members(codes[::-1])
-    return compressed(firsts)[1][codes]
+    return compressed(firsts)[1].take(codes)
 
 
 def crossed(groupings: Sequence[np.ndarray]) -> np.ndarray:

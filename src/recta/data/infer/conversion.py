@@ -144,7 +144,7 @@ class Converter:
         if is_plain and cells.cast(pl.UInt64, strict=False).null_count() == cells.null_count():
             return cells  # digits need no cleaning, and there may be millions of such codes
         head = cells.head(_GLANCE)
-        is_serial = not self.na and head.str.contains(_SERIAL).all()
+        is_serial = not self.na and cells.head(3).str.contains(_SERIAL).all()
         if is_serial and head.n_unique() > 0.9 * len(head) and cells.str.contains(_SERIAL).all():
             return cells
         levels = cells.unique().drop_nulls().to_frame()
