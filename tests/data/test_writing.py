@@ -5,7 +5,10 @@ import openpyxl
 import polars as pl
 import pytest
 
+import recta
+from recta.cli import main
 from recta.data import writing
+from recta.data.text import chunks
 from recta.data.writing import atomic, refuse_overwrite, write_table
 from recta.errors import RectaError
 
@@ -72,3 +75,20 @@ def test_no_output_overwrites_an_input(tmp_path, write):
     refuse_overwrite(tmp_path / "other.csv", [path])
     with pytest.raises(RectaError, match="one of the inputs"):
         refuse_overwrite(tmp_path / "link.csv", [path])
+
+
+@pytest.mark.parametrize("row", [30, 2_000, 3_999])
+@pytest.mark.parametrize("more", [[], ["--where", "z > -9"], ["--threads", "1"]])
+def test_a_formula_among_copied_numbers_is_defused(tmp_path, monkeypatch, row, more):
+    monkeypatch.setattr(chunks, "HEAD_BYTES", 5_000)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 5_000)
+    monkeypatch.setattr(chunks, "TAIL_BYTES", 1_000)
+    model, table, output = (str(tmp_path / name) for name in ("m.json", "t.csv", "out.csv"))
+    recta.fit({"x": [-9, 0, 1, 9], "y": [1, 2, 4, 5]}, "y ~ x", folds=0).save(model)
+    lines = ["-1.50,-2.50,0.50,1"] * 4_000
+    lines[row - 3], lines[row] = "-1.50,-1+A1,0.50,1", "=B2,-2.50,0.50,1"
+    (tmp_path / "t.csv").write_text("\n".join(["x,other,z,note", *lines, ""]))
+    assert main(["predict", model, table, "-o", output, "--na", "=B2", *more]) == 0
+    written = pl.read_csv(output, infer_schema=False)
+    assert written["x"].to_list() == ["'=B2" if at == row else "-1.50" for at in range(4_000)]
+    assert written["other"].gather([row - 3, row]).to_list() == ["'-1+A1", "-2.50"]

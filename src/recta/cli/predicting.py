@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -24,7 +25,7 @@ from recta.cli.parts import Arguments
 from recta.cli.progress import progress_bar
 from recta.cli.running import among, has_colour, print_json_lines, print_written
 from recta.data.source import Source
-from recta.data.writing import flat, is_text, refuse_overwrite, stacked, write_table
+from recta.data.writing import Safe, flat, is_text, refuse_overwrite, stacked, write_table
 from recta.design.terms import find_column
 from recta.errors import RectaError
 from recta.messages import language
@@ -67,6 +68,7 @@ def predict(options: Arguments) -> None:
         table = fit.predict(source, **among(options, ["solve", "horizon", *RUNNING]), **asked)
         is_brief = options["json"] and options["solve"] is not None
         frames = iter([table[:, -4:] if is_brief else table])
+    safe = partial(_defused_columns, source)
     if chart:
         _write_chart(fit, source, options)
     if options["json"]:
@@ -75,13 +77,18 @@ def predict(options: Arguments) -> None:
         )
     elif output and output != "-":
         with progress_bar():
-            write_table(frames, output)
+            write_table(frames, output, safe)
         print_written(output)
     else:
-        _print_predictions(frames, fit, options["level"], aligned=bool(for_eyes))
+        _print_predictions(frames, fit, options["level"], safe, aligned=bool(for_eyes))
     sys.stdout.flush()
     for note in [*(source.notes() if source and options["data"] else ()), *unpredicted.lines()]:
         print(note, file=sys.stderr)
+
+
+def _defused_columns(source: Source | None) -> frozenset[str]:
+    """A user's `note` gives way to ours, which quotes their text."""
+    return source.defused - {"note"} if source else frozenset()
 
 
 def _check(options: Arguments) -> None:
@@ -128,13 +135,13 @@ def _write_chart(fit: Fit, future: Source | None, options: Arguments) -> None:
 
 
 def _print_predictions(
-    frames: Iterator[pl.DataFrame], fit: Fit, level: float | None, aligned: bool
+    frames: Iterator[pl.DataFrame], fit: Fit, level: float | None, safe: Safe, aligned: bool
 ) -> None:
     head: list[pl.DataFrame] = []
     for frame in frames:
         head.append(frame)
         if not aligned or sum(map(len, head)) > _ALIGNED_ROWS:
-            write_table(chain(head, frames), "-")
+            write_table(chain(head, frames), "-", safe)
             return
     screen = Screen(has_colour())
     table = pl.DataFrame([flat(column) for column in stacked(head)])

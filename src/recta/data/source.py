@@ -137,6 +137,8 @@ class Source(ABC):
     provenance: tuple[Message, ...] = ()
     #: False if its rows are in a private copy, which only this process can read.
     reaches_workers = True
+    #: The columns of its batches' `original` that it has made safe for a spreadsheet itself.
+    defused: frozenset[str] = frozenset()
 
     @property
     @abstractmethod

@@ -6,7 +6,7 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
@@ -17,8 +17,8 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from recta.data.defusing import defused
 from recta.data.disk import first_line
-from recta.data.infer.cells import any_starts_with
 from recta.data.periods import is_period, period_names
 from recta.data.read_ahead import map_ahead
 from recta.data.source import unnamed
@@ -37,11 +37,11 @@ _EXCEL_CHARACTERS = 32_767
 #: Excel keeps 15 digits, so a longer whole number, which is an identifier, is written as text.
 _EXCEL_INTEGERS = 10**15
 
-#: What a spreadsheet would run: anything that starts like a formula, except a bare sign or number.
-_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
-_HARMLESS = r"^[+-]*$|^[+-][0-9.,]+(?:[eE][+-]?[0-9]+)? ?[%€$]?$"
 _SYNCED_BYTES = 32 << 20
 _TEXT: dict[str, Any] = {"include_header": False, "batch_size": 8192, "time_format": "%H:%M:%S%.f"}
+
+#: Once the frames have begun, it names their columns of text that are defused already.
+Safe = Callable[[], Collection[str]]
 
 
 @contextmanager
@@ -90,10 +90,10 @@ def is_text(path: str | Path) -> bool:
     return str(path) == "-" or Path(path).suffix.lower() in TEXT_SUFFIXES
 
 
-def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
+def write_table(frames: Iterable[pl.DataFrame], path: str | Path, safe: Safe = tuple) -> None:
     """Stream frames with the same columns to the format that the suffix names; `-` is CSV."""
     if str(path) == "-":
-        _write_stdout(frame.write_csv(**_TEXT) for frame in _text_frames(frames))
+        _write_stdout(frame.write_csv(**_TEXT) for frame in _text_frames(frames, safe))
         return
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
@@ -104,7 +104,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | Path) -> None:
         )
     with atomic(path) as draft:
         if suffix in TEXT_SUFFIXES:
-            _write_text(frames, draft, "," if suffix == ".csv" else "\t")
+            _write_text(_text_frames(frames, safe), draft, "," if suffix == ".csv" else "\t")
         elif suffix == ".xlsx":
             _write_workbook(frames, draft)
         else:
@@ -151,7 +151,7 @@ def _hours(durations: pl.Series) -> pl.Series:
 
 def _for_text(column: pl.Series) -> pl.Series:
     cells = flat(unnamed(column))
-    return (_hours(cells) if cells.dtype == pl.Duration else _defused(cells)).alias(column.name)
+    return (_hours(cells) if cells.dtype == pl.Duration else defused(cells)).alias(column.name)
 
 
 def _for_sheet(column: pl.Series) -> pl.Series:
@@ -161,33 +161,23 @@ def _for_sheet(column: pl.Series) -> pl.Series:
     return (cells.dt.replace_time_zone(None) if zone_of(cells.dtype) else cells).alias(column.name)
 
 
-def _defused(column: pl.Series) -> pl.Series:
-    """Text with an apostrophe before whatever a spreadsheet would run as a formula."""
-    if column.dtype != pl.String or not any_starts_with(column, _FORMULA):
-        return column
-    cell = pl.col("cell")
-    risky = cell.str.contains(_FORMULA) & ~cell.str.contains(_HARMLESS)
-    defused = pl.when(risky).then("'" + cell).otherwise(cell)
-    return column.to_frame("cell").select(defused).to_series()
-
-
-def _text_frames(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _text_frames(frames: Iterable[pl.DataFrame], safe: Safe) -> Iterator[pl.DataFrame]:
     """The names as a row, and then the rows."""
-    for number, frame in enumerate(map_ahead(_as_text, frames, 2)):
+    for number, frame in enumerate(map_ahead(lambda frame: _as_text(frame, safe()), frames, 2)):
         if number == 0:
             yield _as_text(pl.DataFrame([frame.columns], orient="row"))
         yield frame
 
 
-def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame(list(map(_for_text, frame)))
+def _as_text(frame: pl.DataFrame, safe: Collection[str] = ()) -> pl.DataFrame:
+    return pl.DataFrame([column if column.name in safe else _for_text(column) for column in frame])
 
 
 def _write_text(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
     """The disk takes what is written while the rest is made, so that little is left to wait for."""
     with path.open("wb") as stream, ThreadPoolExecutor(1, "recta-sync") as disk:
         syncs: list[Future[None]] = []
-        for frame in _text_frames(frames):
+        for frame in frames:
             frame.write_csv(stream, separator=separator, **_TEXT)
             if stream.tell() > _SYNCED_BYTES * (len(syncs) + 1):
                 syncs.append(disk.submit(os.fsync, stream.fileno()))

@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 
 from recta.data.carried_columns import Spelling, is_spelled_as_output, spellings_of
+from recta.data.defusing import defused
 from recta.data.infer.cells import LITERAL, MARKER, cleaned
 from recta.data.read_ahead import map_ahead, read_ahead
 from recta.data.source import PART_BYTES, Batch, Mapper, Request, Source
@@ -332,6 +333,8 @@ class TextSource(SpelledSource):
         return lines + self._lines_before
 
     def _batches(self, reading: Scan) -> Iterator[Batch]:
+        if reading.original:
+            self.defused = frozenset(self._as_typed)
         if not self._complete:
             return _ahead_after_first_rows(self._streamed(reading))
         self._file.check()
@@ -454,6 +457,11 @@ class TextSource(SpelledSource):
             assert texts is not None
             columns |= {name: texts[str(positions[name])].rechunk() for name in values}
         return pl.DataFrame(columns)
+
+    def _carried_cells(self, name: str, cells: pl.Series) -> pl.Series:
+        """Cells that the parser took as values never come here, and cannot be formulas."""
+        cells = super()._carried_cells(name, cells)
+        return defused(cells) if name in self.defused else cells
 
     def _dates_among(self, carried: pl.DataFrame, names: Sequence[str]) -> dict[str, pl.Series]:
         """Those that need not be parsed again, as neither --na nor a time zone bears on them."""
