@@ -209,9 +209,10 @@ class _Phraser(string.Formatter):
         return printable(str(value))
 
     def _joined(self, items: list[Any] | tuple[Any, ...], format_spec: str) -> str:
-        shown = [self.format_field(item, format_spec) for item in items[:LONGEST_LIST]]
-        if len(items) > LONGEST_LIST:
-            shown.append(say("{n:,} more", n=len(items) - LONGEST_LIST))
+        named = items if len(items) <= LONGEST_LIST + 1 else items[:LONGEST_LIST]  # not "1 more"
+        shown = [self.format_field(item, format_spec) for item in named]
+        if len(items) > len(named):
+            shown.append(say("{n:,} more", n=len(items) - len(named)))
         if len(shown) < 2:
             return "".join(shown)
         return say("{first} and {last}", first=", ".join(shown[:-1]), last=shown[-1])

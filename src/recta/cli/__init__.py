@@ -41,7 +41,7 @@ def _run(arguments: Sequence[str]) -> None:
             _configure_libraries(options.get("threads") or 0)
         # Importing makes many objects and no garbage, so collections would be wasted on it.
         gc.disable()
-        import_module("recta.cli.running")
+        import_module("recta.cli.running").link_libraries()
         gc.freeze()
         gc.enable()
         # A wide table has objects for each column, which frequent collections would go over again.

@@ -9,6 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import polars as pl
+
 from recta.api import calls
 from recta.api.fits import Fit
 from recta.api.jobs import FITTING, read_options
@@ -18,6 +21,11 @@ from recta.cli.progress import progress_bar
 from recta.data.opening import open_source
 from recta.data.writing import refuse_overwrite
 from recta.messages import say
+
+
+def link_libraries() -> None:
+    """polars finds NumPy when it first needs it, and panics if Ctrl-C comes just then."""
+    pl.Series(np.zeros(1)).to_numpy()
 
 
 def among(options: Arguments, names: Iterable[str]) -> Arguments:

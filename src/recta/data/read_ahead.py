@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from threading import Lock
 from typing import TypeVar
 
 from recta.core.allocation import keep_freed_memory
@@ -17,10 +18,14 @@ Result = TypeVar("Result")
 def read_ahead(items: Generator[Item, None, None], depth: int = 2) -> Generator[Item, None, None]:
     """The same items, made in another thread at most `depth` before they are wanted."""
     context = copy_context()
-    pool = ThreadPoolExecutor(1, "recta-read")
+    pool, busy = ThreadPoolExecutor(1, "recta-read"), Lock()
+
+    def take() -> Item | None:
+        with busy:
+            return next(items, None)
 
     def request() -> Future[Item | None]:
-        return pool.submit(context.run, lambda: next(items, None))
+        return pool.submit(context.run, take)
 
     try:
         pending = deque(request() for _ in range(depth))
@@ -29,7 +34,8 @@ def read_ahead(items: Generator[Item, None, None], depth: int = 2) -> Generator[
             yield item
     finally:
         pool.shutdown(cancel_futures=True)
-        items.close()
+        with busy:  # the pool does not wait for a thread whose start Ctrl-C cut into
+            items.close()
 
 
 def map_ahead(

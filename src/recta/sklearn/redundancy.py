@@ -31,7 +31,7 @@ def warn_of_relations(
     """A column's `relation` is a constant, and then a factor for each column."""
     # A list shows only its first items, so the others need no relation.
     relations = [
-        X.name(column) + (f" = {_sum(relation(column), X)}" if at < LONGEST_LIST else "")
+        X.name(column) + (f" = {_sum(relation(column), X)}" if at <= LONGEST_LIST else "")
         for at, column in enumerate(redundant.tolist())
     ]
     if shared:

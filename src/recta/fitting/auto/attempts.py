@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recta.fitting.auto.columns import ROOM, Columns, ColumnStore
+from recta.fitting.auto.columns import ROOM, ColumnStore, TriedColumns
 from recta.fitting.auto.features import Feature
 from recta.fitting.auto.limits import Limits, best_limits
 from recta.fitting.auto.sampling import Drawn
@@ -95,7 +95,7 @@ class Bench:
             self._products[:start, start:stop] = self._products[start:stop, :start].T
         return np.concatenate([[0], *(self._spans[one] for one in features)]).astype(int)
 
-    def columns(self, places: np.ndarray, rows: slice = slice(None)) -> Columns:
+    def columns(self, places: np.ndarray, rows: slice = slice(None)) -> TriedColumns:
         return self._store.columns.at(rows).take(places)
 
     def products(self, places: np.ndarray, response: np.ndarray) -> np.ndarray:

@@ -14,28 +14,28 @@ ROOM = 2_000
 
 
 @struct(eq=False)
-class Columns:
+class TriedColumns:
     """Both parts are (columns, rows). `is_sparse` says in which each column is, in order."""
 
     dense: np.ndarray
     sparse: Any  #: None if there is none
     is_sparse: np.ndarray
 
-    def at(self, rows: np.ndarray | slice) -> Columns:
+    def at(self, rows: np.ndarray | slice) -> TriedColumns:
         sparse = None if self.sparse is None else self.sparse[:, rows]
-        return Columns(self.dense[:, rows], sparse, self.is_sparse)
+        return TriedColumns(self.dense[:, rows], sparse, self.is_sparse)
 
-    def take(self, places: np.ndarray | slice) -> Columns:
+    def take(self, places: np.ndarray | slice) -> TriedColumns:
         """A slice of the dense ones is a view."""
         if self.sparse is None:
-            return Columns(self.dense[places], None, self.is_sparse[places])
+            return TriedColumns(self.dense[places], None, self.is_sparse[places])
         is_sparse = self.is_sparse[places]
         dense: np.ndarray | slice = (~self.is_sparse).cumsum()[places][~is_sparse] - 1
         if isinstance(places, slice):
             start = int(np.count_nonzero(~self.is_sparse[: places.start or 0]))
             dense = slice(start, start + int(np.count_nonzero(~is_sparse)))
         sparse = self.sparse[self.is_sparse.cumsum()[places][is_sparse] - 1]
-        return Columns(self.dense[dense], sparse if is_sparse.any() else None, is_sparse)
+        return TriedColumns(self.dense[dense], sparse if is_sparse.any() else None, is_sparse)
 
     def __matmul__(self, values: np.ndarray) -> np.ndarray:
         """Each column's products with `values`, which has a row for each of their rows."""
@@ -43,7 +43,7 @@ class Columns:
             return self.dense @ values
         return self._in_order(self.dense @ values, self.sparse @ values)
 
-    def products(self, other: Columns) -> np.ndarray:
+    def products(self, other: TriedColumns) -> np.ndarray:
         """(its columns, the other's)."""
         with_dense = self @ other.dense.T
         if other.sparse is None:
@@ -74,7 +74,7 @@ class ColumnStore:
     def __init__(self, rows: np.ndarray, roots: np.ndarray) -> None:
         self._rows, self._roots, self._room = rows, roots, np.empty((ROOM, len(rows)))
         self._room[0] = roots
-        self.columns = Columns(self._room[:1], None, np.zeros(1, bool))
+        self.columns = TriedColumns(self._room[:1], None, np.zeros(1, bool))
 
     def __len__(self) -> int:
         return len(self.columns.is_sparse)
@@ -94,4 +94,4 @@ class ColumnStore:
             np.multiply(feature.columns(self._rows).T, self._roots, out=self._room[start:stop])
             dense = self._room[:stop]
         is_sparse = np.append(self.columns.is_sparse, np.full(feature.width, feature.is_sparse))
-        self.columns = Columns(dense, sparse, is_sparse)
+        self.columns = TriedColumns(dense, sparse, is_sparse)

@@ -147,7 +147,7 @@ class _NormalEquations:
 
     def _descent(
         self, target: np.ndarray, precondition: Callable[[np.ndarray], np.ndarray]
-    ) -> Iterator[_Step | None]:
+    ) -> Iterator[_Stride | None]:
         """The steps of conjugate gradients, and then None if they have converged."""
         is_wide, target = self._table.is_wide, self._root * target
         times = self._among_rows if is_wide else self._among_columns
@@ -162,7 +162,7 @@ class _NormalEquations:
             product = times(direction) + self._alpha * direction
             if not (curvature := direction @ product / size) > 0:
                 return
-            yield _Step(eased, kept, direction, curvature)
+            yield _Stride(eased, kept, direction, curvature)
             rest -= product / curvature
             eased, before = precondition(rest), size
             size = rest @ eased
@@ -170,7 +170,7 @@ class _NormalEquations:
             direction = eased + kept * direction
 
 
-class _Step(NamedTuple):
+class _Stride(NamedTuple):
     """The solution moves by `direction / curvature`."""
 
     eased: np.ndarray  #: the residual, preconditioned
