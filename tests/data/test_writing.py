@@ -92,3 +92,17 @@ def test_a_formula_among_copied_numbers_is_defused(tmp_path, monkeypatch, row, m
     written = pl.read_csv(output, infer_schema=False)
     assert written["x"].to_list() == ["'=B2" if at == row else "-1.50" for at in range(4_000)]
     assert written["other"].gather([row - 3, row]).to_list() == ["'-1+A1", "-2.50"]
+
+
+def test_a_signed_date_that_the_parser_takes_is_defused(tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "HEAD_BYTES", 5_000)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 5_000)
+    monkeypatch.setattr(chunks, "TAIL_BYTES", 1_000)
+    model, table, output = (str(tmp_path / name) for name in ("m.json", "t.csv", "out.csv"))
+    (tmp_path / "old.csv").write_text("day,y\n2020-01-01,1\n2020-01-02,3\n2020-01-04,4\n")
+    recta.fit(tmp_path / "old.csv", "y ~ day", folds=0).save(model)
+    lines = ["2020-01-02,1"] * 4_000
+    lines[2_222] = "+2020-01-02,1"
+    (tmp_path / "t.csv").write_text("\n".join(["day,y", *lines, ""]))
+    assert main(["predict", model, table, "-o", output]) == 0
+    assert pl.read_csv(output, infer_schema=False)["day"][2_222] == "'+2020-01-02"

@@ -334,7 +334,8 @@ class TextSource(SpelledSource):
 
     def _batches(self, reading: Scan) -> Iterator[Batch]:
         if reading.original:
-            self.defused = frozenset(self._as_typed)
+            # Not dates: the parser takes +2020-01-01, which a spreadsheet would subtract.
+            self.defused = frozenset(n for n in self._as_typed if self._formats[n].kind == "number")
         if not self._complete:
             return _ahead_after_first_rows(self._streamed(reading))
         self._file.check()
@@ -459,7 +460,7 @@ class TextSource(SpelledSource):
         return pl.DataFrame(columns)
 
     def _carried_cells(self, name: str, cells: pl.Series) -> pl.Series:
-        """Cells that the parser took as values never come here, and cannot be formulas."""
+        """Cells that the parser took as numbers never come here, and cannot be formulas."""
         cells = super()._carried_cells(name, cells)
         return defused(cells) if name in self.defused else cells
 
