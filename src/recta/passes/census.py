@@ -92,8 +92,8 @@ class _Subset(Dataset):
         super().__init__(whole.source, whole.reader, whole.engine, whole.threads)
         self._whole, self._choose = whole, choose
 
-    def without_folds(self) -> Dataset:
-        return _Subset(self._whole.without_folds(), self._choose)
+    def reading(self, **changes: Any) -> Dataset:
+        return _Subset(self._whole.reading(**changes), self._choose)
 
     def run(self, work: Pass[T]) -> tuple[T | None, RowCounts]:
         ahead = partial(_chosen, self._choose, work.ahead)

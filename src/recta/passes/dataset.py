@@ -103,7 +103,8 @@ class Dataset:
 
     def without_folds(self) -> Dataset:
         """For a pass that reads none, which need not wait for them to be dealt again."""
-        return self if self._encoded is not None else self.reading(folds=None)
+        is_ready = self.reader.folds is None or self._encoded is not None
+        return self if is_ready else self.reading(folds=None)
 
     def expect_passes(self) -> None:
         """More passes will follow the next, so even a long table's rows are worth keeping."""

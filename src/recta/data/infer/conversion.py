@@ -143,9 +143,8 @@ class Converter:
         is_plain = form.codes and not (self.na or form.levels)
         if is_plain and cells.cast(pl.UInt64, strict=False).null_count() == cells.null_count():
             return cells  # digits need no cleaning, and there may be millions of such codes
-        head = cells.head(_GLANCE)
         is_serial = not self.na and cells.head(3).str.contains(_SERIAL).all()
-        if is_serial and head.n_unique() > 0.9 * len(head) and cells.str.contains(_SERIAL).all():
+        if is_serial and _seldom_repeat(cells) and cells.str.contains(_SERIAL).all():
             return cells
         levels = cells.unique().drop_nulls().to_frame()
         if is_serial and levels["cell"].str.contains(_SERIAL).all():
@@ -326,3 +325,9 @@ def _refusal(column: str, cell: str, form: ColumnFormat, place: Message) -> Rect
         "that the value is missing, name it with --na.",
         **fields,
     )
+
+
+def _seldom_repeat(cells: pl.Series) -> bool:
+    """Then matching every cell is quicker than finding the distinct ones."""
+    head = cells.head(_GLANCE)
+    return head.n_unique() > 0.9 * len(head)
