@@ -8,7 +8,9 @@ import pytest
 import recta
 from recta.cli import main
 from recta.data import writing
+from recta.data.sources import delimited
 from recta.data.text import chunks
+from recta.data.typed_lines import lines_of
 from recta.data.writing import atomic, refuse_overwrite, write_table
 from recta.errors import RectaError
 
@@ -106,3 +108,38 @@ def test_a_signed_date_that_the_parser_takes_is_defused(tmp_path, monkeypatch):
     (tmp_path / "t.csv").write_text("\n".join(["day,y", *lines, ""]))
     assert main(["predict", model, table, "-o", output]) == 0
     assert pl.read_csv(output, infer_schema=False)["day"][2_222] == "'+2020-01-02"
+
+
+ODD_CELLS = ["=A1", " padded", "@x", "-", "a\rb", "a\0b", "a\tb", '"q,"', "", "año", "-a"]
+
+
+@pytest.mark.parametrize(
+    ("separator", "ending", "output"),
+    [(",", "\n", "csv"), (",", "\r\n", "csv"), ("\t", "\n", "tsv"), (",", "\n", "tsv")],
+)
+def test_lines_copied_whole_give_the_same_file_as_their_cells(
+    tmp_path, monkeypatch, separator, ending, output
+):
+    for name in ("HEAD_BYTES", "CHUNK_BYTES", "TAIL_BYTES"):
+        monkeypatch.setattr(chunks, name, 2_000)
+    model, table = str(tmp_path / "m.json"), tmp_path / "t.txt"
+    old = {"x": [-9, 0, 1, 9], "g": ["a", "a", "b", "b"], "y": [1, 2, 4, 5]}
+    recta.fit(old, "y ~ x + g", folds=0).save(model)
+    rows = [[f"{at % 13}.50", "abc"[at % 3], "2020-01-02", "1.10", "t"] for at in range(6_000)]
+    for at, cell in enumerate(cell for cell in ODD_CELLS if separator not in cell.strip('",')):
+        rows[3_000 + 250 * at][4] = rows[3_100 + 250 * at][3] = cell
+    rows[700][0] = ""
+    lines = map(separator.join, [["x", "g", "day", "code", "note"], *rows])
+    table.write_bytes((ending.join(lines) + ending).encode())
+    copied = []
+    monkeypatch.setattr(delimited, "lines_of", lambda data: copied.append(1) or lines_of(data))
+
+    def written():
+        assert main(["predict", model, str(table), "-o", str(tmp_path / f"out.{output}")]) == 0
+        return (tmp_path / f"out.{output}").read_bytes()
+
+    whole = written()
+    assert (len(copied) > 10) == ((separator == ",") == (output == "csv"))
+    monkeypatch.setattr(delimited, "lines_of", lambda data: None)
+    assert whole == written()
+    assert whole.count(b"'=A1") == 2

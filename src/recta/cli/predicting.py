@@ -25,7 +25,7 @@ from recta.cli.parts import Arguments
 from recta.cli.progress import progress_bar
 from recta.cli.running import among, has_colour, print_json_lines, print_written
 from recta.data.source import Source
-from recta.data.writing import Safe, flat, is_text, refuse_overwrite, stacked, write_table
+from recta.data.writing import Safe, flat, refuse_overwrite, separator_for, stacked, write_table
 from recta.design.terms import find_column
 from recta.errors import RectaError
 from recta.messages import language
@@ -51,12 +51,14 @@ def predict(options: Arguments) -> None:
     for_eyes = not (output or options["json"]) and (are_cases or sys.stdout.isatty())
     lang = options["lang"] or (language() if for_eyes else "en")
     asked = {"level": options["level"], "confidence": options["confidence"], "lang": lang}
-    to_text = not (for_eyes or options["json"]) and is_text(output or "-")
-    source, unpredicted = _source(fit, options, to_text), Unpredicted()
+    separator = None if for_eyes or options["json"] else separator_for(output or "-")
+    source, unpredicted = _source(fit, options, bool(separator)), Unpredicted()
     if output and source:
         refuse_overwrite(output, source.paths)
     frames: Iterator[pl.DataFrame]
     if options["solve"] is None and options["horizon"] is None:
+        if source and separator:
+            source.copy_lines(separator)
         frames = fit.predict_batches(
             source,
             with_input=not options["json"],

@@ -13,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from recta.data.defusing import FORMULA
 from recta.data.infer import dates
 from recta.data.infer.cells import LITERAL, PADDING, any_starts_with, plain
 from recta.data.infer.conversion import Converter
@@ -163,6 +164,11 @@ def _even_spelling(text: pl.Series, mark: str | None) -> Spelling | None:
         return Spelling()
     has_zeros = any(some.str.ends_with("0").any() for some in (text.head(100), text))
     return Spelling(whole=False, padded=places > 1 and has_zeros, decimals=frozenset({places}))
+
+
+def is_copied_as_it_is(cells: pl.Series) -> bool:
+    """Whether no cell of text would be tidied, or defused, on its way to a text file."""
+    return not any_starts_with(cells, f"{_MAY_CHANGE}|{FORMULA}")
 
 
 def carried(cells: pl.Series, form: ColumnFormat, spelling: Spelling) -> pl.Series:

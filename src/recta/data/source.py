@@ -187,6 +187,9 @@ class Source(ABC):
     def carry_as(self, spellings: Mapping[str, Spelling]) -> None:  # noqa: B027
         """Give `Batch.original` the types that suit the whole table, of which this is a part."""
 
+    def copy_lines(self, separator: str) -> None:  # noqa: B027
+        """`Batch.original` is bound for text with this separator, so it may be `typed_lines`."""
+
     def conclude(self, log: ReadLog) -> None:
         """End a pass, made here or by workers. Raises if only the whole shows a misreading."""
         self.log = log

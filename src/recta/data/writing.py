@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, TypeVar
@@ -24,12 +25,13 @@ from recta.data.read_ahead import map_ahead
 from recta.data.source import unnamed
 from recta.data.temporaries import temporary
 from recta.data.time_zones import zone_of
+from recta.data.typed_lines import LINES, with_own_quotes
 from recta.errors import RectaError
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
-TEXT_SUFFIXES = (".csv", ".tsv")
-SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet", ".arrow", ".feather")
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+SUFFIXES = (*_SEPARATORS, ".xlsx", ".parquet", ".arrow", ".feather")
 
 EXCEL_ROWS = 1_048_576
 EXCEL_COLUMNS = 16_384
@@ -42,6 +44,8 @@ _TEXT: dict[str, Any] = {"include_header": False, "batch_size": 8192, "time_form
 
 #: Once the frames have begun, it names their columns of text that are defused already.
 Safe = Callable[[], Collection[str]]
+#: Writes some rows to a stream or, given None, returns their text.
+_Writer = Callable[[Any], Any]
 
 
 @contextmanager
@@ -86,14 +90,15 @@ def refuse_overwrite(output: str | Path, inputs: Iterable[str | Path]) -> None:
                 )
 
 
-def is_text(path: str | Path) -> bool:
-    return str(path) == "-" or Path(path).suffix.lower() in TEXT_SUFFIXES
+def separator_for(path: str | Path) -> str | None:
+    """None unless the file is to be text."""
+    return "," if str(path) == "-" else _SEPARATORS.get(Path(path).suffix.lower())
 
 
 def write_table(frames: Iterable[pl.DataFrame], path: str | Path, safe: Safe = tuple) -> None:
     """Stream frames with the same columns to the format that the suffix names; `-` is CSV."""
     if str(path) == "-":
-        _write_stdout(frame.write_csv(**_TEXT) for frame in _text_frames(frames, safe))
+        _write_stdout(write(None) for write in _text_writers(frames, ",", safe))
         return
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
@@ -103,8 +108,8 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | Path, safe: Safe = t
             endings=SUFFIXES,
         )
     with atomic(path) as draft:
-        if suffix in TEXT_SUFFIXES:
-            _write_text(_text_frames(frames, safe), draft, "," if suffix == ".csv" else "\t")
+        if separator := separator_for(path):
+            _write_text(_text_writers(frames, separator, safe), draft)
         elif suffix == ".xlsx":
             _write_workbook(frames, draft)
         else:
@@ -161,24 +166,32 @@ def _for_sheet(column: pl.Series) -> pl.Series:
     return (cells.dt.replace_time_zone(None) if zone_of(cells.dtype) else cells).alias(column.name)
 
 
-def _text_frames(frames: Iterable[pl.DataFrame], safe: Safe) -> Iterator[pl.DataFrame]:
-    """The names as a row, and then the rows."""
-    for number, frame in enumerate(map_ahead(lambda frame: _as_text(frame, safe()), frames, 2)):
+def _text_writers(frames: Iterable[pl.DataFrame], separator: str, safe: Safe) -> Iterator[_Writer]:
+    """For the names as a row, and then for the rows."""
+
+    def ready(frame: pl.DataFrame) -> tuple[list[str], _Writer]:
+        return frame.columns, _text_writer(frame, separator, safe())
+
+    for number, (names, write) in enumerate(map_ahead(ready, frames, 2)):
         if number == 0:
-            yield _as_text(pl.DataFrame([frame.columns], orient="row"))
-        yield frame
+            yield _text_writer(pl.DataFrame([names], orient="row"), separator)
+        yield write
 
 
-def _as_text(frame: pl.DataFrame, safe: Collection[str] = ()) -> pl.DataFrame:
-    return pl.DataFrame([column if column.name in safe else _for_text(column) for column in frame])
+def _text_writer(frame: pl.DataFrame, separator: str, safe: Collection[str] = ()) -> _Writer:
+    cells = pl.DataFrame([column if column.name in safe else _for_text(column) for column in frame])
+    if LINES in safe and LINES in cells:
+        cells = with_own_quotes(cells, separator)
+        return partial(cells.write_csv, separator=separator, quote_style="never", **_TEXT)
+    return partial(cells.write_csv, separator=separator, **_TEXT)
 
 
-def _write_text(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
+def _write_text(writers: Iterable[_Writer], path: Path) -> None:
     """The disk takes what is written while the rest is made, so that little is left to wait for."""
     with path.open("wb") as stream, ThreadPoolExecutor(1, "recta-sync") as disk:
         syncs: list[Future[None]] = []
-        for frame in frames:
-            frame.write_csv(stream, separator=separator, **_TEXT)
+        for write in writers:
+            write(stream)
             if stream.tell() > _SYNCED_BYTES * (len(syncs) + 1):
                 syncs.append(disk.submit(os.fsync, stream.fileno()))
         for sync in syncs:

@@ -16,7 +16,12 @@ from itertools import chain, islice
 import numpy as np
 import polars as pl
 
-from recta.data.carried_columns import Spelling, is_spelled_as_output, spellings_of
+from recta.data.carried_columns import (
+    Spelling,
+    is_copied_as_it_is,
+    is_spelled_as_output,
+    spellings_of,
+)
 from recta.data.defusing import defused
 from recta.data.infer.cells import LITERAL, MARKER, cleaned
 from recta.data.read_ahead import map_ahead, read_ahead
@@ -40,6 +45,7 @@ from recta.data.text.header import (
     looks_missing,
 )
 from recta.data.text.quotes import QuoteError, ends_inside, records
+from recta.data.typed_lines import LINES, lines_of
 from recta.errors import RectaError
 from recta.messages import Message
 
@@ -60,6 +66,8 @@ _USUAL_MARKS: dict[str | None, str | None] = {";": ",", "\t": None}
 
 
 class TextSource(SpelledSource):
+    _output_separator: str | None = None
+
     def _open(self, request: Request) -> None:
         options, file = request.options, self._file
         self._end, self._chunk_scale = None, 1
@@ -335,7 +343,8 @@ class TextSource(SpelledSource):
     def _batches(self, reading: Scan) -> Iterator[Batch]:
         if reading.original:
             # Not dates: the parser takes +2020-01-01, which a spreadsheet would subtract.
-            self.defused = frozenset(n for n in self._as_typed if self._formats[n].kind == "number")
+            numbers = (name for name in self._as_typed if self._formats[name].kind == "number")
+            self.defused = frozenset([LINES, *numbers])
         if not self._complete:
             return _ahead_after_first_rows(self._streamed(reading))
         self._file.check()
@@ -375,7 +384,7 @@ class TextSource(SpelledSource):
                     parsed = dict(zip(frame.columns, frame.get_columns(), strict=True))
                     columns = {name: parsed[str(positions[name])] for name in reading.columns}
                     lines = range(line, line + frame.height)
-                    if original is not None:
+                    if original is not None and LINES not in original:
                         columns |= self._dates_among(original, reading.columns)
                     yield from self._from_columns(columns, lines, reading, original)
                     line += frame.height
@@ -444,7 +453,28 @@ class TextSource(SpelledSource):
             dtypes[position] = dtype
         return dtypes
 
+    def copy_lines(self, separator: str) -> None:
+        self._output_separator = separator
+
+    def _is_copied_whole(self, parsed: pl.DataFrame, data: bytes) -> bool:
+        """Whether writing the cells of a chunk without quotes would give its lines back."""
+        # A column that is copied as typed has a row in the head, which gives the output its names.
+        if not self._as_typed or self._dialect.delimiter != self._output_separator:
+            return False
+        if pl.Date in parsed.dtypes and b"+" in data:
+            return False
+        for name, at in self._header.positions.items():
+            cells, spelling = parsed[str(at)], (self._spellings or {}).get(name)
+            if (spelling and spelling.keeps_values) or not (
+                is_copied_as_it_is(cells) if cells.dtype == pl.String else name in self._as_typed
+            ):
+                return False
+        return len(self._header.positions) == self._header.width > 1
+
     def _carried(self, parsed: pl.DataFrame, data: bytes, quoted: bool) -> pl.DataFrame:
+        is_whole = not quoted and self._is_copied_whole(parsed, data)
+        if is_whole and (lines := lines_of(data)) is not None and lines.height == parsed.height:
+            return lines
         positions = self._header.positions
         columns = {name: parsed[str(at)] for name, at in positions.items()}
         # Cells that were read as values need no tidying, only their text.
