@@ -1,4 +1,4 @@
-from recta.cli import main
+from recta.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

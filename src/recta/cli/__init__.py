@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
 import errno
 import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from recta.cli.arguments import chosen_language, parse
@@ -14,6 +16,22 @@ from recta.cli.commands import command
 from recta.cli.process import prepare_streams, stopping_cleanly
 from recta.errors import RectaError
 from recta.messages import say, speaking
+
+
+def program() -> int:
+    """The installed command. Python would take 20 ms to free what the system frees at once."""
+    status = 1
+
+    @atexit.register  # before any other, so that it runs last
+    def leave() -> None:
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            if status == 0:
+                os._exit(status)
+
+    status = main()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -41,7 +59,7 @@ def _run(arguments: Sequence[str]) -> None:
             _configure_libraries(options.get("threads") or 0)
         # Importing makes many objects and no garbage, so collections would be wasted on it.
         gc.disable()
-        import_module("recta.cli.running").link_libraries()
+        import_module("recta.cli.opening").link_libraries()
         gc.freeze()
         gc.enable()
         # A wide table has objects for each column, which frequent collections would go over again.

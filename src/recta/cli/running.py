@@ -1,4 +1,4 @@
-"""What commands share as they run: opening the table, fitting, and printing."""
+"""What commands share as they run: fitting, and printing."""
 
 from __future__ import annotations
 
@@ -9,23 +9,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import polars as pl
-
 from recta.api import calls
 from recta.api.fits import Fit
-from recta.api.jobs import FITTING, read_options
+from recta.api.jobs import FITTING
 from recta.api.printable import Shown
 from recta.cli.parts import Arguments
 from recta.cli.progress import progress_bar
-from recta.data.opening import open_source
+from recta.data.source import Source
 from recta.data.writing import refuse_overwrite
 from recta.messages import say
-
-
-def link_libraries() -> None:
-    """polars finds NumPy when it first needs it, and panics if Ctrl-C comes just then."""
-    pl.Series(np.zeros(1)).to_numpy()
 
 
 def among(options: Arguments, names: Iterable[str]) -> Arguments:
@@ -69,16 +61,7 @@ def print_written(path: str, companion: Path | None = None) -> None:
         print(about, file=sys.stderr)
 
 
-def source_of(options: Arguments, outputs: Iterable[str]) -> Any:
-    source = open_source(options["data"], read_options(options))
-    # Before the fit, so that a slip does not cost a long one.
-    for path in outputs:
-        refuse_overwrite(path, source.paths)
-    return source
-
-
-def fitted_to(options: Arguments, outputs: Iterable[str] = ()) -> Any:
-    source = source_of(options, outputs)
+def fitted_to(source: Source, options: Arguments) -> Any:
     named: Arguments = {name: options.get(name) for name in ("y", "x", "intercept", "by")}
     with progress_bar():
         return calls.fit(source, options["formula"], **named, **among(options, FITTING))

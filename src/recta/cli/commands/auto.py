@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
-
-from recta.cli.commands.fit import add_files, fit_and_write
+from recta.cli.commands.fit import add_files, opened, write_and_print
 from recta.cli.parts import Arguments, Once, Parser, add_data, add_declared, add_running, put_first
 from recta.messages import say
 from recta.model.options import FitOptions
@@ -30,15 +27,12 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: Arguments) -> None:
-    fit_and_write(options, _found)
-
-
-def _found(options: Arguments, outputs: Iterable[str]) -> Any:
+    source = opened(options)
     from recta.api import calls
     from recta.api.jobs import FITTING
     from recta.cli.progress import progress_bar
-    from recta.cli.running import among, source_of
+    from recta.cli.running import among
 
-    source = source_of(options, outputs)
     with progress_bar():
-        return calls.auto(source, options["y"], options["x"], **among(options, FITTING))
+        found = calls.auto(source, options["y"], options["x"], **among(options, FITTING))
+    write_and_print(found, options)

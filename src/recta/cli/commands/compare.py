@@ -22,8 +22,9 @@ def add_arguments(parser: Parser) -> None:
 def run(options: Arguments) -> None:
     from recta.api import calls
     from recta.api.jobs import FITTING
+    from recta.cli.opening import source_of
     from recta.cli.progress import progress_bar
-    from recta.cli.running import among, print_result, print_written, source_of
+    from recta.cli.running import among, print_result, print_written
 
     path = options["coefficients"]
     files = [path] if path not in (None, "-") else []

@@ -12,6 +12,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: Arguments) -> None:
+    from recta.cli.opening import source_of
     from recta.cli.running import fitted_to, print_result
 
-    print_result(fitted_to(options).explain(), options)
+    print_result(fitted_to(source_of(options), options).explain(), options)

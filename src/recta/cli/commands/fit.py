@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from recta.cli.parts import (
     Arguments,
@@ -18,6 +18,9 @@ from recta.cli.parts import (
 from recta.errors import RectaError
 from recta.messages import say
 from recta.options import incompatible
+
+if TYPE_CHECKING:
+    from recta.data.source import Source
 
 _TABLES = {
     "coefficients": "coefficients",
@@ -60,23 +63,34 @@ def add_files(parser: Parser) -> Callable[..., Any]:
 
 
 def run(options: Arguments) -> None:
+    source = opened(options)
     from recta.cli.running import fitted_to
 
-    fit_and_write(options, fitted_to)
+    write_and_print(fitted_to(source, options), options)
 
 
-def fit_and_write(options: Arguments, fit: Callable[[Arguments, Iterable[str]], Any]) -> None:
-    from recta.cli.progress import progress_bar
-    from recta.cli.running import print_result, print_written
+def opened(options: Arguments) -> Source:
+    """The table, once the outputs are known to be sound."""
+    from recta.cli.opening import source_of
 
-    outputs = {name: options[name] for name in _OUTPUTS if options.get(name) is not None}
+    outputs = _outputs(options)
     if len({Path(path).resolve() for path in outputs.values()}) < len(outputs):
         raise RectaError("Two outputs have the same name. Give each its own file.")
     if options.get("by") and (others := [name for name in outputs if name not in _OF_GROUPS]):
         raise incompatible("--by", f"--{others[0]}")
-    result = fit(options, outputs.values())
+    return source_of(options, outputs.values())
+
+
+def _outputs(options: Arguments) -> dict[str, str]:
+    return {name: options[name] for name in _OUTPUTS if options.get(name) is not None}
+
+
+def write_and_print(result: Any, options: Arguments) -> None:
+    from recta.cli.progress import progress_bar
+    from recta.cli.running import print_result, print_written
+
     try:
-        for name, path in outputs.items():
+        for name, path in _outputs(options).items():
             with progress_bar():
                 companion = _write(result, name, path)
             print_written(path, companion)

@@ -37,8 +37,9 @@ def add_arguments(parser: Parser) -> None:
 def run(options: Arguments) -> None:
     from recta.api import calls
     from recta.api.pictures import panels_of
+    from recta.cli.opening import source_of
     from recta.cli.progress import progress_bar
-    from recta.cli.running import fitted_to, print_written, source_of
+    from recta.cli.running import fitted_to, print_written
     from recta.core.threads import one_blas_thread
     from recta.report.charts import figures
 
@@ -49,7 +50,7 @@ def run(options: Arguments) -> None:
         figures.format_of(output)
     outputs = [] if output is None else [output]
     if options["kind"] != "correlations" or options["formula"] or options["x"]:
-        subject = fitted_to(options, outputs).fitted
+        subject = fitted_to(source_of(options, outputs), options).fitted
     else:
         with progress_bar():
             subject = calls.describe(source_of(options, outputs), options["y"]).described
