@@ -69,6 +69,33 @@ def test_options(monkeypatch, options):
     assert_both_ways_agree(monkeypatch, table(), "y ~ x + g + z", **options)
 
 
+@pytest.mark.parametrize("right", ["x + g + z", "g + x:g + z - 1", "x + g + fixed"])
+@pytest.mark.parametrize("options", [{}, {"lags": 0}, {"lags": 7, "time": "t", "weights": "w"}])
+def test_newey_west(monkeypatch, right, options):
+    data = table().assign(t=np.random.default_rng(1).permutation(900))
+    assert_both_ways_agree(monkeypatch, data, f"y ~ {right}", se="hac", **options)
+
+
+def test_hundreds_of_levels_have_the_errors_of_statsmodels():
+    data = table(450, 2_500).assign(a=np.arange(2_500) % 30, b=np.arange(2_500) // 100)
+    data["x"] -= 1e4
+    model = smf.ols("y ~ x + g", data)
+    newey_west = model.fit(cov_type="HAC", cov_kwds={"maxlags": 5, "use_correction": True})
+    ours = recta.fit(data, "y ~ x + g", se="hac", lags=5, folds=0)
+    assert sorted(np.sqrt(np.diag(ours.vcov))) == pytest.approx(sorted(newey_west.bse), rel=1e-8)
+
+    def sandwich(groups):
+        settings = {"groups": groups, "use_correction": False}
+        return model.fit(cov_type="cluster", cov_kwds=settings).cov_params().to_numpy()
+
+    both = sandwich(data.a) + sandwich(data.b) - sandwich(data.a + 30 * data.b)
+    values, vectors = np.linalg.eigh(both * 25 / 24 * 2_499 / model.df_resid)
+    expected = np.sqrt(np.square(vectors) @ np.maximum(values, 0))
+    ours = recta.fit(data, "y ~ x + g", cluster=["a", "b"], folds=0)
+    assert values[0] < 0
+    assert sorted(np.sqrt(np.diag(ours.vcov))) == pytest.approx(sorted(expected), rel=1e-8)
+
+
 @pytest.mark.parametrize("right", ["x + g + fixed", "z * g", "g + x - 1"])
 @pytest.mark.parametrize("cluster", ["g", "few", "many", ["few", "many"]], ids=str)
 def test_clusters(monkeypatch, tmp_path, right, cluster):

@@ -118,16 +118,27 @@ def eigen(gram: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     side = len(gram)
     if side >= LARGE_SIDE:
-        from scipy.linalg.lapack import dpstrf
-
-        with one_blas_thread():
-            lower, pivots, rank, _ = dpstrf(gram, tol=2e-15, lower=True)
-        if rank <= side // 2:
-            thin = np.tril(lower[:, :rank])[np.argsort(pivots)] * scale[:, None]
-            vectors, lengths, _ = np.linalg.svd(thin)
+        thin = _pivoted_factor(gram, 2e-15)
+        if (rank := thin.shape[1]) <= side // 2:
+            vectors, lengths, _ = np.linalg.svd(thin * scale[:, None])
             return np.pad(np.square(lengths), (0, side - rank))[::-1], vectors[:, ::-1]
     values, vectors = np.linalg.eigh(gram * scale * scale[:, None])
     return values, vectors
+
+
+def semidefinite_root(matrix: np.ndarray) -> np.ndarray:
+    """Times its own transpose, the matrix, less any directions that hold only its rounding."""
+    if len(matrix) >= LARGE_SIDE and (largest := matrix.diagonal().max()) > 0:
+        return _pivoted_factor(matrix, 1e-13 * largest)
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * np.sqrt(np.where(values > 1e-13 * values.max(initial=0.0), values, 0.0))
+
+
+def _pivoted_factor(matrix: np.ndarray, least_pivot: float) -> np.ndarray:
+    with one_blas_thread():
+        lower, pivots, rank, _ = lapack().dpstrf(matrix.T, tol=least_pivot, lower=True)
+    lower[np.tri(len(lower), k=-1, dtype=bool).T] = 0.0
+    return lower[np.argsort(pivots), :rank]
 
 
 def inverse_of_lower(lower: np.ndarray) -> np.ndarray:

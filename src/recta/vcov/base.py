@@ -5,10 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
+import polars as pl
 
+from recta.core.factorisations import semidefinite_root
 from recta.design.encoding import Encoded
 from recta.design.layout import Layout
 from recta.messages import Message
@@ -56,6 +58,10 @@ class Scores(ABC):
     def bread(self) -> np.ndarray:
         """From scores to changes in the coefficients, and then in the line's height at `origin`."""
 
+    def for_products(self, bread: np.ndarray) -> Any:
+        """Some rows of the bread, in the form in which they multiply quickest."""
+        return bread
+
     @property
     def origin(self) -> np.ndarray:
         return self.least_squares.summary.shift[:-1]
@@ -98,6 +104,11 @@ class Scores(ABC):
         scores *= np.reshape(factors, (-1, 1))
         return scores.T @ scores
 
+    @property
+    def is_blocked(self) -> bool:
+        """Whether a row's `compact` scores are few, and its `blocks` say where they belong."""
+        return False
+
     def blocks(self, rows: Rows) -> dict[str, np.ndarray]:
         """Labels that rows must share before their `compact` scores may be added up."""
         return {}
@@ -115,6 +126,10 @@ class Scores(ABC):
         if not self.sum_to_zero:
             totals -= totals.mean(axis=1, keepdims=True)
         return totals @ totals.T
+
+    def window_squares(self, compact: np.ndarray, blocks: pl.DataFrame, lags: int) -> np.ndarray:
+        """Newey-West's, of a whole series in order, if it `is_blocked`."""
+        raise NotImplementedError
 
     def without_meat(self, sums: ClusterSums, factor: float, count: int) -> Covariance | None:
         """The covariance for one way of clustering, if there is a shorter road than its meat."""
@@ -149,8 +164,11 @@ class Scores(ABC):
         unsupported: np.ndarray | bool = False,
     ) -> Covariance:
         """The sandwich around some meat."""
-        bread, unknown = self.bread, ~np.isfinite(meat.diagonal())
-        root = bread @ semidefinite_root(np.where(np.isfinite(meat), meat, 0.0))
+        unknown = ~np.isfinite(meat.diagonal())
+        root = semidefinite_root(
+            meat if (known := np.isfinite(meat)).all() else np.where(known, meat, 0)
+        )
+        root = self.for_products(bread := self.bread) @ root
         # A cluster's own mean has residuals that sum to zero. Its "error" would be only rounding.
         lacks = (norms(root) < 1e-7 * norms(bread)) | bread[:, unknown].any(axis=1)
         lacking = tuple(np.flatnonzero(lacks[:-1] | unsupported).tolist())
@@ -177,11 +195,6 @@ class Vcov(ABC):
     @abstractmethod
     def description(self, covariance: Covariance) -> Message:
         """A sentence on what the standard errors allow for."""
-
-
-def semidefinite_root(matrix: np.ndarray) -> np.ndarray:
-    values, vectors = np.linalg.eigh(matrix)
-    return vectors * np.sqrt(np.where(values > 1e-13 * values.max(initial=0.0), values, 0.0))
 
 
 def in_pieces(work: Callable[[Rows], T], merge: Callable[[T, T], T], width: int, batch: Rows) -> T:

@@ -7,16 +7,17 @@ clusters gives the small-sample factor and the degrees of freedom.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import combinations
 from operator import add
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
 
+from recta.core.factorisations import cholesky
 from recta.design.labels import compact_labels
 from recta.messages import Message, Sentences
 from recta.passes.dataset import Dataset
@@ -67,10 +68,12 @@ class Cluster(Vcov):
             for sign, some in _crossings(ways)
         )
         meat = (factor * reduce(add, meats) + scores.unseen_meat) * (count > 1)
-        lift = _negative_part(meat, scores.bread[:-1]) if len(ways) > 1 else None
-        covariance = scores.covariance(
-            "cluster", meat if lift is None else meat + lift, count - 1, count
+        lift = (
+            _negative_part(meat, scores.bread[:-1], scores.for_products) if len(ways) > 1 else None
         )
+        if lift is not None:
+            meat += lift @ lift.T
+        covariance = scores.covariance("cluster", meat, count - 1, count)
         return replace(covariance, was_indefinite=lift is not None)
 
     def _labels(self, rows: Rows) -> dict[str, pl.Series]:
@@ -103,7 +106,7 @@ class Cluster(Vcov):
                 kept = np.flatnonzero(np.isfinite(scores.fits.estimates[at]))
                 block = np.array(at), kept[:, None], kept
                 lift = _negative_part(products[block], scores.fits.coefficient_roots[block])
-                products[block] += 0.0 if lift is None else lift
+                products[block] += 0.0 if lift is None else lift @ lift.T
         return GroupMeat(products, counts - 1)
 
     def _group_totals(self, scores: GroupScores, rows: Rows) -> ClusterTotals:
@@ -141,16 +144,27 @@ def _crossings(ways: list[np.ndarray]) -> Iterator[tuple[int, tuple[np.ndarray, 
     return ((1 if size % 2 else -1, some) for size in sizes for some in combinations(ways, size))
 
 
-def _negative_part(meat: np.ndarray, bread: np.ndarray) -> np.ndarray | None:
-    """What to add to the meat to raise the covariance's negative eigenvalues to zero, if any."""
-    if not (meat.size and np.isfinite(meat).all() and bread.any()):
+def _negative_part(
+    meat: np.ndarray, bread: np.ndarray, for_products: Callable[[np.ndarray], Any] = np.asarray
+) -> np.ndarray | None:
+    """A root of what the meat needs to raise the covariance's negative eigenvalues to zero."""
+    if not (meat.size and np.isfinite(meat).all() and meat.any() and bread.any()):
         return None
-    values, vectors = np.linalg.eigh(meat)
-    if values[0] >= -1e-12 * np.abs(values).max():
+    if _has_no_eigenvalue_below(meat, -1e-12):
         return None
-    _, sizes, axes = np.linalg.svd(bread / np.abs(bread).max(), full_matrices=False)
-    if len(sizes) == len(meat) and sizes[-1] * _WORST_CONDITION > sizes[0]:
-        scaled = sizes[:, None] * axes
-        values, vectors = np.linalg.eigh(scaled @ meat @ scaled.T)
-        vectors = (axes.T / sizes) @ vectors
-    return (vectors * np.maximum(-values, 0.0)) @ vectors.T
+    bread = bread / np.abs(bread).max()
+    left = for_products(bread)
+    if not _has_no_eigenvalue_below(left.T @ bread, _WORST_CONDITION**-2):
+        left = for_products(np.eye(len(meat)))
+    del bread  # beside a large category, each of these squares is hundreds of megabytes
+    values, vectors = np.linalg.eigh(left @ (left @ meat).T)
+    is_negative = values < -4 * np.finfo(float).eps * np.abs(values).max()
+    # As B M Bᵀ u = λ u, the meat's direction B⁻¹ u is M Bᵀ u / λ, and needs no inverse.
+    return meat @ (left.T @ (vectors[:, is_negative] / np.sqrt(-values[is_negative])))
+
+
+def _has_no_eigenvalue_below(matrix: np.ndarray, share: float) -> bool:
+    """That is a share of a bound on the largest."""
+    lowered = matrix.copy()
+    lowered.flat[:: len(matrix) + 1] -= share * np.linalg.norm(matrix, np.inf)
+    return cholesky(lowered) is not None

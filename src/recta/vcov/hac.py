@@ -102,18 +102,23 @@ class NeweyWest(Vcov):
     def covariance(self, scores: Scores, dataset: Dataset) -> Covariance:
         lags = usual_lags(scores.n) if self.lags is None else self._checked(self.lags, scores.n)
         factor = scores.n / scores.df if scores.df else 0.0
-        squares = self._squares(scores, scores.of, dataset, lags)
-        meat, df, slow = squares * (factor / (lags + 1)) + scores.unseen_meat, scores.df, 1.0
+        df, slow = scores.df, 1.0
         if self.lags is None:
             if scores.n <= _MOST_ROWS_FOR_SLOWNESS:
-                squares = self._squares(
-                    scores, partial(_weighted_regressors, scores), dataset, lags
-                )
-                slow = np.trace(squares) / (lags + 1) ** 2
+                slow = self._squares(scores, dataset, lags, of_columns=True).trace()
+                slow /= (lags + 1) ** 2
             df = float(_usual_df(scores.n, lags, scores.df, slow))
+        meat = self._squares(scores, dataset, lags, of_columns=False) * (factor / (lags + 1))
+        meat += scores.unseen_meat
         return replace(scores.covariance("hac", meat, df), lags=lags)
 
-    def _squares(self, scores: Scores, of: _RowValues, dataset: Dataset, lags: int) -> np.ndarray:
+    def _squares(self, scores: Scores, dataset: Dataset, lags: int, of_columns: bool) -> np.ndarray:
+        """Of the scores, or else of the orthonormal columns."""
+        if scores.is_blocked and scores.n <= most_rows(scores.products_width):
+            of = partial(_weighted_cases, scores) if of_columns else scores.compact
+            blocks, values, order = self._in_order(scores, of, dataset, scores.products_width)
+            return scores.window_squares(values[order], blocks[order], lags)
+        of = partial(_weighted_regressors, scores) if of_columns else scores.of
         whole = scores.summed(dataset, partial(self._stretch, of, lags), Windows.merge)
         return (whole if whole.is_in_order else self._sorted(scores, of, dataset, lags)).squares
 
@@ -130,16 +135,28 @@ class NeweyWest(Vcov):
                 most=most,
                 column=self.time,
             )
-        times, values = zip(*scores.summed(dataset, partial(self._held, of), add), strict=True)
-        moments = pl.concat(times, how="vertical_relaxed").to_series()
-        order = moments.arg_sort().to_numpy()
-        self._check_once(moments, moments.is_duplicated())
-        held, step = np.concatenate(values), rows_at_once(scores.layout.width)
+        _, held, order = self._in_order(scores, of, dataset, scores.layout.width)
+        step = rows_at_once(scores.layout.width)
         pieces = (held[order[at : at + step]] for at in range(0, len(held), step))
         return reduce(Windows.merge, (Windows.of(piece, lags) for piece in pieces))
 
-    def _held(self, of: _RowValues, rows: Rows) -> list[tuple[pl.DataFrame, np.ndarray]]:
-        return [(rows.frame[[str(self.time)]], of(rows))]
+    def _in_order(
+        self, scores: Scores, of: _RowValues, dataset: Dataset, width: int
+    ) -> tuple[pl.DataFrame, np.ndarray, np.ndarray]:
+        """Every row's blocks and values, and the order of their times."""
+        held = scores.summed(dataset, partial(self._held, scores, of), add, width)
+        keys, values = zip(*held, strict=True)
+        table = pl.concat(keys, how="vertical_relaxed")
+        if self.time is None:
+            return table, np.concatenate(values), np.arange(len(table))
+        self._check_once(table["time"], table["time"].is_duplicated())
+        return table, np.concatenate(values), table["time"].arg_sort().to_numpy()
+
+    def _held(
+        self, scores: Scores, of: _RowValues, rows: Rows
+    ) -> list[tuple[pl.DataFrame, np.ndarray]]:
+        times = {} if self.time is None else {"time": rows.frame[self.time]}
+        return [(pl.DataFrame(times | scores.blocks(rows)), of(rows))]
 
     def by_group(self, scores: GroupScores, dataset: Dataset) -> GroupMeat:
         """Groups' rows may come in any order, so the scores are all held."""
@@ -223,6 +240,11 @@ def _usual_df(rows: ArrayLike, lags: ArrayLike, df: ArrayLike, slow: ArrayLike) 
 
 def _weighted_regressors(scores: Scores, rows: Rows) -> np.ndarray:
     return scores.regressors(rows) * np.reshape(np.sqrt(rows.precisions), (-1, 1))
+
+
+def _weighted_cases(scores: Scores, rows: Rows) -> np.ndarray:
+    cases = scores.layout.case_coordinates(rows.encoded, scores.least_squares)
+    return cases * np.reshape(np.sqrt(rows.precisions), (-1, 1))
 
 
 def _last(scores: np.ndarray, count: int) -> np.ndarray:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array
 
+from recta.core.factorisations import semidefinite_root
 from recta.design.encoding import Encoded
 from recta.passes.rows import Rows
 from recta.solvers.levels import LevelLeastSquares
 from recta.solvers.ols import norms
 from recta.structs import struct
-from recta.vcov.base import Scores, semidefinite_root
+from recta.vcov.base import Scores
 from recta.vcov.cluster_totals import ClusterSums, totals_by
 from recta.vcov.covariance import Covariance, RootFactors
 from recta.vcov.least_squares import SquaresScores
+from recta.vcov.level_windows import window_squares
 
 #: With more, the root would be much larger than one that is made from the meat.
 _CLUSTERS_A_COLUMN = 2
@@ -46,6 +49,22 @@ class LevelScores(SquaresScores):
         ]
         by_level = np.transpose(own, (2, 0, 1)).reshape(levels * parts, -1)
         return np.vstack([scores[:, :-parts].T @ scores, by_level])
+
+    def for_products(self, bread: np.ndarray) -> csr_array:
+        return csr_array(bread)
+
+    @property
+    def is_blocked(self) -> bool:
+        return True
+
+    def window_squares(self, compact: np.ndarray, blocks: pl.DataFrame, lags: int) -> np.ndarray:
+        has = self.least_squares.has_coordinate
+        size, parts = int(has.sum()), has.shape[1]
+        places = np.full((len(has) + 1, parts), -1)  # the last level has no columns
+        places[:-1][has] = np.arange(size)
+        places = places[blocks["level"].to_numpy()]
+        own = compact[:, -parts:] * (places >= 0)
+        return window_squares(compact[:, :-parts], own, np.maximum(places, 0), size, lags)
 
     def blocks(self, rows: Rows) -> dict[str, np.ndarray]:
         assert self.layout.large_category is not None
