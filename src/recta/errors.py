@@ -65,7 +65,9 @@ def folded(text: str) -> str:
     """Text without letter case, accents or padding, for comparing spellings."""
     from unicodedata import combining, normalize
 
-    return "".join(c for c in normalize("NFKD", text.strip().casefold()) if not combining(c))
+    if (text := text.strip().casefold()).isascii():
+        return text
+    return "".join(c for c in normalize("NFKD", text) if not combining(c))
 
 
 def unknown_column(column: str, known: Iterable[str]) -> RectaError:

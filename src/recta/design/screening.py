@@ -22,9 +22,11 @@ Reason = Literal[
 
 #: A column's nature is judged by this many of its first values; what it lacks, by every row.
 JUDGED_VALUES = 20_000
+_GLANCED_ROWS = 30
 MOST_MISSING = 0.10
 MOST_LEVELS = 2_500
 
+_WORD, _HUMP = re.compile(r"[^\W\d_]+|#"), re.compile("(?<=[a-z])(?=[A-Z])")
 ID_WORDS = {"id", "ids", "pid", "uid", "uuid", "identifier", "identificador"}
 _CODE_WORDS = {"code", "codigo", "cod", "key", "clave", "serial", "folio", "dni", "sku", "ref"}
 _COUNTER_NAMES = {
@@ -115,6 +117,13 @@ def screen(
     return sorted(left_out, key=lambda left: places[left.column])
 
 
+def count_sound(source: Source, columns: Sequence[str]) -> int:
+    """How many of some columns of numbers vary, have no gaps and are no labels, at a glance."""
+    seen = _census(source, columns, _GLANCED_ROWS)[0].items()
+    whole = ((name, one.first) for name, one in seen if one.varies and not one.missing)
+    return sum(not (_nature(name, first) or _counts(name, first)) for name, first in whole)
+
+
 def _census(
     source: Source, columns: Sequence[str], limit: int | None
 ) -> tuple[dict[str, _Census], bool]:
@@ -161,7 +170,7 @@ def _counts(name: str, first: list[pl.Series]) -> bool:
 
 
 def words_of(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|#", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+    return _WORD.findall(folded(name if name.islower() else _HUMP.sub(" ", name)))
 
 
 def _nature_of_text(values: pl.Series) -> Reason | None:

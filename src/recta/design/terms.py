@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import product
 
@@ -98,6 +99,19 @@ class Term:
         """Whether a model with this term should have `other`: a margin, or what marks its gaps."""
         marks_gaps = other.marks_gaps and other.columns[0] in self.columns
         return self != other and (marks_gaps or self.builds_on(other))
+
+
+def requirements(terms: Sequence[Term]) -> list[list[int]]:
+    """For each term, the places of those that it `needs`. They share a column with it."""
+    having = defaultdict(list)
+    for at, term in enumerate(terms):
+        for column in term.columns:
+            having[column].append(at)
+    related = (sorted({at for column in term.columns for at in having[column]}) for term in terms)
+    return [
+        [at for at in places if term.needs(terms[at])]
+        for term, places in zip(terms, related, strict=True)
+    ]
 
 
 def find_column(name: str, columns: Iterable[str]) -> str:

@@ -48,6 +48,7 @@ class LeastSquaresEstimator(Estimator):
         return Estimate(training.layout, fit.solution(), fit.estimable, settled)
 
     def _selected(self, training: Training) -> tuple[Training, bool]:
+        from recta.design.terms import requirements
         from recta.solvers.refitted_subsets import select_by_refitting
         from recta.solvers.subsets import Selection, select_terms
 
@@ -62,7 +63,7 @@ class LeastSquaresEstimator(Estimator):
         selection = search(
             training.summary,
             [layout.spans[i] for i in layout.terms],
-            [[at for at, other in enumerate(terms) if term.needs(other)] for term in terms],
+            requirements(terms),
             self.select,
             n=training.n,
             intercept=layout.design.intercept,

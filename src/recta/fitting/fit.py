@@ -33,6 +33,7 @@ from recta.fitting.preparation import (
 from recta.fitting.series import Scheme, scheme_for
 from recta.fitting.smearing import exact_factor
 from recta.fitting.validation import cross_validate, score_quantile, score_test_rows
+from recta.fitting.width import WIDE_METHODS, refuse_plainly_too_wide
 from recta.messages import Message, Plural, Sentences
 from recta.model.model import Model
 from recta.model.options import FitOptions
@@ -56,6 +57,7 @@ def fit_model(
 ) -> Fitted:
     """A comparison names further columns that a row must have, and one scheme for all its fits."""
     options = with_columns_found(options, job.source)
+    refuse_plainly_too_wide(job.source, formula, options)
     if formula.after_bars:
         from recta.fitting.econometric import fit_econometric
 
@@ -145,7 +147,7 @@ def too_few_rows(counts: RowCounts, coefficients: int) -> RectaError:
     if counts.missing:
         sentences.append(Message("Leave out a column, or keep its rows with --missing fill."))
     if rows > 1:
-        sentences.append(Message("--method ridge and --method lasso take more columns than rows."))
+        sentences.append(WIDE_METHODS)
     elif not lost:
         sentences.append(Message("Add rows, or use fewer predictors."))
     return RectaError(Sentences(sentences))

@@ -20,6 +20,7 @@ from recta.fitting.exposure import exposed_summaries
 from recta.fitting.fit import row_report, too_few_rows
 from recta.fitting.job import Job, Origin
 from recta.fitting.preparation import Settled, is_wide, settle, with_columns_found
+from recta.fitting.width import refuse_plainly_too_wide
 from recta.model.group_lines import GroupLines, GroupModels, Shared, blanked
 from recta.model.options import FitOptions
 from recta.model.profile import cell_sizes
@@ -159,6 +160,7 @@ def fit_groups(job: Job, formula: Formula, by: str, options: FitOptions) -> Grou
 
 
 def _prepared(job: Job, formula: Formula, by: str, options: FitOptions) -> tuple[Settled, Dataset]:
+    refuse_plainly_too_wide(job.source, formula, options)
     settled = settle(job.source, formula, options, reserved=[by])
     if smooth := settled.design.penalised_terms:
         raise RectaError(

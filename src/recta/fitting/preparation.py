@@ -46,6 +46,8 @@ _WIDE_FOR_TUNING = 300
 _MANY_FOLDS = 100
 #: Up to this many columns even a short table is summed, which lets its model be updated.
 _MOST_SUMMED = 500
+#: With up to so many rows to a column, gaps or a poor estimate may yet make a table wide.
+ROWS_OF_WIDE = 4
 
 
 @struct
@@ -209,7 +211,7 @@ def is_wide(dataset: Dataset, options: FitOptions) -> bool:
     width = len(design.parts)
     if width <= _MOST_SUMMED or estimator.chooses_terms or design.penalised_terms:
         return False
-    if design.is_econometric or (dataset.source.estimated_rows() or 0) > 4 * width:
+    if design.is_econometric or (dataset.source.estimated_rows() or 0) > ROWS_OF_WIDE * width:
         return False
     return count_rows(dataset) < width
 

@@ -33,7 +33,9 @@ class Candidates:
     perfect: float  #: a smaller sum of squares is rounding
 
     @staticmethod
-    def of(summary: Summary, intercept: bool, folds: Summary | None) -> tuple[Candidates, int]:
+    def of(
+        summary: Summary, intercept: bool, folds: Summary | None, for_bounds: bool
+    ) -> tuple[Candidates, int]:
         """The model without predictors, and the rank of the one with them all."""
         first = 1 - intercept
         shift = summary.shift if intercept else np.zeros(summary.width)
@@ -62,11 +64,12 @@ class Candidates:
         dependent = folds is not None or (spare < len(length) - 1).any()
         redundant = max(1e-10, 8 * rounding) if dependent else 0.0
         # A trace of its own keeps a redundant column from turning QR in an arbitrary direction.
-        traces = np.eye(len(length))[:, spare] * (1e-12 if dependent else 0.0)
+        traced = spare if for_bounds else spare[-1:]
+        traces = np.equal.outer(np.arange(len(length)), traced) * (1e-12 if dependent else 0.0)
         traces[-1] = 0.0
         models = Candidates(
             np.array([[np.hstack([fit, traces]) for fit in fits]]),
-            np.pad(shares, ((0, 0), (0, len(spare))), constant_values=1.0)
+            np.pad(shares, ((0, 0), (0, len(traced))), constant_values=1.0)
             if len(fits) > 1
             else np.ones((1, 1)),
             np.zeros(1, int),
@@ -93,6 +96,13 @@ class Candidates:
     def keeping(self, columns: Sequence[int]) -> Candidates:
         """The same models with only these columns open, in this order."""
         return replace(self, vectors=self.vectors.take([*columns, self.width], axis=2))
+
+    def taking_each(self, columns: np.ndarray) -> Candidates:
+        """From one model, one for each row of `columns`, with those added and none left open."""
+        with_target = np.pad(columns, ((0, 0), (0, 1)), constant_values=self.width)
+        vectors = self.vectors[0].take(with_target, axis=1).swapaxes(0, 1)
+        each = replace(self, vectors=vectors, df=self.df.repeat(len(columns)))
+        return each.taking(columns.shape[1])
 
     def skipping(self, count: int) -> Candidates:
         return replace(self, vectors=self.vectors[:, :, count:])

@@ -9,6 +9,7 @@ residual sum of squares.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -57,11 +58,14 @@ def select_terms(
     if criterion == "cv" and folds is None:
         raise ValueError("selection by cross-validation needs folds")
     with one_blas_thread():
-        root, rank = Candidates.of(summary, intercept, folds if criterion == "cv" else None)
+        are_few = len(terms) <= EXACT_TERMS[criterion]
+        root, rank = Candidates.of(
+            summary, intercept, folds if criterion == "cv" else None, are_few
+        )
         price = {"bic": np.log(n), "aic": 2.0, "cv": 0.0}[criterion] / n
         search = _Search(root, terms, requires, price, n / 2 if rank >= n else np.inf)
         search.stepwise()
-        exact = len(terms) <= EXACT_TERMS[criterion] and search.branch_and_bound()
+        exact = are_few and search.branch_and_bound()
     return Selection(sorted(search.chosen), exact)
 
 
@@ -140,12 +144,19 @@ class _Search:
 
     def _additions(self, model: Candidates) -> dict[int, float]:
         """The score of the chosen terms with each other one, and those that it requires."""
-        scores = {}
+        chosen, scores = set(self.chosen), dict[int, float]()
+        alike: dict[tuple[int, int], dict[int, list[int]]] = defaultdict(dict)
         for term, needs in enumerate(self._needs):
-            if term not in self.chosen:
-                new = sorted(needs - set(self.chosen))
-                scores[term] = self._score(self._with(model, new, []), len(self.chosen + new))[0]
-        return scores
+            if new := needs - chosen:
+                columns = self._columns(sorted(new))
+                alike[len(new), len(columns)][term] = columns
+        for (added, width), group in alike.items():
+            terms, places = list(group), np.array(list(group.values()), int)
+            step = max(BATCH_CELLS * (model.width + 1) // (model.cells * (width + 1) + 1), 1)
+            for at in range(0, len(terms), step):
+                found = self._score(model.taking_each(places[at : at + step]), len(chosen) + added)
+                scores.update(zip(terms[at : at + step], found.tolist(), strict=True))
+        return dict(sorted(scores.items()))
 
     def _by_promise(self) -> list[int]:
         scores = self._additions(self._current())

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import field
+from dataclasses import field, fields
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -106,7 +107,7 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Census]:
 
     All columns are stacked into one, since a query for each would cost more than the work.
     """
-    found = [Census()] * cells.width
+    found = [nothing := Census()] * cells.width
     if not cells.width:
         return found
     cell, count = pl.col("cell"), pl.col("len")
@@ -159,28 +160,47 @@ def gather(cells: pl.DataFrame, options: ReadOptions) -> list[Census]:
         "words": word,
         "bands": (word | measure) & (count > 1) & cell.str.contains(_BAND),
     }
-    decorated = cell.filter((pl.col("numbers") & ~pl.col("undecorated")) | pl.col("measures"))
     flagged = distinct.select("column", cell, count, unit, "short_year", "offset", **flags)
     counts = flagged.group_by("column").agg(
-        *((pl.col(name) * count).sum() for name in flags),
-        *(
-            cell.filter(name).unique().bottom_k(MOST_DISTINCT).alias(f"distinct_{name}")
-            for name in ("numbers", "measures", "words")
-        ),
-        filled=count.sum(),
-        currencies=numbers.currency(decorated).drop_nulls().mode().sort().head(1),
-        short_years=pl.col("short_year").filter("dates").drop_nulls().unique(),
-        offsets=pl.col("offset").filter("dates").fill_null("").unique(),
+        *((pl.col(name) * count).sum() for name in flags), filled=count.sum()
     )
-    named: dict[int, Counter[str]] = {}
-    by_unit = flagged.filter("measures").group_by("column", "unit").agg(count.sum())
+    collected, columns = _collected(flagged), counts["column"].to_list()
+    values = (
+        counts[one.name].to_list()
+        if one.name in counts
+        else map(collected[one.name].get, columns, repeat(getattr(nothing, one.name)))
+        for one in fields(Census)
+    )
+    for column, *row in zip(columns, *values, strict=True):
+        found[column] = Census(*row)
+    return found
+
+
+def _collected(flagged: pl.DataFrame) -> dict[str, dict[int, Any]]:
+    """The fields of a Census that are not counts, for the columns in which they are not empty."""
+    cell = pl.col("cell")
+
+    def each(rows: pl.DataFrame, values: pl.Expr, kind: Any = frozenset) -> dict[int, Any]:
+        if rows.is_empty():
+            return {}
+        columns, lists = rows.group_by("column").agg(values)
+        return dict(zip(columns.to_list(), map(kind, lists.to_list()), strict=True))
+
+    found = {
+        f"distinct_{name}": each(flagged.filter(name), cell.unique().sort().head(MOST_DISTINCT))
+        for name in ("numbers", "measures", "words")
+    }
+    dated, measures = flagged.filter("dates"), flagged.filter("measures")
+    found["short_years"] = each(dated, pl.col("short_year").drop_nulls().unique())
+    found["offsets"] = each(dated, pl.col("offset").fill_null("").unique())
+    decorated = flagged.filter((pl.col("numbers") & ~pl.col("undecorated")) | pl.col("measures"))
+    commonest = numbers.currency(cell).drop_nulls().mode().sort().head(1)
+    found["currencies"] = each(decorated, commonest, tuple)
+    named = found["units"] = {}
+    by_unit = measures.group_by("column", "unit").agg(pl.col("len").sum())
     for column, name, n in by_unit.sort("len", descending=True).iter_rows():
         if len(seen := named.setdefault(column, Counter())) < MOST_DISTINCT:
             seen[name] = n
-    for row in counts.iter_rows(named=True):
-        column, currencies = row.pop("column"), tuple(row.pop("currencies"))
-        row = {k: frozenset(v) if isinstance(v, list) else v for k, v in row.items()}
-        found[column] = Census(currencies=currencies, units=named.get(column, Counter()), **row)
     return found
 
 

@@ -53,7 +53,7 @@ from recta.messages import Message
 _PARSERS = 3
 #: Each column of each chunk has a fixed cost, so a wide table's chunks are a few times as long.
 _COLUMNS_A_CHUNK, _LONGEST_CHUNK = 1_000, 4
-_FEW_ROWS, _MOST_HELD_CELLS = 1_500, 12_000_000
+_FEW_ROWS, _MOST_HELD_CELLS = 1_500, 30_000_000
 #: Whoever judges the columns by the first rows stops after so many.
 _FIRST_ROWS = 20_000
 #: Numbers that say nothing about the decimal mark.

@@ -133,7 +133,7 @@ def _found_once(find: Callable[[Grid, Header], T]) -> Callable[[Grid, Header], T
 @_found_once
 def blank_rows(grid: Grid, header: Header) -> np.ndarray:
     columns = [str(position) for position in header.positions.values()]
-    suspects = grid.cells.select(blank(pl.col(columns[0]))).to_series().to_numpy()
+    suspects = grid.cells[columns[0]].to_frame().select(blank(pl.first())).to_series().to_numpy()
     rows = np.flatnonzero(suspects & (grid.widths <= header.width))
     if not len(rows):
         return rows
