@@ -17,6 +17,7 @@ from recta.solvers.penalised.tuning import tune
 from recta.solvers.wide.fitting import Problem
 from recta.solvers.wide.iterative import by_iteration, path_by_iteration
 from recta.solvers.wide.screening import has_few_candidates
+from recta.solvers.wide.sparse_gram import sparse_gram
 
 KINDS = ["ridge", "lasso", "elastic-net", "lars"]
 forms = pytest.mark.parametrize("form", [np.asarray, sparse.csc_array], ids=["dense", "sparse"])
@@ -254,3 +255,11 @@ def test_an_ill_conditioned_elastic_net_is_that_of_the_summary():
     expected = penalty.solve(summarise([X, y]), 1e-6).slopes
     found = Problem(penalty, X, y).solve(1e-6).slopes
     assert_allclose(found, expected, rtol=0, atol=1e-13 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("kept", [1.0, 0.85, 0.2, 0.0])
+def test_the_products_of_sparse_rows_of_any_lengths(kept):
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(levels)[rng.integers(levels, size=9_000)] for levels in (3, 7, 20, 2)])
+    X *= rng.integers(-9, 10, X.shape) * (rng.random(X.shape) < kept) if kept < 1 else 1
+    assert (sparse_gram(sparse.csr_array(X)) == X.T @ X).all()

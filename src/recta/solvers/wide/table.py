@@ -15,6 +15,7 @@ from recta.core.summary import MAX_COLUMNS, Summary
 from recta.errors import RectaError
 from recta.solvers.ols import REDUNDANT, norms
 from recta.solvers.penalised.moments import Marginals, Moments
+from recta.solvers.wide.sparse_gram import sparse_gram
 from recta.structs import struct
 
 #: The most predictors of a table that is fitted from its rows.
@@ -209,7 +210,7 @@ class Table:
         if self.weights is not None:
             root = np.sqrt(self.shares)
             values = values.multiply(root) if self.is_sparse else values * root
-        gram = (values.T @ values).toarray() if self.is_sparse else values.T @ values
+        gram = sparse_gram(values) if self.is_sparse else values.T @ values
         gram -= (self.marginals.weight * self.mean)[:, None] * self.mean
         gram *= self.scale
         gram *= self.scale[:, None]
