@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
+from recta.core.summarise import NotFinite
 from recta.core.threads import core_count
 from recta.data.read_ahead import map_ahead, read_ahead
 from recta.data.source import Source
+from recta.errors import RectaError
 from recta.passes.row_store import Counted, RowStore
 from recta.passes.rows import Reader, RowCounts, Rows
 from recta.structs import struct
@@ -116,6 +118,22 @@ class Dataset:
             return self.engine.run(self.source, self.reader, work)
         return work.over(self.batches(), self.workers)
 
+    def run_trusting(self, work: Pass[T], columns: Iterable[str]) -> tuple[T | None, RowCounts]:
+        """`run`, for work that raises NotFinite at a NaN in any training row of these columns.
+
+        In memory, looking for gaps takes a fifth of a pass, and starting again costs little.
+        """
+        reader, store = self.reader, self._store
+        is_first = not (self.engine or store.readings or store.will_reread)
+        takes_all = not (reader.test or reader.design.weights) and reader.design.fill is None
+        if is_first and takes_all and self.source.is_in_memory and self._cells > THREADED_CELLS:
+            trusting = replace(reader, trusted=frozenset(columns))
+            attempt = Dataset(self.source, trusting, None, self.threads)
+            with suppress(NotFinite, RectaError):
+                found, self._store = attempt.run(work), attempt._store
+                return found
+        return self.run(work)
+
     @property
     def workers(self) -> int:
         """How many batches are worked on at a time."""
@@ -156,7 +174,8 @@ class Dataset:
             self._encoded = short
 
     def _ahead(self, batches: Generator[Counted, None, None]) -> Generator[Counted, None, None]:
-        return read_ahead(batches, depth=1) if self._cells > THREADED_CELLS else batches
+        is_busy = self._cells > THREADED_CELLS and self.reader.trusted != {*self.reader.columns}
+        return read_ahead(batches, depth=1) if is_busy else batches
 
     @cached_property
     def _cells(self) -> int:

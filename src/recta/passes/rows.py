@@ -117,6 +117,8 @@ class Reader:
     #: numbers in each batch where they are such, and the `named` are interned.
     numbered: tuple[str, ...] = ()
     named: tuple[str, ...] = ()
+    #: Columns that are not searched for NaN or infinity while no batch has had a gap.
+    trusted: frozenset[str] = frozenset()
 
     @cached_property
     def columns(self) -> list[str]:
@@ -147,10 +149,18 @@ class Reader:
     def usable(
         self, source: Source, start: int = 0
     ) -> Generator[tuple[Rows, RowCounts], None, None]:
+        trusts = bool(self.trusted)
         for frame, origin in coalesced(source.batches(self.columns), self.batch_size):
-            rows, counts = self._usable(frame, origin, start)
+            is_whole = trusts and start > 0 and self._seems_whole(frame)
+            rows, counts = self._usable(frame, origin, start, is_whole)
             yield rows, counts
-            start += len(rows)
+            start, trusts = start + len(rows), trusts and counts.usable == counts.read
+
+    def _seems_whole(self, frame: pl.DataFrame) -> bool:
+        return not any(
+            column.has_nulls() or not (column.name in self.trusted or _is_finite(column))
+            for column in frame
+        )
 
     def split(
         self, usable: Iterable[tuple[Rows, RowCounts]], training: int = 0
@@ -167,13 +177,15 @@ class Reader:
             )
             training += trained
 
-    def _usable(self, frame: pl.DataFrame, origin: Locator, start: int) -> tuple[Rows, RowCounts]:
+    def _usable(
+        self, frame: pl.DataFrame, origin: Locator, start: int, is_whole: bool
+    ) -> tuple[Rows, RowCounts]:
         height = frame.height
         position = np.arange(start, start + height)
         rows = Rows(self._compact(frame), self.design, None, position, None, None, origin)
         missing: Counter[str] = Counter()
         dropped = np.zeros(height, bool)
-        for column in frame:
+        for column in () if is_whole else frame:
             if (lacks := gaps(column)) is None:
                 continue
             if not _is_finite(column) and (infinite := np.isinf(column.to_numpy())).any():

@@ -50,7 +50,9 @@ def gather(table: Dataset, seed: int, threads: int | None) -> tuple[Gathered | N
     if len(table.reader.design.parts) > _WIDE_PARTS:
         return table.run(Pass(step.whole, Gathered.merge))
     step = replace(step, threads=max((threads or core_count()) // table.workers, 1))
-    return table.run(Pass(step.add, Gathered.merge, step.summarised))
+    design = table.reader.design
+    summed = filter(None, [design.target.column, *(term.column for term in design.terms)])
+    return table.run_trusting(Pass(step.add, Gathered.merge, step.summarised), summed)
 
 
 def merged_ranges(first: Ranges, second: Ranges) -> Ranges:
