@@ -216,7 +216,7 @@ static PyObject *accumulate(PyObject *module, PyObject *arguments) {
     Py_ssize_t side = table.width + 1, area = (side + SPARE) * PITCH;
     Py_ssize_t lanes = precision == PLAIN ? 4 * (side + 2 * SPARE) * (side + 2 * SPARE) : 0;
     /* A little under whole blocks, so that a group with a row to spare needs no further one. */
-    Py_ssize_t stretch = groups * (BLOCK - 4) * (precision == PLAIN ? 16 : 2);
+    Py_ssize_t stretch = groups * (BLOCK - 4) * (precision == PLAIN ? 16 : 1);
     stretch = stretch < rows ? stretch : rows;
     Sum *sums = calloc(groups * side * side, sizeof(Sum));
     double *scratch = calloc(3 * area + lanes + side + 8, sizeof(double));
