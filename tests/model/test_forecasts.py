@@ -115,3 +115,10 @@ def test_the_command_and_its_chart(tmp_path, monkeypatch, capsys):
     assert "2023-02-01" in capsys.readouterr().out
     assert "The model, in the past" in (tmp_path / "a.svg").read_text(encoding="utf-8")
     assert "History" in (tmp_path / "b.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("names", ["Jan Feb Mar Apr", "ene. febrero abril diciembre"])
+def test_months_by_name_come_in_their_order(names):
+    months, at = names.split(), np.arange(80)
+    table = {"year": 2000 + at // 4, "month": months * 20, "y": at + np.sin(at)}
+    assert recta.fit(table, "y ~ year + month").predict(horizon=1)["month"].to_list() == months

@@ -140,3 +140,16 @@ def test_a_weight_counts_when_it_comes_as_text():
 
 def test_another_quantile_is_not_called_the_median():
     assert "median" not in recta.fit(BASE, "log(y) ~ x", quantile=0.9).predict({"x": 4}).columns
+
+
+@pytest.mark.parametrize("bend", [0, 1])
+def test_a_quantile_outside_its_own_interval_is_noted(bend):
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 10, 5_000)
+    y = 3 * x + bend * x**2 + random.normal(size=len(x))
+    fit = recta.fit({"x": x, "y": y}, "y ~ x", method="lad", quantile=0.9)
+    found = fit.predict({"x": x, "y": y})
+    is_noted = found["note"].str.contains("go by the interval").fill_null(False)
+    assert (is_noted == ~found["prediction"].is_between(found["lower"], found["upper"])).all()
+    assert is_noted.any() == bool(bend)
+    assert not fit.predict({"x": x}, level=0.5)["note"].count()

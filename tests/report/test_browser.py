@@ -246,3 +246,13 @@ def test_without_scripts_the_calculator_says_why_it_is_empty(browser, tmp_path, 
     page.goto(path.as_uri())
     said = page.inner_text("#calculator")
     assert "needs JavaScript" in said and "The 0.8 quantile of y" in said
+
+
+def test_the_calculator_notes_a_quantile_outside_its_interval(opened):
+    x = np.linspace(0, 10, 2_000)
+    y = x**2 + np.random.default_rng(0).normal(size=len(x))
+    fit = recta.fit({"x": x, "y": y}, "y ~ x", method="lad", quantile=0.9)
+    page, expected = opened(fit), next(fit.predict_batches({"x": [5.0]}, with_input=False))
+    page.evaluate(FILL_IN, {"x": "5"})
+    assert "go by the interval" in expected["note"][0]
+    assert_shows(page, expected.to_dicts()[0])

@@ -16,6 +16,10 @@ from recta.model.extrapolation import Relations
 from recta.model.model import Model
 
 UNUSUAL_MIX = Message("extrapolation: no training row had such a mix of values")
+ONE_SIDED = Message(
+    "the line is off for cases like this: held-out rows nearly all fell on one side, so go by the "
+    "interval"
+)
 #: A level is rare with fewer rows than this, and under this share of the table.
 RARE_LEVEL = 5, 0.05
 #: The least and the greatest of fewer rows than this would be those rows' own values.

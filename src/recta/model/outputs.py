@@ -85,6 +85,13 @@ def has_interval(model: Model, calibration: Calibration) -> bool:
     return has_variance and math.isfinite(t_critical(0.5, model.test_df) * model.residual_sd)
 
 
+def may_miss_the_line(model: Model, calibration: Calibration, level: float) -> bool:
+    """Whether the bounds may leave out a quantile's line, which should be well inside them."""
+    quantile = model.estimator.predicts_quantile or 0.5
+    is_inside = min(quantile, 1 - quantile) > 1.99 * (1 - level)
+    return is_inside and model.estimator.is_off_centre and calibration.bounds is not None
+
+
 def needs_weight(model: Model) -> bool:
     """Whether a new row's interval depends on a weight that only the row can tell."""
     return bool(model.options.weights) and not model.profile.has_equal_weights

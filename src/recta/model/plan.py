@@ -125,6 +125,9 @@ class _Planner:
             "level_ranges": self._level_ranges(),
             "notes": {
                 "at_a_limit": str(AT_A_LIMIT) if model.options.has_limits else None,
+                "one_sided": str(notes.ONE_SIDED)
+                if outputs.may_miss_the_line(model, predictor.calibration, predictor.level)
+                else None,
                 "no_prediction": str(notes.no_prediction_note(model)),
                 "no_weight": str(notes.weight_note(model))
                 if outputs.needs_weight(model) and has_interval

@@ -184,6 +184,11 @@ class Predictor:
             if model.options.has_limits:
                 is_held = (values["clipped"] != values["centre"]) & np.isfinite(values["centre"])
                 found.add(is_held, AT_A_LIMIT)
+            if extrapolation and outputs.may_miss_the_line(model, self.calibration, self.level):
+                below, above = (
+                    values[end] - values.height for end in ("fitted_lower", "fitted_upper")
+                )
+                found.add(below * above > 0, notes.ONE_SIDED)
         columns = []
         for name, figures in results.items():
             if (finite := np.isfinite(figures)).all():

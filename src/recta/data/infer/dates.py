@@ -246,3 +246,9 @@ def _time_of_day() -> pl.Expr:
     valid = (count("hour") <= 24) & (count("minute") < 60) & (count("second") <= 60)
     elapsed = (minutes * 60 + count("second")) * 1_000_000 + micro
     return pl.when(valid).then(elapsed).cast(pl.Duration("us"))
+
+
+def in_calendar_order(names: list[str]) -> list[str]:
+    """By month if they all name months, and otherwise as they are."""
+    months = {name: _MONTHS.get(name.casefold().rstrip("."), 0) for name in names}
+    return sorted(names, key=months.__getitem__) if all(months.values()) else names

@@ -234,7 +234,7 @@ class TextSource(SpelledSource):
 
     def _prepared(self, chunk: Chunk) -> bytes:
         data = chunks.after_lines(chunk.data, self._lines_above) if chunk.first else chunk.data
-        data = self._dialect.delimited(data)
+        data = self._dialect.delimited(data, chunk.quoted)
         return data.replace(b'"NA"', f'"{LITERAL}NA"'.encode()) if self._quotes_text else data
 
     def _grid(self, data: bytes, line: int) -> Grid:

@@ -42,9 +42,10 @@ class Dialect:
         """The character between the cells of `delimited` text."""
         return "\x1f" if self.separator is None or self.aligned else self.separator
 
-    def delimited(self, data: bytes) -> bytes:
+    def delimited(self, data: bytes, quoted: bool = True) -> bytes:
         """The same lines of UTF-8, with one delimiter between cells."""
-        data = quotes.doubled(data, " \t" if self.aligned else self.delimiter)
+        if quoted:
+            data = quotes.doubled(data, " \t" if self.aligned else self.delimiter)
         if not self.aligned:
             return data
         lines = pl.Series([data.decode(errors="replace")]).str.split("\n").explode()

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
+from recta.data.infer.dates import in_calendar_order
 from recta.design import calendar
 from recta.design.levels import MISSING_LEVEL
 from recta.errors import RectaError
@@ -90,7 +91,9 @@ def forecast(fitted: Fitted, predictor: Predictor, horizon: int, given: pl.DataF
         levels = next(names for one, names in model.layout.categories.items() if one.column == by)
         if horizon * len(levels) > _MOST_ROWS:
             raise _too_far()
-        named = pl.DataFrame({by: [level for level in levels if level != MISSING_LEVEL]})
+        named = pl.DataFrame(
+            {by: in_calendar_order([one for one in levels if one != MISSING_LEVEL])}
+        )
         inputs = inputs.join(named, how="cross", maintain_order="left_right")
     results = predictor.on(inputs)
     if name in model.profile.ranges:  # every forecast lies beyond the last row

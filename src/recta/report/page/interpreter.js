@@ -147,6 +147,8 @@ function predict(plan, entries) {
     steps.doubt = plan.doubt && squaredNorm(plan.doubt, columns);
     Object.assign(steps, stepsAt(centre));
     if (steps.clipped !== centre) notes.push(plan.notes.at_a_limit);
+    const line = steps.clipped ?? centre;
+    if ((steps.fitted_lower - line) * (steps.fitted_upper - line) > 0) notes.push(plan.notes.one_sided);
     if (!Number.isFinite(steps.prediction)) notes.push(plan.notes.no_prediction);
     if (Number.isNaN(steps.noise)) notes.push(plan.notes.no_weight);
   }
