@@ -41,15 +41,15 @@ def _pick(place: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.append(values, np.nan)[np.fmin(place, len(values)).astype(int)]
 
 
-def _spline(x: np.ndarray, knots: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+def splines(x: np.ndarray, knots: np.ndarray, each: Iterable[np.ndarray]) -> list[np.ndarray]:
     """A piece has four coefficients, of the powers of x less the knot that starts it.
 
     The first piece, which is below every knot, goes by the first knot too.
     """
     piece = np.searchsorted(knots, x, "right")
-    a, b, c, d = coefficients.reshape(-1, 4).T[:, piece]
     step = x - knots[np.maximum(piece - 1, 0)]
-    return a + step * (b + step * (c + step * d))
+    cubics = ([power.take(piece) for power in one.reshape(-1, 4).T] for one in each)
+    return [a + step * (b + step * (c + step * d)) for a, b, c, d in cubics]
 
 
 #: The functions that a formula may call, each of one argument.
@@ -73,7 +73,7 @@ PLAN_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "interp": np.interp,  # piecewise linear, and flat beyond the ends
     "pick": _pick,
     "rank": lambda x, breaks: np.where(np.isnan(x), x, np.searchsorted(breaks, x)),  # those < x
-    "spline": _spline,
+    "spline": lambda x, knots, coefficients: splines(x, knots, [coefficients])[0],
     **{part: _of_date(part) for part in ("year", "month", "day")},
     ">": _test(np.greater),
     ">=": _test(np.greater_equal),

@@ -27,6 +27,7 @@ from recta.model.options import FitOptions
 from recta.model.prediction import Predictor, StepValues
 from recta.model.profile import Profile
 from recta.model.row_notes import RowNotes
+from recta.passes.rows import rows_at_once
 from recta.solvers.solution import Solution
 from recta.structs import struct
 from recta.vcov.covariance import Covariance
@@ -148,6 +149,10 @@ class GroupPredictor(Predictor):
             "line": self._criticals(models.test_df),
             "row": self._criticals(models.prediction_df),
         }
+
+    @property
+    def rows_at_once(self) -> int:
+        return min(super().rows_at_once, rows_at_once(self.model.layout.width))
 
     def _criticals(self, dfs: np.ndarray) -> np.ndarray:
         distinct, which = np.unique(dfs, return_inverse=True)

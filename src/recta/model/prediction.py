@@ -96,6 +96,12 @@ class Predictor:
         self._formats = input_formats(model)
         self._range_notes: dict[str, list[Remembered]] = {}
 
+    @property
+    def rows_at_once(self) -> int:
+        """A row holds one place for a category, however many levels that has."""
+        relations = len(self.extent.relations.redundant) if self.extent.relations else 0
+        return min(rows_at_once(len(self.model.design.parts) + relations + 8), _MOST_ROWS)
+
     def frames(
         self, source: Source, with_input: bool = True, threads: int | None = None
     ) -> Iterator[pl.DataFrame]:
@@ -104,7 +110,7 @@ class Predictor:
         found = self.columns_in(source)
         renamed = {theirs: ours for ours, theirs in found.items() if theirs != ours}
         done, expected = 0, source.estimated_rows()
-        step = min(rows_at_once(self.model.layout.width), _MOST_ROWS)
+        step = self.rows_at_once
 
         def pieces() -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
             batches = source.batches(list(found.values()), original=with_input)

@@ -117,7 +117,8 @@ class NeweyWest(Vcov):
         if scores.is_blocked and scores.n <= most_rows(scores.products_width):
             of = partial(_weighted_cases, scores) if of_columns else scores.compact
             blocks, values, order = self._in_order(scores, of, dataset, scores.products_width)
-            return scores.window_squares(values[order], blocks[order], lags)
+            values = values[order]
+            return scores.window_squares(values, blocks[order], lags)
         of = partial(_weighted_regressors, scores) if of_columns else scores.of
         whole = scores.summed(dataset, partial(self._stretch, of, lags), Windows.merge)
         return (whole if whole.is_in_order else self._sorted(scores, of, dataset, lags)).squares

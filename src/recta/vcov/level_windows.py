@@ -14,13 +14,12 @@ def window_squares(
     Each row has the `shared` coordinates, and `own` ones at its `places` among `size` more.
     """
     rows, parts = own.shape
-    # Rows that are l apart share L + 1 − l windows: a moving sum of a moving sum.
-    weighted = _moving_sums(_moving_sums(np.pad(shared, ((lags, lags), (0, 0))), lags), lags)
-    by_row = own.ravel(), places.ravel(), parts * np.arange(rows + 1)
-    first = shared.shape[1]
-    half = np.zeros((first + size, first + size))
-    half[:first, :first] = shared.T @ weighted / 2
-    half[first:, :first] = csr_array(by_row, (rows, size)).T @ weighted
+    first, by_row = shared.shape[1], (own.ravel(), places.ravel(), parts * np.arange(rows + 1))
+    half, own_columns = np.zeros((first + size, first + size)), csr_array(by_row, (rows, size)).T
+    for at in range(first):
+        # Rows that are l apart share L + 1 − l windows: a moving sum of a moving sum.
+        weighted = _moving_sums(_moving_sums(np.pad(shared[:, at], lags), lags), lags)
+        half[:first, at], half[first:, at] = weighted @ shared / 2, own_columns @ weighted
     places = places + first
     starts = places * len(half)
     for lag in range(lags + 1):
@@ -32,5 +31,5 @@ def window_squares(
 
 
 def _moving_sums(values: np.ndarray, lags: int) -> np.ndarray:
-    running = np.pad(values, ((1, 0), (0, 0))).cumsum(axis=0)
+    running = np.append(0.0, values).cumsum()
     return running[lags + 1 :] - running[: -lags - 1]

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from recta.design.arithmetic import expression
+from recta.design.arithmetic import expression, splines, table_values
 from recta.design.syntax import Node
-from recta.design.transforms.base import Numeric, Transform
+from recta.design.transforms.base import Numeric, Transform, Values
 from recta.errors import RectaError
 from recta.messages import Message
 from recta.structs import struct
 
 if TYPE_CHECKING:
+    from recta.design.encoding import Encoder
     from recta.design.expansion import Expansion
 
 MOST_COLUMNS = 200
@@ -66,6 +67,17 @@ class Spline(Numeric):
 
     def expressions(self) -> tuple[Node, ...]:
         return self._expressions
+
+    def values(self, encoder: Encoder) -> list[Values]:
+        """The columns share one search for each row's piece."""
+        x = encoder.evaluate(self.expression).astype(float, copy=False)
+        knots, *each = (table_values(node) for node in self._tables)
+        with np.errstate(all="ignore"):
+            return [encoder.checked(self, column) for column in splines(x, knots, each)]
+
+    @property
+    def _tables(self) -> list[Node]:
+        return [self._expressions[0].children[1], *(one.children[2] for one in self._expressions)]
 
     @cached_property
     def _expressions(self) -> tuple[Node, ...]:

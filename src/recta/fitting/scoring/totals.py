@@ -22,7 +22,7 @@ from recta.fitting.scoring.moments import ColumnMoments, Distribution
 from recta.model.prediction import Predictor
 from recta.model.target_scale import FITTED
 from recta.passes.dataset import on_progress
-from recta.passes.rows import gaps, rows_at_once
+from recta.passes.rows import gaps
 from recta.structs import struct
 
 #: So many rows are kept for charts.
@@ -88,7 +88,7 @@ class Scorer:
         found = self.predictor.columns_in(source) | self._target_columns(source)
         names = {theirs: ours for ours, theirs in found.items()}
         total, expected = None, source.estimated_rows()
-        step = rows_at_once(self.predictor.model.layout.width)
+        step = self.predictor.rows_at_once
         wholes = (batch.frame.rename(names) for batch in source.batches(list(names)))
         is_long = expected is None or expected > step
         frames = (
