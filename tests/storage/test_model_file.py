@@ -120,7 +120,7 @@ def test_any_edit_gives_a_model_or_a_clear_error(data, value):
         key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
         parent, node = node, node[key]
     parent[key] = value
-    text = json.dumps(head | {"checksum": checksum(document)} | document)
+    text = json.dumps(head | {"checksum": checksum(json.dumps(document))} | document)
     with contextlib.suppress(recta.RectaError):
         assert storage.from_text(text, "model.json").model.layout.width >= 0
 
@@ -136,7 +136,7 @@ def edited(fit, change):
     document = json.loads(storage.as_text(fit.fitted))
     head = {key: document.pop(key) for key in ("format", "format_version", "recta", "checksum")}
     change(document)
-    return json.dumps(head | {"checksum": checksum(document)} | document)
+    return json.dumps(head | {"checksum": checksum(json.dumps(document))} | document)
 
 
 def from_a_later_release(document):

@@ -24,6 +24,7 @@ MAX_BYTES = 2_000_000_000
 COMPANION_SUFFIX = ".private"
 
 Content = dict[str, Any]
+_HEAD = "format", "format_version", "recta", "checksum"
 
 #: From each older format to the next.
 _MIGRATIONS: dict[int, Callable[[Content], Content]] = {1: format1.migrated}
@@ -52,10 +53,9 @@ def save(model: Fitted | Grouped, path: str | Path) -> Path | None:
     # Both are written before either takes its place, so that a full disk leaves the old pair.
     with atomic(path) as draft, atomic(companion) as private:
         private.chmod(0o600)
-        private.write_text(_as_text(whole), encoding="utf-8")
-        draft.write_text(
-            _as_text(_written(public) | {"companion": checksum(whole)}), encoding="utf-8"
-        )
+        text, stated = _with_checksum(whole)
+        private.write_text(text, encoding="utf-8")
+        draft.write_text(_as_text(_written(public) | {"companion": stated}), encoding="utf-8")
     return companion
 
 
@@ -87,18 +87,24 @@ def _written(model: Fitted | Grouped) -> Content:
     return groups.written(model) if isinstance(model, Grouped) else format2.written(model)
 
 
-def checksum(content: Content) -> str:
+def checksum(text: str | bytes) -> str:
     """Of the values alone, so that a file may be indented again or have its keys sorted."""
-    values = json.loads(json.dumps(content), parse_int=float)
+    values = {k: v for k, v in json.loads(text, parse_int=float).items() if k not in _HEAD}
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
 def _as_text(content: Content) -> str:
-    kind = GROUPS_FORMAT if "groups" in content else FORMAT
-    head = {"format": kind, "format_version": FORMAT_VERSION, "recta": recta.__version__}
-    document = head | {"checksum": checksum(content)} | content
-    lines = (f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items())
-    return "{\n" + ",\n".join(lines) + "\n}\n"
+    return _with_checksum(content)[0]
+
+
+def _with_checksum(content: Content) -> tuple[str, str]:
+    def lines(values: Content) -> str:
+        return ",\n".join(f'"{k}": {json.dumps(v, allow_nan=False)}' for k, v in values.items())
+
+    kind, body = GROUPS_FORMAT if "groups" in content else FORMAT, lines(content)
+    stated = checksum(f"{{{body}}}")
+    head = dict(zip(_HEAD, (kind, FORMAT_VERSION, recta.__version__, stated), strict=True))
+    return f"{{\n{lines(head)},\n{body}\n}}\n", stated
 
 
 def _bytes(path: str | Path) -> bytes:
@@ -140,7 +146,7 @@ def _content(text: str | bytes, name: str) -> Content:
             known=FORMAT_VERSION,
         )
     try:
-        if stated != checksum(document):
+        if stated != checksum(text):
             raise ValueError("checksum")
         for older in range(version, FORMAT_VERSION):
             document = _MIGRATIONS[older](document)
