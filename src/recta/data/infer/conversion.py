@@ -10,7 +10,15 @@ import numpy as np
 import polars as pl
 
 from recta.data.infer import codes, dates, numbers, units
-from recta.data.infer.cells import SUMMARY_LABEL, TEXT_MARKER, cleaned, is_marker, plain, to_boolean
+from recta.data.infer.cells import (
+    LITERAL,
+    SUMMARY_LABEL,
+    TEXT_MARKER,
+    cleaned,
+    is_marker,
+    plain,
+    to_boolean,
+)
 from recta.data.read_log import ReadLog
 from recta.data.source import ColumnFormat
 from recta.errors import RectaError
@@ -82,7 +90,10 @@ class Converter:
         if form.kind == "date":
             times = dates.quick_dates(cells, form.date_format, form.time_zone)
             return _applied(times, pl.when(~cells.is_in(self.na)).then(_CELL)) if self.na else times
-        return _narrowest(numbers.quickly_castable(cells.str.strip_chars(), form.decimal))
+        text = numbers.quickly_castable(cells.str.strip_chars(), form.decimal)
+        if (is_own := cells.str.starts_with(LITERAL)).any():  # a sheet's, whatever the decimal mark
+            text = _applied(cells, pl.when(is_own).then(plain(_CELL)).otherwise(text))
+        return _narrowest(text)
 
     def _carefully(
         self, name: str, cells: pl.Series, form: ColumnFormat, place: Place

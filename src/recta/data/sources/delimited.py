@@ -48,6 +48,7 @@ from recta.data.text.quotes import QuoteError, ends_inside, records
 from recta.data.typed_lines import LINES, lines_of
 from recta.errors import RectaError
 from recta.messages import Message
+from recta.structs import struct
 
 #: Each chunk has steps that take one core, so with fewer at a time the others would stand idle.
 _PARSERS = 3
@@ -63,6 +64,14 @@ _MARKUP = re.compile(r'(?i)\s*(?:<(?:\?xml|!doctype|html|table)|\[?\s*\{\s*"|%PD
 _SAMPLED_PLACES = 24
 _USUAL_COMPRESSION = 3
 _USUAL_MARKS: dict[str | None, str | None] = {";": ",", "\t": None}
+
+
+@struct
+class _Parsed:
+    frame: pl.DataFrame  #: with its columns named by position
+    original: pl.DataFrame | None
+    lines: int  #: more than its rows, if some cell has a line break
+    starts: np.ndarray | None
 
 
 class TextSource(SpelledSource):
@@ -309,7 +318,7 @@ class TextSource(SpelledSource):
     def _lossless(self, data: bytes, quoted: bool, names: list[str]) -> dict[str, Spelling] | None:
         """The columns' spellings if all their cells are values, so that no line needs tidying."""
         positions, delimiter = self._header.positions, self._dialect.delimiter
-        if not names or (quoted and not chunks.is_regular(data, delimiter, self._header.width)):
+        if not names or (quoted and chunks.row_starts(data, delimiter, self._header.width) is None):
             return None
         dtypes = {positions[name]: pl.String() for name in names}
         if (cells := chunks.parse(data, delimiter, self._header.width, dtypes, quoted)) is None:
@@ -354,46 +363,41 @@ class TextSource(SpelledSource):
     def _streamed(self, reading: Scan) -> Generator[Batch, None, None]:
         line = 1 if self._start else self._lines_above + 1
 
-        def attempt(chunk: Chunk) -> tuple[Chunk, bytes, pl.DataFrame | None, pl.DataFrame | None]:
-            data, frame = self._attempt(reading, chunk)
-            if frame is None or not reading.original:
-                return chunk, data, frame, None
-            return chunk, data, frame, self._carried(frame, data, chunk.quoted)
+        def attempt(chunk: Chunk) -> tuple[Chunk, bytes, _Parsed | None]:
+            data = self._prepared(chunk)
+            is_end = chunk.first or chunk.last
+            return chunk, data, None if is_end else self._parsed(reading, data, chunk.quoted)
 
         with (
             closing(self._raw_chunks(self._start, self._stop)) as raw,
             closing(map_ahead(attempt, raw, _PARSERS)) as later,
         ):
             first = map(attempt, islice(raw, chunks.SHORT_CHUNKS))
-            for chunk, data, frame, original in chain(first, later):
-                if frame is None:
+            for chunk, data, parsed in chain(first, later):
+                if parsed is None:
                     is_head = chunk.first and not self.is_part
                     grid = self._head if is_head else self._grid(data, line)
                     labelled = chunks.may_have_totals(data)
                     yield from self._from_grid(
                         grid, reading, first=chunk.first, last=chunk.last, labelled=labelled
                     )
-                    line += chunks.line_count(data)
                 else:
-                    positions = self._header.positions
-                    frame = (
-                        frame.cast({pl.Date: pl.Datetime("us")})
-                        if pl.Date in frame.dtypes
-                        else frame
-                    )
-                    parsed = dict(zip(frame.columns, frame.get_columns(), strict=True))
-                    columns = {name: parsed[str(positions[name])] for name in reading.columns}
-                    lines = range(line, line + frame.height)
-                    if original is not None and LINES not in original:
-                        columns |= self._dates_among(original, reading.columns)
-                    yield from self._from_columns(columns, lines, reading, original)
-                    line += frame.height
+                    yield from self._from_parsed(parsed, line, reading)
+                line += parsed.lines if parsed else chunks.line_count(data)
 
-    def _attempt(self, reading: Scan, chunk: Chunk) -> tuple[bytes, pl.DataFrame | None]:
-        """The chunk's text and, if every line of it is an ordinary row, its wanted columns."""
-        data = self._prepared(chunk)
-        if chunk.first or chunk.last:
-            return data, None
+    def _from_parsed(self, parsed: _Parsed, line: int, reading: Scan) -> Iterator[Batch]:
+        frame, original, positions = parsed.frame, parsed.original, self._header.positions
+        frame = frame.cast({pl.Date: pl.Datetime("us")}) if pl.Date in frame.dtypes else frame
+        by_position = dict(zip(frame.columns, frame.get_columns(), strict=True))
+        columns = {name: by_position[str(positions[name])] for name in reading.columns}
+        if original is not None and LINES not in original:
+            columns |= self._dates_among(original, reading.columns)
+        if parsed.starts is None or parsed.lines == frame.height:
+            return self._from_columns(columns, range(line, line + frame.height), reading, original)
+        return self._from_columns(columns, line + parsed.starts, reading, original)
+
+    def _parsed(self, reading: Scan, data: bytes, quoted: bool) -> _Parsed | None:
+        """A chunk's wanted columns, if it has only ordinary rows."""
         width, delimiter = self._header.width, self._dialect.delimiter
         decimal, dtypes = self._native_dtypes(reading, data)
         if reading.original:
@@ -401,23 +405,28 @@ class TextSource(SpelledSource):
         witness = self._witness(dtypes)
         # Without quotes, a full last column and the right number of delimiters prove the shape.
         dtypes.setdefault(width - 1, pl.String())
-        quoted = chunk.quoted
         frame = chunks.parse(data, delimiter, width, dtypes, quoted, decimal_comma=decimal == ",")
         if (
             frame is None
             or self._has_other_rows(frame, witness)
             or not iso_dates.have_full_years(frame)
         ):
-            return data, None
+            return None
+        starts, lines = None, frame.height
         if quoted or frame[str(width - 1)].has_nulls():
-            regular = chunks.is_regular(data, delimiter, width)
+            starts, lines = chunks.row_starts(data, delimiter, width), chunks.line_count(data)
+            regular = starts is not None and len(starts) == frame.height
         else:
             expected = frame.height * (width - 1)
             regular = len(dtypes) == width or chunks.count(data, ord(delimiter)) == expected
         all_numbers = frame.width == width and pl.String not in frame.dtypes
         if regular and not (all_numbers or self._header.keep_all) and chunks.may_have_totals(data):
             regular = not (self._subtotals.sure or self._subtotals.doubtful)
-        return data, frame.rechunk() if regular else None
+        if not regular:
+            return None
+        frame = frame.rechunk()
+        original = self._carried(frame, data, quoted) if reading.original else None
+        return _Parsed(frame, original, lines, starts)
 
     def _native_dtypes(self, reading: Scan, data: bytes) -> tuple[str, dict[int, pl.DataType]]:
         """The decimal mark for the parser, and the dtype in which to trust it with each column."""

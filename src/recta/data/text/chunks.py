@@ -193,24 +193,43 @@ def after_lines(data: bytes, lines: int) -> bytes:
 
 def is_regular(data: bytes, delimiter: str, width: int) -> bool:
     """Whether each line is one row of `width` cells, with quotes only around whole cells."""
+    starts = row_starts(data, delimiter, width)
+    return starts is not None and len(starts) == max(line_count(data), 1)
+
+
+def row_starts(data: bytes, delimiter: str, width: int) -> np.ndarray | None:
+    """The lines before each row, if all have `width` cells and quotes only around whole ones."""
     array = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)
     separator = ord(delimiter)
     at = np.flatnonzero((array == separator) | (array == _NEWLINE) | (array == _QUOTE))
-    marks = array[at]
+    marks, starts = array[at], None
     if b'"' in data:
         quotes = marks == _QUOTE
-        inside = np.logical_xor.accumulate(quotes)
-        opening, closing = at[quotes][::2], at[quotes][1::2]
-        edges = [separator, _NEWLINE, _QUOTE]
-        if (
-            (inside & (marks == _NEWLINE)).any()
-            or not np.isin(array[opening - 1], edges).all()
-            or not np.isin(array[closing + 1], [*edges, _RETURN]).all()
-        ):
-            return False
+        inside, places = np.logical_xor.accumulate(quotes), at[quotes]
+        is_edge = np.isin(np.arange(256), [separator, _NEWLINE, _QUOTE])
+        after = array[places[1::2] + 1]
+        if inside[-1] or not is_edge.take(array[places[::2] - 1]).all():
+            return None
+        if not (is_edge.take(after) | (after == _RETURN)).all():
+            return None
+        if (goes_on := inside[marks == _NEWLINE]).any():
+            starts = np.flatnonzero(np.append(True, ~goes_on[:-1]))
+            if _may_hide_rows(marks[~quotes], starts, width):
+                return None
         marks = marks[~(inside | quotes)]
-    ends = np.flatnonzero(marks == _NEWLINE)
-    return bool((np.diff(ends, prepend=-1) == width).all())
+    if not (_cells_on_each_line(marks) == width).all():
+        return None
+    return np.arange(len(marks) // width) if starts is None else starts
+
+
+def _cells_on_each_line(marks: np.ndarray) -> np.ndarray:
+    return np.diff(np.flatnonzero(marks == _NEWLINE), prepend=-1)
+
+
+def _may_hide_rows(marks: np.ndarray, starts: np.ndarray, width: int) -> bool:
+    """Whether two lines of one row could each be a whole row, which `records` must judge."""
+    is_full = _cells_on_each_line(marks) >= width
+    return bool((np.add.reduceat(is_full, starts, dtype=int) > 1).any())
 
 
 def parse(
@@ -241,10 +260,9 @@ def parse(
 
 def to_grid(data: bytes, delimiter: str, width: int, first_line: int) -> Grid:
     """Every cell as text. Raises UnicodeDecodeError and QuoteError."""
-    if data and is_regular(data, delimiter, width):
+    if data and (starts := row_starts(data, delimiter, width)) is not None:
         cells = parse(data, delimiter, width, dict.fromkeys(range(width), pl.String()))
-        if cells is not None and cells.height == line_count(data):
-            lines = np.arange(first_line, first_line + cells.height)
-            return Grid(cells, lines, np.full(cells.height, width))
+        if cells is not None and cells.height == len(starts):
+            return Grid(cells, first_line + starts, np.full(cells.height, width))
     found = list(records(data.decode(), delimiter))
     return grid_of([row for _, row in found], [first_line + line for line, _ in found], width)
