@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import io
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from itertools import cycle
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -13,6 +14,7 @@ import polars as pl
 
 from recta.data.disk import File, first_line
 from recta.data.infer.cells import BOOLEANS, LITERAL, SUMMARY_LABEL, clean
+from recta.data.read_ahead import map_ahead
 from recta.data.source import Batch, Request, check_width
 from recta.data.sources.spelled import Scan, SpelledSource
 from recta.data.text.grid import Grid
@@ -27,6 +29,10 @@ from recta.structs import struct
 #: Spreadsheets store a time of day as a moment of this day.
 _DAY_ZERO = "1899-12-31 "
 _HEADING_ROWS = 60
+#: The parser gives one type at a time, and reads the sheet again for each.
+_READINGS = "string", "float", "boolean"
+#: Those of a workbook of such a size run at once. A larger one would take too much memory.
+_THREADED_BYTES = range(200_000, 40_000_000)
 
 
 class SheetSource(SpelledSource):
@@ -144,7 +150,10 @@ class _Workbook:
             is_xlsx = "xl/workbook.xml" in self._parts
             mended = xlsx.mend(self._archive, name) if self._archive and is_xlsx else Mended()
             book = self._parse(mended.content) if mended.content else self._book
-            cells, visible = _cells(book, name)
+            books, content = [book], mended.content or self._content
+            if is_xlsx and len(content) in _THREADED_BYTES:  # the others are parsed as they open
+                books += (self._parse(content) for _ in _READINGS[1:])
+            cells, visible = _cells(books, name)
             if not self._archive and any(column.has_nulls() for column in cells):
                 mended = xls.mend(self._content, name)
             lines = np.arange(1, cells.height + 1) if mended.lines is None else mended.lines
@@ -200,21 +209,21 @@ def _merit(sheet: _Sheet, asked: set[str]) -> tuple[int, bool]:
     return max(named, default=0) * has_values, len(valued) > max(2, len(rows) / 3)
 
 
-def _cells(book: Any, name: str) -> tuple[pl.DataFrame, bool]:
+def _cells(books: Sequence[Any], name: str) -> tuple[pl.DataFrame, bool]:
     """Every cell as text, from the sheet's first row, with its own numbers exact and LITERAL.
 
-    Also whether the sheet is visible.
+    Also whether the sheet is visible. Each of the `books` is the same one, for a thread.
     """
-    visible = True
 
-    def loaded(dtype: str) -> pl.DataFrame:
-        nonlocal visible
+    def loaded(reading: tuple[str, Any]) -> tuple[pl.DataFrame, bool]:
+        dtype, book = reading
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
-        frame, visible = sheet.to_polars(), sheet.visible == "visible"
-        return pl.DataFrame([column.alias(f"{dtype}{i}") for i, column in enumerate(frame)])
+        check_width(sheet.width)
+        columns = [column.alias(f"{dtype}{i}") for i, column in enumerate(sheet.to_polars())]
+        return pl.DataFrame(columns), sheet.visible == "visible"
 
-    texts = loaded("string")
-    check_width(texts.width)
+    readings = map_ahead(loaded, zip(_READINGS, cycle(books)), len(books))
+    (texts, visible), (floats, _), (booleans, _) = readings
     if not texts.width:
         return texts, visible
 
@@ -226,5 +235,5 @@ def _cells(book: Any, name: str) -> tuple[pl.DataFrame, bool]:
         shown = text.str.strip_prefix(_DAY_ZERO).str.strip_suffix(" 00:00:00")
         return pl.when(is_number).then(exact).otherwise(shown).alias(str(i))
 
-    every = pl.DataFrame([*texts, *loaded("float"), *loaded("boolean")])
+    every = pl.DataFrame([*texts, *floats, *booleans])
     return every.select(cell(i) for i in range(texts.width)), visible
