@@ -62,3 +62,23 @@ def test_two_stray_quotes_far_down_do_not_swallow_the_rows_between(long_file):
 
     with pytest.raises(recta.RectaError, match=r"Row 5,?002 .* opens a quote"):
         recta.fit(long_file(change), "y ~ x")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_jumble_of_lines_gives_the_grid_that_python_alone_does(seed):
+    lines = ["1,2,3", "a,,c", "", "# note", "1,2", "1,2,3,4", "1,2,3,,", "é,2,3", "1,2,3\r", "\r"]
+    quoted = [[], ['5",b,c', 'a,b""'], ['"a,b",2,3', '"a"', '1,"x\ny",3', '"p\nq"', '"",2,"3"']]
+    random, native = np.random.default_rng(seed), 0
+    for _ in range(60):
+        chosen = random.choice(lines + quoted[random.integers(3)], random.integers(1, 12))
+        data = ("\n".join(chosen) + "\n" * random.integers(2)).encode()
+        if data and (grid := chunks._mostly_natively(data, ",", 3, 7)):
+            expected, native = chunks._in_python(data, ",", 3, 7), native + 1
+            assert grid.lines.tolist() == expected.lines.tolist()
+            assert grid.widths.tolist() == expected.widths.tolist()
+            tidy = (
+                [[cell.strip() for cell in row] for row in one.cells.fill_null("").rows()]
+                for one in (grid, expected)
+            )
+            assert next(tidy) == next(tidy)
+    assert native > 30

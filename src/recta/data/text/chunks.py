@@ -6,7 +6,7 @@ import codecs
 import io
 import re
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 from typing import IO
 
 import numpy as np
@@ -14,6 +14,7 @@ import polars as pl
 
 from recta.data.infer.cells import SUM_HINTS
 from recta.data.text.grid import Grid, grid_of, positional
+from recta.data.text.outline import may_open_a_cell, outline
 from recta.data.text.quotes import ends_inside, records
 from recta.structs import struct
 
@@ -34,7 +35,7 @@ _DATA_LINE = re.compile(
 #: The parser takes text that starts so for a compressed stream.
 _ZLIB_STARTS = (b"x^", b"x\x01", b"x\xda")
 _COUNTING_BLOCK = 1 << 17
-_NEWLINE, _RETURN, _QUOTE = b'\n\r"'
+_NEWLINE = ord("\n")
 
 
 @struct
@@ -199,37 +200,8 @@ def is_regular(data: bytes, delimiter: str, width: int) -> bool:
 
 def row_starts(data: bytes, delimiter: str, width: int) -> np.ndarray | None:
     """The lines before each row, if all have `width` cells and quotes only around whole ones."""
-    array = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)
-    separator = ord(delimiter)
-    at = np.flatnonzero((array == separator) | (array == _NEWLINE) | (array == _QUOTE))
-    marks, starts = array[at], None
-    if b'"' in data:
-        quotes = marks == _QUOTE
-        inside, places = np.logical_xor.accumulate(quotes), at[quotes]
-        is_edge = np.isin(np.arange(256), [separator, _NEWLINE, _QUOTE])
-        after = array[places[1::2] + 1]
-        if inside[-1] or not is_edge.take(array[places[::2] - 1]).all():
-            return None
-        if not (is_edge.take(after) | (after == _RETURN)).all():
-            return None
-        if (goes_on := inside[marks == _NEWLINE]).any():
-            starts = np.flatnonzero(np.append(True, ~goes_on[:-1]))
-            if _may_hide_rows(marks[~quotes], starts, width):
-                return None
-        marks = marks[~(inside | quotes)]
-    if not (_cells_on_each_line(marks) == width).all():
-        return None
-    return np.arange(len(marks) // width) if starts is None else starts
-
-
-def _cells_on_each_line(marks: np.ndarray) -> np.ndarray:
-    return np.diff(np.flatnonzero(marks == _NEWLINE), prepend=-1)
-
-
-def _may_hide_rows(marks: np.ndarray, starts: np.ndarray, width: int) -> bool:
-    """Whether two lines of one row could each be a whole row, which `records` must judge."""
-    is_full = _cells_on_each_line(marks) >= width
-    return bool((np.add.reduceat(is_full, starts, dtype=int) > 1).any())
+    rows = outline(data, delimiter, width)
+    return rows.starts if rows and (rows.widths == width).all() else None
 
 
 def parse(
@@ -260,9 +232,37 @@ def parse(
 
 def to_grid(data: bytes, delimiter: str, width: int, first_line: int) -> Grid:
     """Every cell as text. Raises UnicodeDecodeError and QuoteError."""
-    if data and (starts := row_starts(data, delimiter, width)) is not None:
-        cells = parse(data, delimiter, width, dict.fromkeys(range(width), pl.String()))
-        if cells is not None and cells.height == len(starts):
-            return Grid(cells, first_line + starts, np.full(cells.height, width))
+    if data and (grid := _mostly_natively(data, delimiter, width, first_line)):
+        return grid
+    return _in_python(data, delimiter, width, first_line)
+
+
+def _mostly_natively(data: bytes, delimiter: str, width: int, first_line: int) -> Grid | None:
+    """Python reads only the lines with another number of cells, such as blanks and comments."""
+    quoted = may_open_a_cell(data, delimiter)
+    if not (rows := outline(data, delimiter, width, quoted)):
+        return None
+    is_odd, view = rows.widths != width, memoryview(data)
+    cuts = np.flatnonzero(np.diff(is_odd, prepend=False, append=False))
+    bounds = [0, *np.append(0, rows.ends)[cuts].tolist(), len(data)]
+    runs = [view[start:stop] for start, stop in pairwise(bounds)]
+    texts = dict.fromkeys(range(width), pl.String())
+    cells = parse(b"".join(runs[::2]) if len(cuts) else data, delimiter, width, texts, quoted)
+    if cells is None or cells.height != np.count_nonzero(~is_odd):
+        return None
+    widths = np.full(len(is_odd), width)
+    if len(cuts):
+        if line_count(odd := b"".join(runs[1::2])) != np.count_nonzero(is_odd):
+            return None  # whether a quote may join lines depends on their neighbours
+        try:
+            others = _in_python(odd, delimiter, width, first_line)
+        except UnicodeDecodeError:
+            return None
+        cells = pl.concat([cells, others.cells])[np.argsort(np.argsort(is_odd, kind="stable"))]
+        widths[is_odd] = others.widths
+    return Grid(cells, first_line + rows.starts, widths)
+
+
+def _in_python(data: bytes, delimiter: str, width: int, first_line: int) -> Grid:
     found = list(records(data.decode(), delimiter))
     return grid_of([row for _, row in found], [first_line + line for line, _ in found], width)
