@@ -12,6 +12,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -208,6 +209,16 @@ def _sliceable(name: str, values: Any) -> Any:
     return array
 
 
+#: The types whose values polars takes as they are.
+_OWN_DTYPES: dict[type, pl.DataType] = {
+    float: pl.Float64(),
+    int: pl.Int64(),
+    bool: pl.Boolean(),
+    str: pl.String(),
+    date: pl.Date(),
+}
+
+
 def _holds_objects(values: Any) -> bool:
     if isinstance(values, pl.Series):
         return False
@@ -226,10 +237,11 @@ def _object_dtype(values: Any) -> tuple[pl.DataType, bool]:
     """One dtype for all of a column of Python objects, and whether it is numbers with some text."""
     values = values.tolist() if hasattr(values, "tolist") else values
     types = set(map(type, values))
-    if types == {float} and any(value == value for value in values):
-        return pl.Float64(), False
-    if types <= {str, type(None)}:
-        return (pl.String() if str in types else pl.Null()), False
+    if len(kinds := types - {NoneType}) == 1 and (dtype := _OWN_DTYPES.get(kinds.pop())):
+        present = [value for value in values if value is not None] if NoneType in types else values
+        is_huge = dtype == pl.Int64 and max(max(present), -min(present)) >= 2**63
+        if not is_huge and any(value == value for value in present):
+            return dtype, False
     others = [value for value in values if type(value) is not str and not _is_missing(value)]
     if not others:
         return (pl.String() if str in types else pl.Null()), False
@@ -259,8 +271,10 @@ def _object_dtype(values: Any) -> tuple[pl.DataType, bool]:
 
 def _from_objects(name: str, values: Any, dtype: pl.DataType) -> pl.Series:
     values = values.tolist() if hasattr(values, "tolist") else values
-    if isinstance(dtype, pl.Float64) and set(map(type, values)) == {float}:
-        return pl.Series(name, np.array(values), nan_to_null=True)
+    if {_OWN_DTYPES.get(kind) for kind in set(map(type, values)) - {NoneType}} == {dtype}:
+        if dtype == pl.Float64:
+            return pl.Series(name, np.array(values, float), nan_to_null=True)
+        return pl.Series(name, values, dtype=dtype)
     convert = _CONVERTERS.get(dtype.base_type(), lambda value: value)
     cells = [v if type(v) is str else None if _is_missing(v) else convert(v) for v in values]
     if not (zone := zone_of(dtype)):
@@ -275,7 +289,7 @@ def _exact_numbers(values: Any) -> pl.Series | None:
     if type(values[0]) is float and values[0] == values[0]:
         return None
     cells = [None if _is_missing(value) else value for value in values]
-    if not set(map(type, cells)) <= {Decimal, int, type(None)}:
+    if not set(map(type, cells)) <= {Decimal, int, NoneType}:
         return None
     cells = [None if cell is None or Decimal(cell).is_nan() else Decimal(cell) for cell in cells]
     try:
