@@ -25,7 +25,7 @@ def chosen(words, sizes):
     for area in [area for area in areas if area in words] or areas:
         for case in importlib.import_module(f"cases.{area}").cases(sizes):
             name = f"{area}: {case.name}"
-            if set(words) <= {word.lstrip("-") for word in re.split(r"[\s,:]+", name)}:
+            if {*words} - {*areas} <= {word.lstrip("-") for word in re.split(r"[\s,:]+", name)}:
                 yield name, case
 
 

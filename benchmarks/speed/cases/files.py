@@ -1,5 +1,6 @@
 """The command beside scripts that do the same job: whole process against whole process."""
 
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -57,6 +58,12 @@ OPTIONS = {
     "--missing fill": (MIXED, "--missing", "fill"),
     "log target": (MIXED.replace("y", "log(y)", 1),),
 }
+#: What is replaced in the shop's name, and by what.
+UNTIDINESS = {
+    "line-breaks": (r",(S\d+)\n", r',"\1\nupstairs"\n'),
+    "blank-lines": (r",S7\n", ",S7\n\n"),
+    "inches": (r",S7\n", ',S7"\n'),
+}
 
 
 def fit(path, *options):
@@ -75,6 +82,14 @@ def european(rows):
 def mixed(rows):
     path = tables.mixed(rows)
     return {"recta": command("fit", path, MIXED), "parsing alone": python(PARSING_MIXED, path)}
+
+
+def untidy(rows, kind):
+    """Beside the same rows in a tidy file."""
+    tidy, path = tables.mixed(rows), tables.scratch(f"{kind}-{rows}.csv")
+    if not path.exists():
+        path.write_text(re.sub(*UNTIDINESS[kind], tidy.read_text()))
+    return {"recta": command("fit", path, MIXED), "the tidy file": command("fit", tidy, MIXED)}
 
 
 def with_option(rows, arguments):
@@ -127,6 +142,8 @@ def cases(sizes):
     yield Case(f"{name} parsing", partial(mixed, rows), 1 / 1.7)
     for option, arguments in OPTIONS.items():
         yield Case(f"{name} option {option}", partial(with_option, rows, arguments), 1 / 1.4)
+    for kind in UNTIDINESS:
+        yield Case(f"{name} untidy {kind}", partial(untidy, rows, kind), 1 / 2)
     if shutil.which("Rscript"):
         yield Case(f"{name} --cluster fixest", partial(clustered, rows), 1)
 

@@ -1,6 +1,7 @@
 """Databases, JSON, statistical files, archives and --where: whole process against whole process."""
 
 import atexit
+import io
 import shutil
 import sqlite3
 import sys
@@ -30,6 +31,7 @@ READERS = {
     "jsonl": "table = pd.read_json(source, lines=True)",
     "dta": "table = pd.read_stata(source)",
     "sav": "table = pd.read_spss(source)",
+    "xlsx": "table = pd.read_excel(source, engine='calamine')",
     "zip": "table = pd.read_csv(source)",
     "where": "table = pd.read_csv(source, engine='pyarrow').query('x1 > 0 & x2 < 1')",
 }
@@ -46,6 +48,11 @@ def _to_spss(frame, path):
     pyreadstat.write_sav(frame.to_pandas(), path)
 
 
+def _as_workbook(frame):
+    frame.write_excel(content := io.BytesIO())
+    return content.getvalue()
+
+
 def _to_zip(frame, path):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("table.csv", frame.write_csv())
@@ -57,6 +64,7 @@ WRITERS = {
     "jsonl": lambda frame, path: frame.write_ndjson(path),
     "dta": lambda frame, path: frame.to_pandas().to_stata(path, write_index=False, version=118),
     "sav": _to_spss,
+    "xlsx": lambda frame, path: path.write_bytes(_as_workbook(frame)),
     "zip": _to_zip,
 }
 
@@ -107,7 +115,8 @@ def cases(sizes):
     for size, rows in sizes.among([("small", 1_000), ("large", 500_000)]):
         rows = sizes.vary(rows)
         for kind in WRITERS:
-            yield Case(f"command {size} {kind} {rows}x10", partial(from_file, kind, rows))
+            length = rows // 5 if kind == "xlsx" else rows
+            yield Case(f"command {size} {kind} {length}x10", partial(from_file, kind, length))
         yield Case(f"command {size} where csv {4 * rows}x10", partial(filtered, 4 * rows))
         if postgres_server.programs():
             yield Case(f"command {size} postgres {10 * rows}x10", partial(from_postgres, 10 * rows))
