@@ -10,7 +10,7 @@ from score_alarms import NOISES, rates, table
 
 import recta
 from recta.cli import main
-from recta.fitting.scoring import totals
+from recta.model.prediction import Predictor
 
 FORMULA = "y ~ x + z + g"
 
@@ -49,7 +49,7 @@ def test_the_figures_are_those_of_the_predictions_however_the_rows_are_cut(formu
         "r2": 1 - np.mean(error**2) / y.var(),
         "coverage": known["y"].is_between(known["lower"], known["upper"]).mean(),
     }
-    monkeypatch.setattr(totals, "rows_at_once", lambda width: 70)
+    monkeypatch.setattr(Predictor, "rows_at_once", 70)
     found = fit.score(new).to_dict()
     assert {key: found[key] for key in wanted} == pytest.approx(wanted, rel=1e-11)
     assert found["verdict"] == "holds"
