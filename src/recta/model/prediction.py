@@ -31,13 +31,13 @@ from recta.model.residuals import beside
 from recta.model.row_notes import RowNotes
 from recta.model.unseen import averaged_note, is_averaged
 from recta.passes.dataset import on_progress, workers_for
-from recta.passes.rows import gaps, rows_at_once
+from recta.passes.rows import gaps
 from recta.vcov.covariance import Covariance
 
 #: Near spellings are looked for only for so many unseen levels in a batch, as each takes time.
 _SUGGESTIONS = 50
-#: Each batch has a fixed cost in Python, which threads cannot share.
-_MOST_ROWS = 1 << 18
+#: Threads wait for Python's lock after each NumPy call, so batches are as long as memory allows.
+_MOST_CELLS = 6_000_000
 _UNUSUAL_MIX = Remembered(notes.UNUSUAL_MIX)
 _NO_COLUMNS = pl.DataFrame()
 _DTYPES = {"number": pl.Float64, "text": pl.String, "boolean": pl.Boolean, "date": pl.Date}
@@ -100,7 +100,7 @@ class Predictor:
     def rows_at_once(self) -> int:
         """A row holds one place for a category, however many levels that has."""
         relations = len(self.extent.relations.redundant) if self.extent.relations else 0
-        return min(rows_at_once(len(self.model.design.parts) + relations + 8), _MOST_ROWS)
+        return max(_MOST_CELLS // (len(self.model.design.parts) + relations + 10), 256)
 
     def frames(
         self, source: Source, with_input: bool = True, threads: int | None = None

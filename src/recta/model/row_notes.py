@@ -11,6 +11,8 @@ from recta.design.levels import compressed
 from recta.messages import Message
 
 _NO_NOTE = pl.Series("note", [None], pl.String)
+#: Below this share of the rows, setting their notes is quicker than looking up every row's.
+_RARE = 0.02
 
 
 class RowNotes:
@@ -42,8 +44,9 @@ class RowNotes:
 
     def column(self) -> pl.Series:
         """Each row's notes in the order they were added. Each combination is phrased once."""
+        empty = _NO_NOTE.new_from_index(0, len(self.refused))
         if not self._parts:
-            return _NO_NOTE.new_from_index(0, len(self.refused))
+            return empty
         texts: list[str | None] = [None]
         chosen = np.zeros(len(self.refused), np.uint32)
         for indices, places, messages in self._parts:
@@ -53,4 +56,6 @@ class RowNotes:
             for before, place in (divmod(pair, len(messages)) for pair in distinct.tolist()):
                 text = str(messages[place])
                 texts.append(f"{texts[before]}; {text}" if before else text)
-        return pl.Series("note", texts, pl.String)[chosen]
+        phrased, noted = pl.Series("note", texts, pl.String), (chosen > 0).nonzero()[0]
+        is_rare = len(noted) < len(chosen) * _RARE
+        return empty.scatter(noted, phrased[chosen[noted]]) if is_rare else phrased[chosen]
