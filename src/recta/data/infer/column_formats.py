@@ -41,7 +41,7 @@ class Judge:
     kinds: Mapping[str, Kind] = field(default_factory=dict)
 
     def formats(self, table: Mapping[str, Census]) -> dict[str, ColumnFormat]:
-        kinds = {name: self._kind(name, census) for name, census in table.items()}
+        kinds = {name: self.kind(name, census) for name, census in table.items()}
         codes = {name for name, census in table.items() if self._holds_codes(name, census)}
         marks = {name: _own_mark(table[name]) for name in table if kinds[name] == "number"}
         orders = {name: _own_order(table[name]) for name in table if kinds[name] == "date"}
@@ -107,7 +107,7 @@ class Judge:
         grouped = {".": census.doubtful_comma, ",": census.doubtful_point}
         return grouped.get(judged.decimal or "", census.doubtful_numbers) > 0
 
-    def _kind(self, name: str, census: Census) -> Kind:
+    def kind(self, name: str, census: Census) -> Kind:
         if name in self.known:
             return self.known[name].kind
         insist = name in self.wanted or self.options.bad_cells == "missing"
@@ -116,7 +116,7 @@ class Judge:
     def _holds_codes(self, name: str, census: Census) -> bool:
         if name not in self.labels or name in self.known:
             return False
-        kind = self._kind(name, census)
+        kind = self.kind(name, census)
         return kind == "number" or (kind == "date" and not census.dates)
 
     def _na(self, name: str, census: Census, learnt: ColumnFormat, uses_na: bool) -> bool | None:

@@ -46,7 +46,16 @@ class JudgedSource(Source):
     def look_for(self, columns: Sequence[str]) -> None:
         asked = {_folded(name) for name in columns}
         wanted = [name for name in self._census if _folded(name) in asked]
-        self._rejudge(wanted=self._judge.wanted | {*wanted})
+        before, self._judge = (
+            self._judge,
+            replace(self._judge, wanted=self._judge.wanted | {*wanted}),
+        )
+        kinds = (
+            (before.kind(name, self._census[name]), self._judge.kind(name, self._census[name]))
+            for name in wanted
+        )
+        if any(old != new for old, new in kinds):  # judging a wide table anew takes long
+            self._rejudge()
         self._settle(wanted)
 
     def _lacks(self, columns: Sequence[str]) -> bool:
