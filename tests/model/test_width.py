@@ -1,4 +1,4 @@
-"""A table that is plainly too wide is refused from a corner of it, and no other is."""
+"""A table that is plainly too wide is refused from some of its columns, and no other is."""
 
 import numpy as np
 import polars as pl
@@ -6,6 +6,7 @@ import pytest
 
 import recta
 from recta import RectaError
+from recta.data import source
 from recta.fitting import preparation
 
 
@@ -37,3 +38,18 @@ def test_a_wide_table_is_still_fitted_on_a_few_columns_or_with_a_penalty():
     wide = table(40, 2_600)
     assert len(recta.fit(wide, "y ~ x1 + x2").coefficients) == 3
     assert len(recta.fit(wide, y="y", method="ridge", alpha=1).coefficients) == 2_600
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_nor_do_those_whose_gaps_start_late(monkeypatch, gap):
+    monkeypatch.setattr(source, "_MOST_BATCH_ROWS", 30)
+    whole = table(100, 2_600)
+    stopped = whole.tail(20).with_columns(
+        pl.lit(gap, pl.Float64).alias(n) for n in whole.columns[9:-1]
+    )
+    assert len(recta.fit(pl.concat([whole.head(80), stopped]), y="y").coefficients) == 10
+
+
+@pytest.mark.parametrize("formula", ["y ~ . - . + x1", "y ~ x1 + x2 - (. - x1)"])
+def test_nor_those_that_are_subtracted(formula):
+    assert len(recta.fit(table(40, 2_600), formula).coefficients) == 2

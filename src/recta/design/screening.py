@@ -117,11 +117,28 @@ def screen(
     return sorted(left_out, key=lambda left: places[left.column])
 
 
-def count_sound(source: Source, columns: Sequence[str]) -> int:
-    """How many of some columns of numbers vary, have no gaps and are no labels, at a glance."""
-    seen = _census(source, columns, _GLANCED_ROWS)[0].items()
-    whole = ((name, one.first) for name, one in seen if one.varies and not one.missing)
-    return sum(not (_nature(name, first) or _counts(name, first)) for name, first in whole)
+def count_sound(source: Source, columns: Sequence[str], least: int) -> tuple[int, int]:
+    """How many of some columns of numbers `.` is sure to take, and the table's rows.
+
+    Both are 0 if the first rows already leave no more than `least`.
+    """
+    is_sound, gaps, rows = np.zeros(len(columns), bool), np.zeros(len(columns), int), 0
+    with closing(source.batches(columns)) as batches:  # type: ignore[type-var]
+        for frame in (batch.frame for batch in batches if batch.frame.height):
+            if not rows:
+                is_sound = np.array([*map(_looks_sound, frame.head(_GLANCED_ROWS))])
+                if is_sound.sum() <= least:
+                    return 0, 0
+            gaps += np.isnan(frame.to_numpy()).sum(axis=0)
+            rows += frame.height
+    return int(np.sum(is_sound & (gaps <= MOST_MISSING * rows))), rows
+
+
+def _looks_sound(column: pl.Series) -> bool:
+    (seen := _Census()).add(column)
+    return seen.varies and not (
+        _nature(column.name, seen.first) or _counts(column.name, seen.first)
+    )
 
 
 def _census(

@@ -1,11 +1,11 @@
-"""Refusing `.` over thousands of columns from a corner of the table, before all of it is read."""
+"""Refusing `.` over thousands of columns from some of them, before all are screened."""
 
 from __future__ import annotations
 
 from recta.core.summary import MAX_COLUMNS
 from recta.data.source import Source
 from recta.design.screening import count_sound
-from recta.design.syntax import Formula
+from recta.design.syntax import Formula, Node
 from recta.design.terms import too_wide
 from recta.errors import RectaError
 from recta.fitting.preparation import ROWS_OF_WIDE
@@ -21,24 +21,22 @@ WIDE_METHODS = Message("--method ridge and --method lasso take more columns than
 
 
 def refuse_plainly_too_wide(source: Source, formula: Formula, options: FitOptions) -> None:
-    nodes = [node for side in (formula.left, formula.right) for node in side.walk()]
-    if len(source.formats) <= _MANY_COLUMNS or not any(node.kind == "dot" for node in nodes):
+    if len(source.formats) <= _MANY_COLUMNS or not _adds_the_dot(formula.right):
         return
     numbers = [name for name, form in source.formats.items() if form.kind == "number"]
-    named, estimator = len(nodes) + _SPARE, options.estimator
-
-    def takes_more_than(count: int) -> bool:
-        some = numbers[: count + named + count // 10 + _SPARE]
-        return len(some) - named > count and count_sound(source, some) - named > count
-
-    rows = source.estimated_rows() or 0
-    if not rows or (estimator.is_penalised and rows <= ROWS_OF_WIDE * len(source.formats)):
+    named = sum(1 for side in (formula.left, formula.right) for _ in side.walk()) + _SPARE
+    estimator, expected = options.estimator, source.estimated_rows() or 0
+    if not expected or (estimator.is_penalised and expected <= ROWS_OF_WIDE * len(source.formats)):
         return
-    if rows > MAX_COLUMNS or estimator.chooses_terms or formula.after_bars:
-        if takes_more_than(MAX_COLUMNS):
-            raise too_wide()
+    has_limit = expected > MAX_COLUMNS or estimator.chooses_terms or formula.after_bars
+    most = MAX_COLUMNS if has_limit else expected
+    some = numbers[: most + named + most // 4 + _SPARE]
+    if len(some) - named <= most:
         return
-    if rows < 0.8 * len(numbers) and takes_more_than(rows := _counted_rows(source)):
+    sound, rows = count_sound(source, some, most + named)
+    if has_limit and sound - named > MAX_COLUMNS:
+        raise too_wide()
+    if not has_limit and sound - named > rows:
         too_few = Message(
             "Too few rows: {rows} for {columns:,} columns of numbers.",
             rows=Plural("{n:,} row", "{n:,} rows", rows),
@@ -47,5 +45,9 @@ def refuse_plainly_too_wide(source: Source, formula: Formula, options: FitOption
         raise RectaError(Sentences([too_few, WIDE_METHODS]))
 
 
-def _counted_rows(source: Source) -> int:
-    return sum(batch.frame.height for batch in source.batches([]))
+def _adds_the_dot(right: Node) -> bool:
+    """Whether `.` is a term that is added, and no other `.` could take it away."""
+    is_sum = right.kind == "chain" and right.value[0] in "+-"
+    terms = zip("+" + right.value, right.children, strict=True) if is_sum else [("+", right)]
+    is_added = any(sign == "+" and term.kind == "dot" for sign, term in terms)
+    return is_added and sum(node.kind == "dot" for node in right.walk()) == 1
