@@ -12,6 +12,8 @@ import numpy as np
 
 #: A contestant that takes longer than this runs once.
 SLOW_SECONDS = 5
+#: A busy spell of the host outlasts three turns of so brief a case, so it gets nine.
+BRIEF_SECONDS = 0.05
 #: The last library's threads spin for a while after it returns.
 REST_SECONDS = 0.12
 
@@ -85,7 +87,9 @@ def python(script, *arguments):
 
 def race(contestants, quick):
     results = {name: [] for name in contestants}
-    for _ in range(2 if quick else 3):
+    for turn in range(2 if quick else 9):
+        if turn == 3 and any(runs[0].seconds > BRIEF_SECONDS for runs in results.values()):
+            break
         for name, contestant in contestants.items():
             if all(result.seconds < SLOW_SECONDS for result in results[name]):
                 is_process = isinstance(contestant, Process)
