@@ -77,10 +77,8 @@ class Expansion(Resolver):
         return self.number(node)
 
     def _sum(self, node: Node, top: bool = False) -> list[Term]:
-        is_sum = node.kind == "chain" and node.value[0] in "+-"
-        signs, parts = ("+" + node.value, node.children) if is_sum else ("+", (node,))
         terms: dict[Term, None] = {}
-        for sign, part in zip(signs, parts, strict=True):
+        for sign, part in node.signed_terms():
             adding = sign == "+"
             while part.kind == "negate":
                 adding, part = not adding, part.children[0]

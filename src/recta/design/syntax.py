@@ -47,6 +47,12 @@ class Node:
         for child in self.children:
             yield from child.walk()
 
+    def signed_terms(self) -> list[tuple[str, Node]]:
+        """A sum's terms, each with its + or -. Anything else is one term."""
+        if self.kind == "chain" and self.value[0] in "+-":
+            return list(zip("+" + self.value, self.children, strict=True))
+        return [("+", self)]
+
 
 def quoted(name: str) -> str:
     """A column's name as a formula writes it."""

@@ -47,7 +47,5 @@ def refuse_plainly_too_wide(source: Source, formula: Formula, options: FitOption
 
 def _adds_the_dot(right: Node) -> bool:
     """Whether `.` is a term that is added, and no other `.` could take it away."""
-    is_sum = right.kind == "chain" and right.value[0] in "+-"
-    terms = zip("+" + right.value, right.children, strict=True) if is_sum else [("+", right)]
-    is_added = any(sign == "+" and term.kind == "dot" for sign, term in terms)
+    is_added = any(sign == "+" and term.kind == "dot" for sign, term in right.signed_terms())
     return is_added and sum(node.kind == "dot" for node in right.walk()) == 1

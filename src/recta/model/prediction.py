@@ -31,7 +31,7 @@ from recta.model.residuals import beside
 from recta.model.row_notes import RowNotes
 from recta.model.unseen import averaged_note, is_averaged
 from recta.passes.dataset import on_progress, workers_for
-from recta.passes.rows import gaps
+from recta.passes.rows import gaps, rows_at_once
 from recta.vcov.covariance import Covariance
 
 #: Near spellings are looked for only for so many unseen levels in a batch, as each takes time.
@@ -100,7 +100,7 @@ class Predictor:
     def rows_at_once(self) -> int:
         """A row holds one place for a category, however many levels that has."""
         relations = len(self.extent.relations.redundant) if self.extent.relations else 0
-        return max(_MOST_CELLS // (len(self.model.design.parts) + relations + 10), 256)
+        return rows_at_once(len(self.model.design.parts) + relations + 10, _MOST_CELLS)
 
     def frames(
         self, source: Source, with_input: bool = True, threads: int | None = None

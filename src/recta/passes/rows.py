@@ -246,8 +246,8 @@ class Reader:
         return weights
 
 
-def rows_at_once(width: int) -> int:
-    return max(2_000_000 // max(width, 1), 256)
+def rows_at_once(width: int, cells: int = 2_000_000) -> int:
+    return max(cells // max(width, 1), 256)
 
 
 def gaps(column: pl.Series) -> np.ndarray | None:

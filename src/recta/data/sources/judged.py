@@ -9,7 +9,7 @@ from dataclasses import replace
 from recta.data.infer.census import Census
 from recta.data.infer.column_formats import Judge
 from recta.data.read_log import ReadLog
-from recta.data.source import ColumnFormat, Source
+from recta.data.source import ColumnFormat, Kind, Source
 from recta.errors import RectaError
 
 
@@ -46,17 +46,14 @@ class JudgedSource(Source):
     def look_for(self, columns: Sequence[str]) -> None:
         asked = {_folded(name) for name in columns}
         wanted = [name for name in self._census if _folded(name) in asked]
-        before, self._judge = (
-            self._judge,
-            replace(self._judge, wanted=self._judge.wanted | {*wanted}),
-        )
-        kinds = (
-            (before.kind(name, self._census[name]), self._judge.kind(name, self._census[name]))
-            for name in wanted
-        )
-        if any(old != new for old, new in kinds):  # judging a wide table anew takes long
+        before = self._kinds(wanted)
+        self._judge = replace(self._judge, wanted=self._judge.wanted | {*wanted})
+        if self._kinds(wanted) != before:  # judging a wide table anew takes long
             self._rejudge()
         self._settle(wanted)
+
+    def _kinds(self, names: Sequence[str]) -> list[Kind]:
+        return [self._judge.kind(name, self._census[name]) for name in names]
 
     def _lacks(self, columns: Sequence[str]) -> bool:
         return bool({*map(_folded, columns)} - {*map(_folded, self._census)})

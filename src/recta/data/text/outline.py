@@ -23,8 +23,8 @@ def outline(data: bytes, delimiter: str, width: int, quoted: bool = True) -> Out
     is_mark = (array == separator) | (array == _NEWLINE)
     at = np.flatnonzero(is_mark | (array == _QUOTE) if quoted else is_mark)
     marks = array.take(at)
+    breaks = np.flatnonzero(marks == _NEWLINE)
     if not quoted:
-        breaks = np.flatnonzero(marks == _NEWLINE)
         return Outline(np.arange(len(breaks)), np.diff(breaks, prepend=-1), at[breaks] + 1)
     quotes = marks == _QUOTE
     inside, places = np.logical_xor.accumulate(quotes), at[quotes]
@@ -32,7 +32,6 @@ def outline(data: bytes, delimiter: str, width: int, quoted: bool = True) -> Out
         return None
     if not _is_among(array.take(places[1::2] + 1), separator, _NEWLINE, _QUOTE, _RETURN).all():
         return None
-    breaks = np.flatnonzero(marks == _NEWLINE)
     goes_on = inside[breaks]
     starts = np.flatnonzero(np.append(True, ~goes_on[:-1]))
     if goes_on.any() and _may_hide_rows(marks[~quotes], starts, width):

@@ -23,9 +23,7 @@ class Change:
     def _terms(self, formula: Formula) -> str:
         """A term that is written out is replaced where it stands. Any other is subtracted."""
         right = formula.right
-        is_sum = right.kind == "chain" and right.value[0] in "+-"
-        signs, nodes = ("+" + right.value, right.children) if is_sum else ("+", (right,))
-        terms = [(sign, formula.source(node)) for sign, node in zip(signs, nodes, strict=True)]
+        terms = [(sign, formula.source(node)) for sign, node in right.signed_terms()]
         has_dot, place = any(node.kind == "dot" for node in right.walk()), None
         for source in self.removed:
             if ("+", source) in terms and not has_dot:
